@@ -1,0 +1,47 @@
+//! Encoding a module.
+
+use super::{Handle, Inst, Module, Section};
+
+impl Module {
+    /// The little-endian binary. An unedited module gives the words that it was read from.
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        let preamble = &self.preamble;
+        let mut words = Vec::with_capacity(self.words.len() + 3 * self.insts.len() + 5);
+        words.extend([spirv::MAGIC_NUMBER, preamble.version.0, preamble.generator]);
+        words.extend([self.bound, preamble.schema]);
+        self.for_each_inst(|inst| {
+            let data = &self.insts[inst.index()];
+            if !data.unknown {
+                let results = u32::from(data.ty != 0) + u32::from(data.id != 0);
+                words.push((1 + results + u32::from(data.len)) << 16 | data.op as u32);
+                words.extend([data.ty, data.id].into_iter().filter(|&id| id != 0));
+            }
+            words.extend_from_slice(self.args(inst));
+        });
+        words.into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened()
+    }
+
+    /// Visits everything in the order of the binary, labels and line instructions included.
+    pub(crate) fn for_each_inst(&self, mut visit: impl FnMut(Inst)) {
+        let mut lines = Vec::new();
+        let mut visit_list = |first| {
+            for inst in self.inst_order.walk(first) {
+                let line_before = |inst: &Inst| self.insts[inst.index()].line;
+                if let Some(line) = line_before(&inst) {
+                    lines.extend(std::iter::successors(Some(line), line_before));
+                    lines.drain(..).rev().for_each(&mut visit);
+                }
+                visit(inst);
+            }
+        };
+        for section in [Section::Preamble, Section::Annotations, Section::Globals] {
+            visit_list(self.sections[section as usize].first);
+        }
+        for &function in &self.function_order {
+            visit_list(self.functions[function.index()].header.first);
+            self.blocks(function)
+                .for_each(|block| visit_list(self.blocks[block.index()].insts.first));
+            visit_list(self.functions[function.index()].footer.first);
+        }
+    }
+}

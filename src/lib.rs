@@ -1,0 +1,3 @@
+#![allow(dead_code)]
+mod ir;
+pub mod proto;
