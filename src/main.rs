@@ -1,1 +1,5 @@
-fn main() {}
+//! The `spirv-fuzz` program.
+
+fn main() -> std::process::ExitCode {
+    spirv_fuzz::cli::main()
+}

@@ -1,0 +1,96 @@
+//! Reading with a size limit, writing atomically, and the names of side files.
+
+use std::ffi::OsString;
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Write as _};
+use std::os::unix::fs::PermissionsExt as _;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+
+const MAX_FILE_BYTES: u64 = 256 << 20;
+
+/// `-` stands for standard input or output.
+pub(crate) fn is_standard_stream(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// Adds to the file name, as in `a.spv` to `a.spv_old`.
+pub(crate) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = OsString::from(path);
+    name.push(suffix);
+    name.into()
+}
+
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+    read_file(path).with_context(|| format!("cannot read '{}'", path.display()))
+}
+
+/// A missing file is `None`; any other failure is an error.
+pub(crate) fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
+    match read_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        outcome => outcome.map(Some).with_context(|| format!("cannot read '{}'", path.display())),
+    }
+}
+
+pub(crate) fn read_standard_input() -> Result<Vec<u8>> {
+    read_bounded(io::stdin().lock(), 0).context("cannot read standard input")
+}
+
+fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    let size = file.metadata()?.len();
+    read_bounded(file, size)
+}
+
+/// Pipes and devices report no size, so the limit also applies while reading.
+fn read_bounded(source: impl Read, expected: u64) -> io::Result<Vec<u8>> {
+    if expected <= MAX_FILE_BYTES {
+        let mut bytes = Vec::with_capacity(expected as usize + 1);
+        if source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MAX_FILE_BYTES {
+            return Ok(bytes);
+        }
+    }
+    Err(io::Error::other(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)))
+}
+
+/// UTF-8, or whatever a byte-order mark announces.
+pub(crate) fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// Replaces a file in one step, so that no reader and no kill leaves or sees a part of it.
+pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let outcome = match fs::symlink_metadata(path) {
+        Ok(old) if old.is_symlink() && path.is_file() => {
+            fs::canonicalize(path).and_then(|target| replace(&target, bytes))
+        }
+        // Renaming would destroy a device or a pipe instead of writing to it.
+        Ok(old) if !old.is_file() => fs::write(path, bytes),
+        _ => replace(path, bytes),
+    };
+    outcome.with_context(|| format!("cannot write '{}'", path.display()))
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut temporary = tempfile::Builder::new()
+        .prefix(".spirv-fuzz-")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(path.parent().unwrap_or(path))
+        // The name of the temporary file would only confuse.
+        .map_err(|error| io::Error::from(error.kind()))?;
+    temporary.as_file_mut().write_all(bytes)?;
+    temporary.persist(path)?;
+    Ok(())
+}
+
+/// The `.spv` files directly in a folder, sorted by name.
+pub(crate) fn modules_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = fs::read_dir(folder)
+        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>())
+        .with_context(|| format!("cannot list '{}'", folder.display()))?;
+    paths.retain(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("spv")));
+    paths.sort();
+    Ok(paths)
+}

@@ -1,0 +1,94 @@
+//! Cleaning up after Ctrl-C and other requests to stop.
+//!
+//! Children have process groups of their own, which the terminal's signal does not reach.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, Once, PoisonError, RwLock};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+/// Something that must not outlast this process.
+#[derive(Clone, PartialEq)]
+pub(crate) enum Leftover {
+    ProcessGroup(Pid),
+    File(PathBuf),
+    Folder(PathBuf),
+}
+
+impl Leftover {
+    /// Failure means that it is gone already.
+    fn remove(&self) {
+        match self {
+            Self::ProcessGroup(group) => _ = kill_process_group(*group, Signal::KILL),
+            Self::File(path) => _ = std::fs::remove_file(path),
+            Self::Folder(path) => _ = std::fs::remove_dir_all(path),
+        }
+    }
+}
+
+static LEFTOVERS: Mutex<Vec<Leftover>> = Mutex::new(Vec::new());
+/// Read-locked by work that a signal must wait for, and write-locked for good by a signal.
+static GATE: RwLock<()> = RwLock::new(());
+
+fn leftovers() -> MutexGuard<'static, Vec<Leftover>> {
+    LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Removes its leftover when dropped, or when a signal ends the process.
+///
+/// Dropping blocks once a signal has come, so a child that we killed never counts as a result.
+pub(crate) struct Guard(Leftover);
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        let mut leftovers = leftovers();
+        self.0.remove();
+        leftovers.retain(|other| *other != self.0);
+    }
+}
+
+/// Runs `create` and guards what it made, with no moment between at which a signal would miss it.
+pub(crate) fn guard<T>(
+    create: impl FnOnce() -> io::Result<(T, Leftover)>,
+) -> io::Result<(T, Guard)> {
+    uninterrupted(|| {
+        let (value, leftover) = create()?;
+        leftovers().push(leftover.clone());
+        Ok((value, Guard(leftover)))
+    })
+}
+
+/// Makes a signal wait until `work` is done. It must be short, and calls must not nest.
+pub(crate) fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+    static WATCHER: Once = Once::new();
+    WATCHER.call_once(watch_signals);
+    let _open = GATE.read();
+    work()
+}
+
+fn watch_signals() {
+    let wanted = [SIGINT, SIGTERM, SIGHUP, SIGQUIT].into_iter().filter(|&s| !is_ignored(s));
+    // Without handlers a signal still ends us, only less tidily.
+    let Ok(mut signals) = Signals::new(wanted) else { return };
+    std::thread::spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            let _closed = GATE.write();
+            let leftovers = leftovers();
+            leftovers.iter().rev().for_each(Leftover::remove);
+            _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    });
+}
+
+/// `nohup` and a shell's `&` ask us to ignore some signals.
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
+}

@@ -1,0 +1,110 @@
+//! Sequences and facts as files, in the binary and the JSON form.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, anyhow};
+use prost::Message as _;
+use serde::{Deserialize as _, Serialize};
+
+use super::files;
+use crate::proto::{FactSequence, Transformation, TransformationSequence};
+
+/// A module's `.facts` file.
+#[derive(Clone)]
+pub(crate) struct FactsFile {
+    pub path: PathBuf,
+    /// As read, for copying beside an output.
+    pub bytes: Vec<u8>,
+    pub facts: FactSequence,
+}
+
+pub(crate) fn facts_path(module: &Path) -> PathBuf {
+    module.with_extension("facts")
+}
+
+/// Reads the facts beside a module, if it has any.
+pub(crate) fn read_facts_beside(module: &Path) -> Result<Option<FactsFile>> {
+    let path = facts_path(module);
+    let Some(bytes) = files::read_if_present(&path)? else { return Ok(None) };
+    let facts = parse_facts(&bytes)
+        .with_context(|| format!("the facts in '{}' are malformed", path.display()))?;
+    Ok(Some(FactsFile { path, bytes, facts }))
+}
+
+pub(crate) fn parse_facts(bytes: &[u8]) -> Result<FactSequence> {
+    let json = without_comment_lines(&files::text(bytes));
+    if json.trim().is_empty() {
+        return Ok(FactSequence::default());
+    }
+    serde_json::from_str(&json).map_err(brief)
+}
+
+/// Empties the lines that start with `#`, so that the others keep their numbers.
+fn without_comment_lines(text: &str) -> String {
+    let lines = text.lines().map(|line| if line.trim_start().starts_with('#') { "" } else { line });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// Drops serde's list of every field that would have been right, which can have 88 entries.
+fn brief(error: serde_json::Error) -> anyhow::Error {
+    let text = error.to_string();
+    match text.split_once(", expected one of") {
+        Some((cause, _)) if text.len() > 300 && error.line() == 0 => anyhow!("{cause}"),
+        Some((cause, _)) if text.len() > 300 => {
+            anyhow!("{cause} at line {} column {}", error.line(), error.column())
+        }
+        _ => error.into(),
+    }
+}
+
+/// Reads a sequence in either form, whatever the file is called.
+pub(crate) fn read_sequence(path: &Path) -> Result<TransformationSequence> {
+    parse_sequence(&files::read(path)?)
+        .with_context(|| format!("the sequence in '{}' is damaged", path.display()))
+}
+
+pub(crate) fn parse_sequence(bytes: &[u8]) -> Result<TransformationSequence> {
+    // A binary sequence can start like JSON, with a line feed and `{`, so it is tried first.
+    decode_steps(bytes).or_else(|error| {
+        let json = without_comment_lines(&files::text(bytes));
+        let is_text = !json.contains(|c: char| c.is_control() && !c.is_whitespace());
+        if is_text && json.trim_start().starts_with('{') { parse_steps(&json) } else { Err(error) }
+    })
+}
+
+/// Stricter than protobuf, which skips unknown fields and so takes many a wrong file for an empty
+/// sequence.
+fn decode_steps(mut bytes: &[u8]) -> Result<TransformationSequence> {
+    const STEP_TAG: u8 = 1 << 3 | 2;
+    let mut steps = Vec::new();
+    while let Some((&tag, rest)) = bytes.split_first() {
+        bytes = rest;
+        let index = steps.len();
+        anyhow::ensure!(tag == STEP_TAG, "step {index} does not start as a transformation does");
+        let step = Transformation::decode_length_delimited(&mut bytes);
+        steps.push(step.with_context(|| format!("step {index}"))?);
+    }
+    Ok(TransformationSequence { transformation: steps })
+}
+
+fn parse_steps(json: &str) -> Result<TransformationSequence> {
+    serde_json::from_str(json).map_err(|error| match first_bad_step(json) {
+        Some(index) => brief(error).context(format!("step {index}")),
+        None => brief(error),
+    })
+}
+
+fn first_bad_step(json: &str) -> Option<usize> {
+    let document: serde_json::Value = serde_json::from_str(json).ok()?;
+    let steps = document.get("transformation")?.as_array()?;
+    steps.iter().position(|step| Transformation::deserialize(step).is_err())
+}
+
+/// The reference's layout: one space for each level, and a final line feed.
+pub(crate) fn to_json(message: &impl Serialize) -> Result<Vec<u8>> {
+    let mut json = Vec::new();
+    let layout = serde_json::ser::PrettyFormatter::with_indent(b" ");
+    message.serialize(&mut serde_json::Serializer::with_formatter(&mut json, layout))?;
+    json.push(b'\n');
+    Ok(json)
+}

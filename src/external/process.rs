@@ -1,0 +1,223 @@
+//! Running a user's command: no shell, a process group of its own, bounded time and output.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read as _};
+use std::os::fd::{AsFd as _, OwnedFd};
+use std::os::unix::process::{CommandExt as _, ExitStatusExt as _};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, Result};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::{Errno, retry_on_intr};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
+
+use super::interrupt::{self, Leftover};
+
+/// How much of the start of a stream is kept, and how much of its end.
+const KEPT_BYTES: usize = 32 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Exited(i32),
+    Signalled(i32),
+    TimedOut,
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            Self::Exited(status) => write!(f, "exit status {status}"),
+            Self::Signalled(signal) => match signal_hook::low_level::signal_name(signal) {
+                Some(name) => write!(f, "signal {name}"),
+                None => write!(f, "signal {signal}"),
+            },
+            Self::TimedOut => write!(f, "no answer within the time limit"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Finished {
+    pub ending: Ending,
+    /// The middle of a long stream is left out.
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Finished {
+    pub(crate) fn succeeded(&self) -> bool {
+        self.ending == Ending::Exited(0)
+    }
+
+    /// Both streams, one after the other.
+    pub(crate) fn output(&self) -> String {
+        let streams = [self.stdout.trim_end(), self.stderr.trim_end()];
+        streams.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// Runs `command` with no standard input. An error means that it could not be run at all.
+///
+/// Whatever is left of its process group is killed when it ends, at the time limit, and when a
+/// signal ends us.
+pub(crate) fn run(command: &mut Command, time_limit: Option<Duration>) -> Result<Finished> {
+    supervise(command, time_limit)
+        .with_context(|| format!("cannot run '{}'", command.get_program().display()))
+}
+
+fn supervise(command: &mut Command, time_limit: Option<Duration>) -> io::Result<Finished> {
+    command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let (exited, while_running) = io::pipe()?;
+    let (mut child, group) = interrupt::guard(|| {
+        let child = command.spawn()?;
+        let group = Leftover::ProcessGroup(Pid::from_child(&child));
+        Ok((child, group))
+    })?;
+    let deadline = time_limit.and_then(|limit| Instant::now().checked_add(limit));
+    let pid = Pid::from_child(&child);
+    let mut streams = [Capture::new(child.stdout.take()), Capture::new(child.stderr.take())];
+
+    let in_time = std::thread::scope(|scope| {
+        // The streams cannot tell us: the child may close them early, or hand them on.
+        // Leaving it unreaped keeps its id from being reused before we kill the group.
+        scope.spawn(move || {
+            let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+            _ = retry_on_intr(|| waitid(WaitId::Pid(pid), options));
+            drop(while_running);
+        });
+        let in_time = capture_until_exit(&mut streams, &exited, deadline);
+        drop(group);
+        // It may have moved itself to another group.
+        _ = kill_process(pid, Signal::KILL);
+        in_time
+    });
+    let status = child.wait()?;
+    let ending = match (in_time?, status.code()) {
+        (false, _) => Ending::TimedOut,
+        (true, Some(code)) => Ending::Exited(code),
+        (true, None) => Ending::Signalled(status.signal().unwrap_or_default()),
+    };
+    let [stdout, stderr] = streams.map(Capture::finish);
+    Ok(Finished { ending, stdout: stdout?, stderr: stderr? })
+}
+
+/// Returns false if the deadline came first.
+fn capture_until_exit(
+    streams: &mut [Capture; 2],
+    exited: &io::PipeReader,
+    deadline: Option<Instant>,
+) -> io::Result<bool> {
+    loop {
+        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let timeout = left.and_then(|left| Timespec::try_from(left).ok());
+        let open = streams.iter().filter_map(|stream| Some(stream.pipe.as_ref()?.as_fd()));
+        let mut watched: Vec<PollFd> = std::iter::once(exited.as_fd())
+            .chain(open)
+            .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
+            .collect();
+        match poll(&mut watched, timeout.as_ref()) {
+            Err(Errno::INTR) => continue,
+            outcome => outcome?,
+        };
+        let ready: Vec<bool> = watched.iter().map(|fd| !fd.revents().is_empty()).collect();
+        if ready[0] || left == Some(Duration::ZERO) {
+            return Ok(ready[0]);
+        }
+        let open = streams.iter_mut().filter(|stream| stream.pipe.is_some());
+        for (stream, _) in open.zip(&ready[1..]).filter(|(_, ready)| **ready) {
+            stream.read_some()?;
+        }
+    }
+}
+
+struct Capture {
+    pipe: Option<File>,
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    total: u64,
+}
+
+impl Capture {
+    fn new(pipe: Option<impl Into<OwnedFd>>) -> Self {
+        let pipe = pipe.map(|pipe| File::from(pipe.into()));
+        Self { pipe, head: Vec::new(), tail: VecDeque::new(), total: 0 }
+    }
+
+    fn read_some(&mut self) -> io::Result<()> {
+        let Some(pipe) = &mut self.pipe else { return Ok(()) };
+        let mut buffer = [0; 16 << 10];
+        let count = pipe.read(&mut buffer)?;
+        if count == 0 {
+            self.pipe = None;
+        }
+        let (head, tail) = buffer[..count].split_at(count.min(KEPT_BYTES - self.head.len()));
+        self.head.extend_from_slice(head);
+        self.tail.extend(tail);
+        self.tail.drain(..self.tail.len().saturating_sub(KEPT_BYTES));
+        self.total += count as u64;
+        Ok(())
+    }
+
+    /// Takes only what the pipe holds now, as a process that left the group may keep it open.
+    fn finish(mut self) -> io::Result<String> {
+        let waiting = self.pipe.as_ref().map_or(Ok(0), rustix::io::ioctl_fionread)?;
+        let end = self.total + waiting;
+        while self.pipe.is_some() && self.total < end {
+            self.read_some()?;
+        }
+        let left_out = self.total - (self.head.len() + self.tail.len()) as u64;
+        if left_out > 0 {
+            self.head.extend(format!("\n[{left_out} bytes left out]\n").bytes());
+        }
+        self.head.extend(self.tail);
+        Ok(String::from_utf8_lossy(&self.head).into_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shell(script: &str, time_limit: Option<Duration>) -> Finished {
+        run(Command::new("sh").args(["-c", script]), time_limit).unwrap()
+    }
+
+    #[test]
+    fn reports_the_status_and_both_streams() {
+        let finished = shell("echo out; echo err >&2; exit 3", None);
+        assert_eq!((finished.ending, finished.output().as_str()), (Ending::Exited(3), "out\nerr"));
+    }
+
+    #[test]
+    fn reports_a_signal() {
+        assert_eq!(shell("kill -TERM $$", None).ending.to_string(), "signal SIGTERM");
+    }
+
+    #[test]
+    fn ends_a_command_that_never_stops_writing_or_has_closed_its_streams() {
+        for script in ["yes", "exec >&- 2>&-; sleep 1000"] {
+            assert_eq!(shell(script, Some(Duration::from_millis(50))).ending, Ending::TimedOut);
+        }
+    }
+
+    #[test]
+    fn does_not_wait_for_a_background_process() {
+        assert_eq!(shell("sleep 1000 & echo done", None).stdout, "done\n");
+    }
+
+    #[test]
+    fn keeps_both_ends_of_long_output() {
+        let stdout = shell("seq 200000", None).stdout;
+        assert!(stdout.starts_with("1\n2\n") && stdout.ends_with("\n200000\n"));
+        assert!(stdout.contains("bytes left out") && stdout.len() < 3 * KEPT_BYTES);
+    }
+
+    #[test]
+    fn names_a_program_that_cannot_start() {
+        let error = run(&mut Command::new("./no-such-program"), None).unwrap_err();
+        assert_eq!(error.to_string(), "cannot run './no-such-program'");
+    }
+}
