@@ -3,6 +3,7 @@
 mod console;
 mod validation;
 mod values;
+mod vulkan;
 
 use std::process::ExitCode;
 
@@ -19,12 +20,29 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Runs a compute or fragment shader through Vulkan, and prints a digest of its results
+    Run(vulkan::run::Args),
+    /// Runs two shaders on the inputs of the first, and says whether they compute the same
+    Compare(vulkan::compare::Args),
+    /// Writes the .facts file for the uniform values that `run` uses
+    Facts(vulkan::facts::Args),
+    /// Lists the Vulkan devices
+    Devices,
+    #[command(name = crate::external::vulkan::CHILD_COMMAND, hide = true)]
+    VulkanChild { folder: std::path::PathBuf },
+}
 
 impl Cli {
     fn run(self) -> Result<ExitCode> {
         let Some(command) = self.command else { anyhow::bail!("no command was given") };
-        match command {}
+        match command {
+            Command::Run(args) => args.run(),
+            Command::Compare(args) => args.run(),
+            Command::Facts(args) => args.run(),
+            Command::Devices => vulkan::devices::run(),
+            Command::VulkanChild { folder } => crate::external::vulkan::serve(&folder),
+        }
     }
 }
 

@@ -9,3 +9,4 @@ pub(crate) mod module_file;
 pub(crate) mod process;
 pub(crate) mod validator;
 pub(crate) mod variant_files;
+pub(crate) mod vulkan;

@@ -1,0 +1,188 @@
+//! What the parent and the driver's process say to each other. Both are the same executable, so
+//! the encoding is free to change.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context as _, Result};
+use serde::{Deserialize, Serialize};
+
+use super::number::Format;
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Job {
+    ListDevices,
+    Run { device: Option<String>, module: Vec<u8>, scene: Box<Scene> },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Reply {
+    Devices(Vec<Device>),
+    /// The final bytes of each of [`Scene::results`].
+    Finished(Vec<Vec<u8>>),
+    /// The driver would not compile the module.
+    Rejected(String),
+    DeviceLost,
+    Unsupported(String),
+    /// Something other than the module is at fault, such as a missing loader.
+    Failed(String),
+}
+
+/// A Vulkan device.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Device {
+    /// Its place in the loader's list.
+    pub index: usize,
+    pub name: String,
+    /// Such as "discrete GPU".
+    pub kind: String,
+    pub vulkan_version: String,
+    /// The driver's name and version.
+    pub driver: String,
+}
+
+impl Device {
+    /// The device with this index, or else the first with this in its name or its driver's.
+    pub(super) fn choose<'a>(devices: &'a [Self], wanted: Option<&str>) -> Result<&'a Self> {
+        let wanted = wanted.unwrap_or("0");
+        let part = wanted.to_lowercase();
+        let has_part = |text: &str| text.to_lowercase().contains(&part);
+        let found = match wanted.parse::<usize>() {
+            Ok(index) => devices.get(index),
+            Err(_) => devices.iter().find(|d| has_part(&d.name) || has_part(&d.driver)),
+        };
+        found.with_context(|| {
+            format!("no Vulkan device matches '{wanted}'; `spirv-fuzz devices` lists them")
+        })
+    }
+}
+
+impl std::fmt::Display for Device {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { name, kind, vulkan_version, driver, .. } = self;
+        write!(f, "{name}; {kind}; Vulkan {vulkan_version}; {driver}")
+    }
+}
+
+/// Everything about a run but the module.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Scene {
+    pub entry_point: String,
+    pub work: Work,
+    /// The bytes of each specialization constant that is set.
+    pub specialization: BTreeMap<u32, Vec<u8>>,
+    pub bindings: BTreeMap<Slot, Binding>,
+    /// An index into `buffers`.
+    pub push_constants: Option<usize>,
+    pub buffers: Vec<Buffer>,
+    pub images: Vec<Image>,
+    pub results: Vec<Resource>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Work {
+    Dispatch { groups: [u32; 3], local_size: [u32; 3] },
+    Draw(Draw),
+}
+
+impl Default for Work {
+    fn default() -> Self {
+        Self::Draw(Draw::default())
+    }
+}
+
+/// One triangle that covers the targets. The numbers are indices into [`Scene::images`].
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Draw {
+    pub size: [u32; 2],
+    pub vertex_shader: Vec<u32>,
+    /// By location.
+    pub targets: BTreeMap<u32, Target>,
+    pub depth: Option<usize>,
+    /// By input attachment index.
+    pub input_attachments: BTreeMap<u32, usize>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Target {
+    pub image: usize,
+    /// A bit for each channel that the shader writes; the others would be undefined.
+    pub channels: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Slot {
+    pub set: u32,
+    pub binding: u32,
+}
+
+impl std::fmt::Display for Slot {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "set {} binding {}", self.set, self.binding)
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Binding {
+    pub kind: DescriptorKind,
+    pub count: usize,
+    /// One for each descriptor, except that samplers have none.
+    pub resources: Vec<Resource>,
+    /// Whether its sampler compares depths.
+    pub compares: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum DescriptorKind {
+    UniformBuffer,
+    StorageBuffer,
+    UniformTexelBuffer,
+    StorageTexelBuffer,
+    Sampler,
+    SampledImage,
+    CombinedImageSampler,
+    StorageImage,
+    InputAttachment,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) enum Resource {
+    Buffer(usize),
+    Image(usize),
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Buffer {
+    pub bytes: Vec<u8>,
+    /// The offsets that get the address of another buffer, and that buffer's index.
+    pub pointers: Vec<(usize, usize)>,
+    pub texel_format: Option<Format>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Image {
+    pub role: Role,
+    pub format: Format,
+    pub shape: Shape,
+    pub arrayed: bool,
+    /// Nothing can be copied to such an image, so it is cleared to its first texel.
+    pub multisampled: bool,
+    pub extent: [u32; 3],
+    pub layers: u32,
+    pub texels: Vec<u8>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Role {
+    Sampled,
+    Storage,
+    InputAttachment,
+    Target,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Shape {
+    Line,
+    Plane,
+    Volume,
+    Cube,
+}
