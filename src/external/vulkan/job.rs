@@ -75,8 +75,18 @@ pub(super) struct Scene {
     pub push_constants: Option<usize>,
     pub buffers: Vec<Buffer>,
     pub images: Vec<Image>,
+    /// What every acceleration structure holds; empty if there is none.
+    pub triangles: Vec<Triangle>,
     pub results: Vec<Resource>,
 }
+
+impl Scene {
+    pub fn needs_buffer_addresses(&self) -> bool {
+        !self.triangles.is_empty() || self.buffers.iter().any(|buffer| !buffer.pointers.is_empty())
+    }
+}
+
+pub(super) type Triangle = [[f32; 3]; 3];
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Work {
@@ -125,7 +135,7 @@ impl std::fmt::Display for Slot {
 pub(super) struct Binding {
     pub kind: DescriptorKind,
     pub count: usize,
-    /// One for each descriptor, except that samplers have none.
+    /// One for each descriptor, except for samplers and acceleration structures.
     pub resources: Vec<Resource>,
     /// Whether its sampler compares depths.
     pub compares: bool,
@@ -142,6 +152,7 @@ pub(super) enum DescriptorKind {
     CombinedImageSampler,
     StorageImage,
     InputAttachment,
+    AccelerationStructure,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

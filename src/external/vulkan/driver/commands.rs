@@ -14,9 +14,10 @@ use crate::external::vulkan::number::Format;
 const LAYOUT: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
 /// A command buffer that is being recorded.
-struct Recorder<'a> {
+pub(super) struct Recorder<'a> {
     device: &'a ash::Device,
-    buffer: vk::CommandBuffer,
+    queue: vk::Queue,
+    pub buffer: vk::CommandBuffer,
 }
 
 /// Returns once the device is idle. The parent keeps the time limit.
@@ -27,17 +28,7 @@ pub(super) fn submit(
     sets: &Sets,
     pipeline: &Pipeline,
 ) -> Step<()> {
-    let device = &gpu.device;
-    let pool = vk::CommandPoolCreateInfo::default().queue_family_index(gpu.queue_family);
-    let one = vk::CommandBufferAllocateInfo::default().command_buffer_count(1);
-    // SAFETY: the device has a queue of this family, and the buffer is new.
-    let buffer = unsafe {
-        let pool = device.create_command_pool(&pool, None)?;
-        let buffer = device.allocate_command_buffers(&one.command_pool(pool))?[0];
-        device.begin_command_buffer(buffer, &Default::default())?;
-        buffer
-    };
-    let recorder = Recorder { device, buffer };
+    let recorder = Recorder::begin(gpu)?;
     recorder.barrier(&resources.images);
     for (image, made) in scene.images.iter().zip(&resources.images) {
         recorder.upload(image, made);
@@ -50,16 +41,7 @@ pub(super) fn submit(
             recorder.download(&scene.images[index], &resources.images[index]);
         }
     }
-    recorder.barrier(&[]);
-    let buffers = [buffer];
-    let work = [vk::SubmitInfo::default().command_buffers(&buffers)];
-    // SAFETY: the recording is complete, and is submitted once to a queue of its family.
-    unsafe {
-        device.end_command_buffer(buffer)?;
-        let queue = device.get_device_queue(gpu.queue_family, 0);
-        device.queue_submit(queue, &work, vk::Fence::null())?;
-        Ok(device.queue_wait_idle(queue)?)
-    }
+    recorder.finish()
 }
 
 fn whole(image: &Image, made: &DeviceImage) -> [vk::BufferImageCopy; 1] {
@@ -82,7 +64,33 @@ fn first_texel(image: &Image) -> vk::ClearColorValue {
     vk::ClearColorValue { uint32 }
 }
 
-impl Recorder<'_> {
+impl<'a> Recorder<'a> {
+    pub fn begin(gpu: &'a Gpu) -> Step<Self> {
+        let device = &gpu.device;
+        let pool = vk::CommandPoolCreateInfo::default().queue_family_index(gpu.queue_family);
+        let one = vk::CommandBufferAllocateInfo::default().command_buffer_count(1);
+        // SAFETY: the device has a queue of this family, and the buffer is new.
+        unsafe {
+            let pool = device.create_command_pool(&pool, None)?;
+            let buffer = device.allocate_command_buffers(&one.command_pool(pool))?[0];
+            device.begin_command_buffer(buffer, &Default::default())?;
+            Ok(Self { device, queue: device.get_device_queue(gpu.queue_family, 0), buffer })
+        }
+    }
+
+    /// Runs the commands, and waits for them.
+    pub fn finish(self) -> Step<()> {
+        self.barrier(&[]);
+        let buffers = [self.buffer];
+        let work = [vk::SubmitInfo::default().command_buffers(&buffers)];
+        // SAFETY: the recording is complete, and is submitted once to a queue of its family.
+        unsafe {
+            self.device.end_command_buffer(self.buffer)?;
+            self.device.queue_submit(self.queue, &work, vk::Fence::null())?;
+            Ok(self.device.queue_wait_idle(self.queue)?)
+        }
+    }
+
     /// Makes all earlier writes visible to all that follows, and gives new images their layout.
     fn barrier(&self, new_images: &[DeviceImage]) {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
@@ -117,7 +125,7 @@ impl Recorder<'_> {
     }
 
     fn upload(&self, image: &Image, made: &DeviceImage) {
-        let Self { device, buffer } = *self;
+        let Self { device, buffer, .. } = *self;
         let (to, ranges) = (made.handle, [made.range]);
         // SAFETY: the staging buffer has all the texels, and each command suits the image's aspect
         // and sample count.
@@ -141,7 +149,7 @@ impl Recorder<'_> {
     }
 
     fn run(&self, scene: &Scene, resources: &Resources, sets: &Sets, pipeline: &Pipeline) {
-        let Self { device, buffer } = *self;
+        let Self { device, buffer, .. } = *self;
         let point = match scene.work {
             Work::Dispatch { .. } => vk::PipelineBindPoint::COMPUTE,
             Work::Draw(_) => vk::PipelineBindPoint::GRAPHICS,

@@ -31,6 +31,7 @@ fn descriptor_type(kind: DescriptorKind) -> vk::DescriptorType {
         DescriptorKind::CombinedImageSampler => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
         DescriptorKind::StorageImage => vk::DescriptorType::STORAGE_IMAGE,
         DescriptorKind::InputAttachment => vk::DescriptorType::INPUT_ATTACHMENT,
+        DescriptorKind::AccelerationStructure => vk::DescriptorType::ACCELERATION_STRUCTURE_KHR,
     }
 }
 
@@ -104,7 +105,12 @@ fn fill(
     for element in 0..binding.count {
         let write = write.dst_array_element(element as u32);
         let (image, buffer, view);
+        let mut structure = vk::WriteDescriptorSetAccelerationStructureKHR::default()
+            .acceleration_structures(resources.structure.as_slice());
         let write = match binding.resources.get(element) {
+            None if binding.kind == DescriptorKind::AccelerationStructure => {
+                write.descriptor_count(1).push_next(&mut structure)
+            }
             None => write.image_info(std::slice::from_ref(&sampler)),
             Some(&Resource::Image(index)) => {
                 let view = resources.images[index].view;

@@ -6,7 +6,7 @@ use ash::vk;
 
 use super::Step;
 use super::features::Features;
-use crate::external::vulkan::job::{Device, Reply};
+use crate::external::vulkan::job::{Device, Reply, Scene};
 use crate::ir::{Module, Version};
 
 const NO_DRIVER: &str = "no Vulkan driver was found; Mesa's lavapipe (the package \
@@ -96,8 +96,8 @@ impl Loader {
         }
     }
 
-    /// Opens a device with the features that `module` needs.
-    pub fn open(self, wanted: Option<&str>, module: &Module) -> Step<Gpu> {
+    /// Opens a device with the features that `module` and `scene` need.
+    pub fn open(self, wanted: Option<&str>, module: &Module, scene: &Scene) -> Step<Gpu> {
         let physical = self.physical[Device::choose(&self.devices(), wanted)?.index];
         let properties = self.properties(physical);
         // SAFETY: the call has no precondition.
@@ -122,7 +122,7 @@ impl Loader {
         let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(queue_family)
             .queue_priorities(&[1.0])];
-        let mut features = Features::for_module(&instance, physical, version, module)?;
+        let mut features = Features::for_module(&instance, physical, version, module, scene)?;
         let extensions = features.extension_names();
         let mut info = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)
@@ -130,7 +130,7 @@ impl Loader {
         info.p_next = features.chain();
         // SAFETY: the chain holds what the device reported, and `features` outlives the call.
         let device = unsafe { instance.create_device(physical, &info, None) }?;
-        let has_buffer_addresses = module.has(spirv::Capability::PhysicalStorageBufferAddresses);
+        let has_buffer_addresses = scene.needs_buffer_addresses();
         let limits = properties.limits;
         Ok(Gpu { instance, physical, device, queue_family, limits, has_buffer_addresses })
     }

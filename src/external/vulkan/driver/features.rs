@@ -7,7 +7,7 @@ use ash::vk::{self, TaggedStructure};
 use ash::{ext, khr};
 
 use super::Step;
-use crate::external::vulkan::job::Reply;
+use crate::external::vulkan::job::{Reply, Scene};
 use crate::ir::{Capability, ExecutionModel, Module, Op};
 
 /// The shape that every feature structure has, with room for the longest.
@@ -42,6 +42,7 @@ enum Need {
     Core(Feature),
     Extended(&'static CStr, Feature),
     Extension(&'static CStr),
+    RayQueries,
     Subgroup(vk::SubgroupFeatureFlags),
     /// A float control, which we ask of 32-bit floats.
     Property(fn(&vk::PhysicalDeviceFloatControlsProperties) -> vk::Bool32),
@@ -114,6 +115,7 @@ fn need(capability: Capability) -> Option<Need> {
         C::DemoteToHelperInvocation => v13!(shader_demote_to_helper_invocation),
         C::DotProduct | C::DotProductInputAll | C::DotProductInput4x8Bit
         | C::DotProductInput4x8BitPacked => v13!(shader_integer_dot_product),
+        C::RayQueryKHR => RayQueries,
         C::GroupNonUniform => Subgroup(Group::BASIC),
         C::GroupNonUniformVote => Subgroup(Group::VOTE),
         C::GroupNonUniformArithmetic => Subgroup(Group::ARITHMETIC),
@@ -180,6 +182,7 @@ impl<'a> Features<'a> {
         physical: vk::PhysicalDevice,
         version: u32,
         module: &Module,
+        scene: &Scene,
     ) -> Step<Self> {
         // SAFETY: the handle came from this instance.
         let available = unsafe { instance.enumerate_device_extension_properties(physical) }?;
@@ -195,7 +198,15 @@ impl<'a> Features<'a> {
         let robust = feature!(PhysicalDeviceRobustness2FeaturesEXT.robust_buffer_access2);
         _ = features.meet(Need::Extended(ext::robustness2::NAME, robust), module);
 
-        for number in module.preamble_insts(Op::Capability).map(|inst| module.arg(inst, 0)) {
+        // The scene is the original's, and this module may declare less.
+        let of_scene = [
+            (!scene.triangles.is_empty()).then_some(Capability::RayQueryKHR as u32),
+            scene
+                .needs_buffer_addresses()
+                .then_some(Capability::PhysicalStorageBufferAddresses as u32),
+        ];
+        let declared = module.preamble_insts(Op::Capability).map(|inst| module.arg(inst, 0));
+        for number in declared.chain(of_scene.into_iter().flatten()) {
             let capability = Capability::from_u32(number);
             let name = capability.map_or(number.to_string(), |known| format!("{known:?}"));
             let unsupported = |why| Reply::Unsupported(format!("capability {name} {why}"));
@@ -260,6 +271,14 @@ impl<'a> Features<'a> {
                 self.meet(Need::Extension(extension), module)?;
                 self.query(feature.kind);
                 self.meet(Need::Core(feature), module)
+            }
+            Need::RayQueries => {
+                let queries = feature!(PhysicalDeviceRayQueryFeaturesKHR.ray_query);
+                let structures =
+                    feature!(PhysicalDeviceAccelerationStructureFeaturesKHR.acceleration_structure);
+                self.meet(Need::Extended(khr::ray_query::NAME, queries), module)?;
+                self.meet(Need::Extended(khr::acceleration_structure::NAME, structures), module)?;
+                self.meet(Need::Extension(khr::deferred_host_operations::NAME), module)
             }
             Need::Subgroup(operations) => {
                 let subgroup: vk::PhysicalDeviceSubgroupProperties = self.properties();

@@ -49,7 +49,9 @@ fn check_descriptors(limits: &vk::PhysicalDeviceLimits, scene: &Scene) -> Step<(
     within("descriptor sets", sets, limits.max_bound_descriptor_sets)?;
     // Vulkan has no such limit, but drivers take memory for every number up to the highest.
     within("binding numbers", span(scene.bindings.keys().map(|slot| slot.binding)), 1 << 16)?;
-    let groups: [(&str, &[DescriptorKind], u32); 5] = [
+    let groups: [(&str, &[DescriptorKind], u32); 6] = [
+        // The least that any device with ray queries allows.
+        ("acceleration structures", &[AccelerationStructure], 16),
         ("uniform buffers", &[UniformBuffer], limits.max_per_stage_descriptor_uniform_buffers),
         ("storage buffers", &[StorageBuffer], limits.max_per_stage_descriptor_storage_buffers),
         ("samplers", &[Sampler, CombinedImageSampler], limits.max_per_stage_descriptor_samplers),

@@ -3,6 +3,7 @@
 //! It does one job and ends, so no Vulkan object is ever destroyed, and every handle stays valid.
 //! One thread makes all the calls. The SAFETY comments here take both for granted.
 
+mod acceleration;
 mod commands;
 mod descriptors;
 mod device;
@@ -87,7 +88,7 @@ fn perform(job: Job) -> Step<Reply> {
             // This also turns a big-endian module round.
             let code = ash::util::read_spv(&mut std::io::Cursor::new(&module));
             let code = code.map_err(anyhow::Error::from)?;
-            let gpu = loader.open(device.as_deref(), &Module::from_bytes(&module)?)?;
+            let gpu = loader.open(device.as_deref(), &Module::from_bytes(&module)?, &scene)?;
             execute(&gpu, &code, &scene).map(Reply::Finished)
         }
     }

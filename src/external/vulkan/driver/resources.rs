@@ -2,8 +2,8 @@
 
 use ash::vk;
 
-use super::Step;
 use super::device::Gpu;
+use super::{Step, acceleration};
 use crate::external::vulkan::job::{Buffer, Image, Reply, Resource, Role, Scene, Shape};
 use crate::external::vulkan::number::Format;
 
@@ -27,6 +27,7 @@ pub(super) struct DeviceImage {
 pub(super) struct Resources {
     pub buffers: Vec<HostBuffer>,
     pub images: Vec<DeviceImage>,
+    pub structure: Option<vk::AccelerationStructureKHR>,
 }
 
 impl Resources {
@@ -34,15 +35,15 @@ impl Resources {
         let buffers = scene.buffers.iter().map(|buffer| gpu.shader_buffer(buffer));
         let mut buffers = buffers.collect::<Step<Vec<_>>>()?;
         for (index, buffer) in scene.buffers.iter().enumerate() {
-            for &(offset, pointee) in buffer.pointers.iter().filter(|_| gpu.has_buffer_addresses) {
-                let info = vk::BufferDeviceAddressInfo::default().buffer(buffers[pointee].handle);
-                // SAFETY: the feature is on, and the buffer and its memory were made for it.
-                let address = unsafe { gpu.device.get_buffer_device_address(&info) };
+            for &(offset, pointee) in buffer.pointers.iter() {
+                let address = gpu.address(&buffers[pointee]);
                 buffers[index].bytes_mut()[offset..][..8].copy_from_slice(&address.to_le_bytes());
             }
         }
         let images = scene.images.iter().map(|image| gpu.image(image)).collect::<Step<_>>()?;
-        Ok(Self { buffers, images })
+        let has_structure = !scene.triangles.is_empty();
+        let structure = has_structure.then(|| acceleration::build(gpu, &scene.triangles));
+        Ok(Self { buffers, images, structure: structure.transpose()? })
     }
 
     /// For use once the device is idle.
@@ -57,7 +58,7 @@ impl Resources {
 impl HostBuffer {
     pub fn bytes(&self) -> &[u8] {
         // SAFETY: `size` initialised bytes stay mapped, and the device only uses them while
-        // `submit` waits for it.
+        // `Recorder::finish` waits for it.
         unsafe { std::slice::from_raw_parts(self.memory, self.size) }
     }
 
@@ -97,8 +98,15 @@ impl Gpu {
         Ok(unsafe { self.device.allocate_memory(&info, None) }?)
     }
 
+    /// The buffer must have been made with the usage for this.
+    pub fn address(&self, buffer: &HostBuffer) -> u64 {
+        let info = vk::BufferDeviceAddressInfo::default().buffer(buffer.handle);
+        // SAFETY: a buffer has that usage only if the feature is on and its memory has the flag.
+        unsafe { self.device.get_buffer_device_address(&info) }
+    }
+
     /// `bytes` is never empty.
-    fn host_buffer(&self, bytes: &[u8], usage: vk::BufferUsageFlags) -> Step<HostBuffer> {
+    pub fn host_buffer(&self, bytes: &[u8], usage: vk::BufferUsageFlags) -> Step<HostBuffer> {
         let info = vk::BufferCreateInfo::default().size(bytes.len() as u64).usage(usage);
         let mappable =
             vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;

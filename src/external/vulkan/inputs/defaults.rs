@@ -1,7 +1,7 @@
 //! The values that a shader gets where no fact gives one. `docs/running.md` lists them.
 
 use super::layout::{Leaf, Parent};
-use crate::external::vulkan::job::Slot;
+use crate::external::vulkan::job::{Slot, Triangle};
 use crate::external::vulkan::number::{Class, Format, Number};
 use crate::ir::{Id, Module, Numeric};
 
@@ -12,6 +12,12 @@ pub(super) const RUNTIME_LENGTH: u32 = 256;
 /// The length of an unsized array of descriptors.
 pub(super) const DESCRIPTOR_COUNT: u32 = 8;
 pub(super) const CLEAR_COLOUR: [u8; 4] = [0x11, 0x22, 0x33, 0x44];
+/// A floor, a roof and a wall around the origin, with gaps between them.
+pub(super) const TRIANGLES: [Triangle; 3] = [
+    [[-20.25, -1.0, -9.5], [21.5, -1.0, -10.25], [0.75, -1.0, 30.5]],
+    [[-6.25, 3.0, -2.5], [25.5, 3.0, -1.25], [8.75, 3.0, 7.5]],
+    [[-9.25, -1.5, 5.0], [12.5, -1.25, 5.0], [1.75, 8.5, 5.0]],
+];
 
 /// Integers are often loop bounds, indices or divisors, so they are small and not zero.
 const INTEGERS: [f64; 3] = [2.0, 1.0, 3.0];

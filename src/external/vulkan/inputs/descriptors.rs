@@ -6,11 +6,11 @@ use anyhow::{Context, Result, bail, ensure};
 use rustc_hash::FxHashSet;
 
 use super::buffers::FactRoot;
-use super::defaults::{DESCRIPTOR_COUNT, Filling};
+use super::defaults::{DESCRIPTOR_COUNT, Filling, TRIANGLES};
 use super::images::{ImageType, depth_compared};
 use super::{Builder, MAX_RESOURCES, Variable};
 use crate::external::vulkan::job::{Binding, DescriptorKind, Resource, Slot};
-use crate::ir::{Decoration, EntryPoint, Id, Op, Section, StorageClass};
+use crate::ir::{Capability, Decoration, EntryPoint, Id, Op, Section, StorageClass};
 
 /// A variable that is bound through a descriptor set.
 #[derive(Clone, Copy)]
@@ -81,6 +81,9 @@ impl Builder<'_> {
             }
             (Op::TypeStruct, _) => DescriptorKind::StorageBuffer,
             (Op::TypeSampler, _) => DescriptorKind::Sampler,
+            (Op::TypeAccelerationStructureKHR, _) if module.has(Capability::RayQueryKHR) => {
+                DescriptorKind::AccelerationStructure
+            }
             (Op::TypeImage, _) => ImageType::read(module, ty)?.kind,
             (Op::TypeSampledImage, _) => {
                 ty = module.arg_of(ty, 0);
@@ -121,6 +124,10 @@ impl Builder<'_> {
         for element in 0..count {
             resources.push(match main.kind {
                 Sampler => break,
+                AccelerationStructure => {
+                    self.scene.triangles = TRIANGLES.to_vec();
+                    break;
+                }
                 UniformBuffer | StorageBuffer => self.bind_block(&main, element, aliases.len())?,
                 _ => self.bind_image(&main, element, compares)?,
             });
