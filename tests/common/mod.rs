@@ -156,7 +156,12 @@ impl Run {
     /// Asserts that standard error holds `text`.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stderr().contains(text), "{}\nno {text:?} in:\n{}", self.command, self.stderr());
+        assert!(
+            self.stderr().contains(text),
+            "{}\nno {text:?} in:\n{}",
+            self.command,
+            self.stderr()
+        );
         self
     }
 
