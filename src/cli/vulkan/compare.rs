@@ -5,9 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::{DeviceArgs, FINDING, InputArgs, Subject, has_extension, show_log};
+use super::{FINDING, RunOptions, Subject, has_extension, show_log};
 use crate::cli::console;
-use crate::cli::validation::ValidatorArgs;
 use crate::external::files;
 use crate::external::vulkan::{Outcome, Output, Tolerance};
 
@@ -31,11 +30,7 @@ pub(in crate::cli) struct Args {
     #[arg(short, long, value_name = "FILE.png")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    inputs: InputArgs,
-    #[command(flatten)]
-    device: DeviceArgs,
-    #[command(flatten)]
-    validation: ValidatorArgs,
+    options: RunOptions,
 }
 
 impl Args {
@@ -43,14 +38,14 @@ impl Args {
         if let Some(path) = &self.output {
             ensure!(has_extension(path, "png"), "the output '{}' must end in .png", path.display());
         }
-        let validator = self.validation.validator();
+        let validator = self.options.validation.validator();
         let a = Subject::load(&self.a, validator.as_ref())?;
         let b = Subject::load(&self.b, validator.as_ref())?;
-        let inputs = a.inputs(&self.inputs.settings())?;
+        let inputs = a.inputs(&self.options.inputs.settings())?;
         inputs.check_fit(&b.module).with_context(|| {
             format!("{} on the inputs of '{}'", b.cannot_run(), self.a.display())
         })?;
-        let runner = self.device.runner()?;
+        let runner = self.options.device.runner()?;
 
         let first = a.run(&runner, &inputs)?;
         let rerun = || anyhow::Ok(self.disagreement(&first, &a.run(&runner, &inputs)?));

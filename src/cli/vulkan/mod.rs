@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, bail};
 
 use super::console;
+use super::validation::ValidatorArgs;
 use crate::external::validator::{Validator, vulkan_env};
 use crate::external::vulkan::{Inputs, Outcome, Runner, Settings};
 use crate::external::{files, messages, module_file};
@@ -19,6 +20,17 @@ pub(super) use options::{DeviceArgs, InputArgs};
 
 /// The exit status when the driver fails, or two results differ.
 const FINDING: u8 = 2;
+
+/// The flags that `run` and `compare` share.
+#[derive(clap::Args)]
+struct RunOptions {
+    #[command(flatten)]
+    inputs: InputArgs,
+    #[command(flatten)]
+    device: DeviceArgs,
+    #[command(flatten)]
+    validation: ValidatorArgs,
+}
 
 /// A module that was named on the command line.
 struct Subject {

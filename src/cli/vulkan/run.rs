@@ -5,9 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::{DeviceArgs, FINDING, InputArgs, Subject, has_extension, show_log};
+use super::{FINDING, RunOptions, Subject, has_extension, show_log};
 use crate::cli::console;
-use crate::cli::validation::ValidatorArgs;
 use crate::external::files;
 use crate::external::vulkan::{Outcome, Output};
 
@@ -21,11 +20,7 @@ pub(in crate::cli) struct Args {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    inputs: InputArgs,
-    #[command(flatten)]
-    device: DeviceArgs,
-    #[command(flatten)]
-    validation: ValidatorArgs,
+    options: RunOptions,
 }
 
 impl Args {
@@ -34,9 +29,9 @@ impl Args {
             let is_known = has_extension(path, "png") || has_extension(path, "json");
             ensure!(is_known, "the output '{}' must end in .png or .json", path.display());
         }
-        let subject = Subject::load(&self.module, self.validation.validator().as_ref())?;
-        let inputs = subject.inputs(&self.inputs.settings())?;
-        let outcome = subject.run(&self.device.runner()?, &inputs)?;
+        let subject = Subject::load(&self.module, self.options.validation.validator().as_ref())?;
+        let inputs = subject.inputs(&self.options.inputs.settings())?;
+        let outcome = subject.run(&self.options.device.runner()?, &inputs)?;
         show_log(&outcome);
         console::print(&format!("{outcome}\n"))?;
         let Outcome::Finished(output) = outcome else { return Ok(FINDING.into()) };
