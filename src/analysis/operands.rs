@@ -1,0 +1,159 @@
+//! What an existing operand may be changed to.
+
+use spirv::{GlslStd450Op as Glsl, ImageOperands};
+
+use crate::ir::opcodes::*;
+use crate::ir::{Id, Module, Op, OperandKind, StorageClass, Use, Version};
+
+/// What an instruction demands of one id operand, beyond its type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Demand {
+    Nothing,
+    /// A variable's initialiser: any constant will do.
+    AnyConstant,
+    /// A constant, whose value may affect validity.
+    Constant,
+    /// The operand that is there now.
+    Fixed,
+}
+
+impl Module {
+    pub(crate) fn demand(&self, used: Use) -> Demand {
+        let Use { inst, index } = used;
+        let (op, operand) = (self.op(inst), self.arg(inst, index));
+        let Some(ty) = self.value_type(operand) else { return Demand::Fixed };
+        let constant_if = |needed| if needed { Demand::Constant } else { Demand::Nothing };
+        let is_scope = || {
+            let kinds = self.operand_kinds(op, self.args(inst)).unwrap_or_default();
+            matches!(kinds.get(index), Some(OperandKind::IdScope | OperandKind::IdMemorySemantics))
+        };
+        match op {
+            Op::Variable => Demand::AnyConstant,
+            Op::AccessChain
+            | Op::InBoundsAccessChain
+            | Op::PtrAccessChain
+            | Op::InBoundsPtrAccessChain => constant_if(
+                self.indexed_type(used).is_some_and(|t| self.op_of(t) == Op::TypeStruct),
+            ),
+            // These must name the variable itself.
+            Op::ArrayLength | Op::ImageTexelPointer if index == 0 => Demand::Fixed,
+            Op::FunctionCall if self.is_pointer(ty) => Demand::Fixed,
+            Op::ImageTexelPointer => constant_if(index == 2),
+            Op::Load => constant_if(index > 0),
+            Op::Store | Op::CopyMemory => constant_if(index > 1),
+            Op::ExtInst => match self.glsl_op(inst) {
+                Some(
+                    Glsl::InterpolateAtCentroid
+                    | Glsl::InterpolateAtSample
+                    | Glsl::InterpolateAtOffset,
+                ) if index == 2 => Demand::Fixed,
+                Some(_) => Demand::Nothing,
+                None => Demand::Fixed,
+            },
+            _ if is_ordinary(op) => Demand::Nothing,
+            _ if self.op_of(operand) == Op::SampledImage => Demand::Fixed,
+            _ if is_scope() => Demand::Constant,
+            Op::ImageGather | Op::ImageSparseGather if index == 2 => Demand::Constant,
+            _ if is_image_read(op) || op == Op::ImageWrite => {
+                constant_if(self.is_constant_offset(used))
+            }
+            _ if is_independent(op) || is_derivative(op) => Demand::Nothing,
+            _ if self.is_pointer(ty) => Demand::Fixed,
+            Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast => {
+                constant_if(index == 2 && self.version() < Version::V1_5)
+            }
+            Op::GroupNonUniformShuffle | Op::GroupNonUniformShuffleXor => Demand::Nothing,
+            Op::GroupNonUniformShuffleUp | Op::GroupNonUniformShuffleDown => Demand::Nothing,
+            Op::GroupNonUniformBallot | Op::GroupNonUniformBallotBitExtract => Demand::Nothing,
+            // The value follows the scope, or the scope and a literal; a cluster size follows it.
+            _ if is_subgroup(op) && index == 1 + usize::from(!self.is_id_arg(inst, 1)) => {
+                Demand::Nothing
+            }
+            Op::TraceRayKHR | Op::RayQueryInitializeKHR | Op::ReportIntersectionKHR => {
+                Demand::Nothing
+            }
+            Op::TraceNV => constant_if(index == 10),
+            Op::ExecuteCallableKHR | Op::SetMeshOutputsEXT | Op::EmitMeshTasksEXT => {
+                Demand::Nothing
+            }
+            Op::ImageSparseTexelsResident => Demand::Nothing,
+            // Whatever we know nothing about keeps its constants.
+            _ => constant_if(self.op_of(operand).is_constant()),
+        }
+    }
+
+    /// Whether the module stays valid if an operand becomes `new`, which has a suitable type and,
+    /// if `same_value`, the value of the old operand.
+    pub(crate) fn accepts(&self, used: Use, new: Id, same_value: bool) -> bool {
+        let (old, op) = (self.arg(used.inst, used.index), self.op_of(new));
+        let is_handle = op == Op::SampledImage || self.op_of(old) == Op::SampledImage;
+        let fits = match self.demand(used) {
+            Demand::Nothing => self.op(used.inst) != Op::Phi || self.can_join(new, used.inst),
+            Demand::AnyConstant => op.is_constant(),
+            Demand::Constant => same_value && matches!(op, Op::Constant | Op::ConstantComposite),
+            Demand::Fixed => false,
+        };
+        new == old || (fits && !is_handle && self.value_type(new).is_some())
+    }
+
+    /// The type that an index of an access chain selects from.
+    pub(crate) fn indexed_type(&self, used: Use) -> Option<Id> {
+        let args = self.args(used.inst);
+        let first = match self.op(used.inst) {
+            Op::AccessChain | Op::InBoundsAccessChain => 1,
+            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => 2,
+            _ => return None,
+        };
+        let earlier = args.get(first..used.index)?;
+        let (_, pointee) = self.pointer_of(args[0])?;
+        earlier.iter().try_fold(pointee, |ty, &index| self.chain_step(ty, index))
+    }
+
+    /// Whether an operand picks from an array of descriptors, where anything but a constant needs
+    /// a device feature.
+    pub(crate) fn indexes_descriptors(&self, used: Use) -> bool {
+        self.indexed_type(used).is_some_and(|ty| {
+            self.pointer_of(self.arg(used.inst, 0))
+                .is_some_and(|(class, _)| self.is_descriptor_array(class, ty))
+        })
+    }
+
+    pub(crate) fn is_descriptor_array(&self, class: StorageClass, ty: Id) -> bool {
+        let element = self.without_arrays(ty);
+        element != ty
+            && match class {
+                StorageClass::UniformConstant => true,
+                StorageClass::Uniform | StorageClass::StorageBuffer => {
+                    self.is_block_struct(element)
+                }
+                _ => false,
+            }
+    }
+
+    fn is_constant_offset(&self, Use { inst, index }: Use) -> bool {
+        let Some(at) = (0..index).find(|&at| !self.is_id_arg(inst, at)) else { return false };
+        let mask = ImageOperands::from_bits_retain(self.arg(inst, at));
+        // Parameters follow in the order of their bits, and Grad has two.
+        let mut next = at + 1;
+        mask.iter().any(|bit| {
+            let start = next;
+            next += if bit == ImageOperands::GRAD { 2 } else { 1 };
+            start == index
+                && bit.intersects(ImageOperands::CONST_OFFSET | ImageOperands::CONST_OFFSETS)
+        })
+    }
+
+    /// Whether an operand may be an integer of either signedness.
+    pub(crate) fn ignores_sign(&self, Use { inst, index }: Use) -> bool {
+        use Op::*;
+        match self.op(inst) {
+            SNegate | Not | IAdd | ISub | IMul | SDiv | SRem | SMod => true,
+            BitwiseOr | BitwiseXor | BitwiseAnd => true,
+            AccessChain => index > 0,
+            AtomicCompareExchange | AtomicCompareExchangeWeak => (1..=3).contains(&index),
+            AtomicFAddEXT | AtomicFlagTestAndSet | AtomicFlagClear => (1..=2).contains(&index),
+            op if is_core_atomic(op) => (1..=2).contains(&index),
+            op => is_shift(op) || is_integer_comparison(op),
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! The reasoning that hazards share. Each test errs on the side of finding a risk.
+//! `docs/soundness.md` has the invariants that they keep together.
+
+mod definedness;
+mod execution;
+mod floats;
+mod pointers;
