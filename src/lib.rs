@@ -15,19 +15,24 @@
 #![warn(missing_docs)]
 
 mod analysis;
+mod batch;
 #[doc(hidden)]
 pub mod cli;
+mod diff;
 mod external;
 mod facts;
+mod force_red;
 mod fuzz;
 mod ir;
 mod passes;
 pub mod proto;
 mod replay;
 mod shader;
+mod shrink;
 mod transformations;
 
 pub use fuzz::{FuzzOptions, Fuzzer, Length, Strategy};
 pub use replay::{Replay, ReplayOptions, replay};
 pub use shader::{Shader, Variant};
+pub use shrink::{ShrinkOptions, Shrunk, shrink};
 pub use transformations::{Hazard, Outcome};

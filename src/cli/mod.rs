@@ -1,6 +1,13 @@
 //! The command line: arguments, files, notices and the exit status.
 
 mod console;
+mod explain;
+mod fuzz;
+mod input;
+mod modes;
+mod output;
+mod replay;
+mod shrink;
 mod validation;
 mod values;
 mod vulkan;
@@ -10,17 +17,29 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
+const USAGE: &str = "spirv-fuzz <INPUT> -o <FILE> [--seed <N>] [OPTIONS]
+       spirv-fuzz <INPUT> -o <FOLDER> --count <N> [OPTIONS]
+       spirv-fuzz <INPUT> -o <FILE> --replay <FILE> [OPTIONS]
+       spirv-fuzz <INPUT> -o <FILE> --shrink <FILE> [OPTIONS] -- <TEST>...
+       spirv-fuzz <COMMAND>";
+
 /// Finds bugs in shader compilers and GPU drivers with meaning-preserving SPIR-V transformations.
 #[derive(Parser)]
 #[command(name = "spirv-fuzz", version, args_override_self = true)]
 #[command(args_conflicts_with_subcommands = true, arg_required_else_help = true)]
+#[command(override_usage = USAGE)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(flatten)]
+    modes: modes::ModeArgs,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Lists the steps of a sequence in plain words
+    Explain(explain::ExplainArgs),
+
     /// Runs a compute or fragment shader through Vulkan, and prints a digest of its results
     Run(vulkan::run::Args),
     /// Runs two shaders on the inputs of the first, and says whether they compute the same
@@ -35,8 +54,12 @@ enum Command {
 
 impl Cli {
     fn run(self) -> Result<ExitCode> {
-        let Some(command) = self.command else { anyhow::bail!("no command was given") };
+        let Some(command) = self.command else {
+            return self.modes.run().map(|()| ExitCode::SUCCESS);
+        };
         match command {
+            Command::Explain(args) => args.run().map(|()| ExitCode::SUCCESS),
+
             Command::Run(args) => args.run(),
             Command::Compare(args) => args.run(),
             Command::Facts(args) => args.run(),

@@ -1,6 +1,8 @@
 //! Values that several commands take.
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::time::Duration;
 
 /// Seconds, or a number with one of the units ms, s, m, h and d.
@@ -12,6 +14,11 @@ pub(super) fn parse_duration(text: &str) -> Result<Duration, &'static str> {
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
         .filter(|duration| !duration.is_zero())
         .ok_or("expected a time above zero, such as 30, 500ms, 2.5s, 10m or 1h")
+}
+
+/// As in the reference, an empty file name is the same as leaving the flag out.
+pub(super) fn file_name(value: &Option<OsString>) -> Option<&Path> {
+    value.as_ref().filter(|name| !name.is_empty()).map(Path::new)
 }
 
 pub(super) fn all_cores() -> NonZeroUsize {

@@ -60,6 +60,13 @@ pub(crate) fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// Empties the lines that start with `#` or `//`, so that the others keep their numbers.
+pub(crate) fn without_comment_lines(text: &str) -> String {
+    let is_comment =
+        |line: &str| ["#", "//"].iter().any(|mark| line.trim_start().starts_with(mark));
+    text.lines().map(|line| if is_comment(line) { "" } else { line }).collect::<Vec<_>>().join("\n")
+}
+
 /// Replaces a file in one step, so that no reader and no kill leaves or sees a part of it.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let outcome = match fs::symlink_metadata(path) {

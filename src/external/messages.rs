@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use prost::Message as _;
 use serde::{Deserialize as _, Serialize};
 
@@ -32,28 +32,19 @@ pub(crate) fn read_facts_beside(module: &Path) -> Result<Option<FactsFile>> {
 }
 
 pub(crate) fn parse_facts(bytes: &[u8]) -> Result<FactSequence> {
-    let json = without_comment_lines(&files::text(bytes));
-    if json.trim().is_empty() {
-        return Ok(FactSequence::default());
-    }
+    let json = files::without_comment_lines(&files::text(bytes));
+    // More likely the remains of a failed export than a way to say nothing.
+    ensure!(!json.trim().is_empty(), "the file is empty; delete it, or write {{}} for no facts");
     serde_json::from_str(&json).map_err(brief)
 }
 
-/// Empties the lines that start with `#`, so that the others keep their numbers.
-fn without_comment_lines(text: &str) -> String {
-    let lines = text.lines().map(|line| if line.trim_start().starts_with('#') { "" } else { line });
-    lines.collect::<Vec<_>>().join("\n")
-}
-
-/// Drops serde's list of every field that would have been right, which can have 88 entries.
+/// Rewords what serde says of its own workings, and drops its list of up to 88 other fields.
 fn brief(error: serde_json::Error) -> anyhow::Error {
-    let text = error.to_string();
-    match text.split_once(", expected one of") {
-        Some((cause, _)) if text.len() > 300 && error.line() == 0 => anyhow!("{cause}"),
-        Some((cause, _)) if text.len() > 300 => {
-            anyhow!("{cause} at line {} column {}", error.line(), error.column())
-        }
-        _ => error.into(),
+    let not_a_number = "data did not match any variant of untagged enum Content";
+    let text = error.to_string().replace(not_a_number, "expected a whole number");
+    match text.split_once(", expected one of").filter(|_| text.len() > 300) {
+        Some((cause, _)) => anyhow!("{cause} at line {} column {}", error.line(), error.column()),
+        None => anyhow!(text),
     }
 }
 
@@ -66,7 +57,7 @@ pub(crate) fn read_sequence(path: &Path) -> Result<TransformationSequence> {
 pub(crate) fn parse_sequence(bytes: &[u8]) -> Result<TransformationSequence> {
     // A binary sequence can start like JSON, with a line feed and `{`, so it is tried first.
     decode_steps(bytes).or_else(|error| {
-        let json = without_comment_lines(&files::text(bytes));
+        let json = files::without_comment_lines(&files::text(bytes));
         let is_text = !json.contains(|c: char| c.is_control() && !c.is_whitespace());
         if is_text && json.trim_start().starts_with('{') { parse_steps(&json) } else { Err(error) }
     })
@@ -80,7 +71,7 @@ fn decode_steps(mut bytes: &[u8]) -> Result<TransformationSequence> {
     while let Some((&tag, rest)) = bytes.split_first() {
         bytes = rest;
         let index = steps.len();
-        anyhow::ensure!(tag == STEP_TAG, "step {index} does not start as a transformation does");
+        ensure!(tag == STEP_TAG, "step {index} does not start as a transformation does");
         let step = Transformation::decode_length_delimited(&mut bytes);
         steps.push(step.with_context(|| format!("step {index}"))?);
     }

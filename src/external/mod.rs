@@ -7,6 +7,7 @@ pub(crate) mod interrupt;
 pub(crate) mod messages;
 pub(crate) mod module_file;
 pub(crate) mod process;
+pub(crate) mod test_command;
 pub(crate) mod validator;
 pub(crate) mod variant_files;
 pub(crate) mod vulkan;

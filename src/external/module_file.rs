@@ -22,8 +22,10 @@ fn to_binary(bytes: Vec<u8>) -> Result<Vec<u8>> {
         return Ok(bytes);
     }
     let text = files::text(&bytes);
-    if hexadecimal::is_hexadecimal(&text) {
-        hexadecimal::decode(&text)
+    // `glslangValidator -x` opens with a comment.
+    let content = files::without_comment_lines(&text);
+    if hexadecimal::is_hexadecimal(&content) {
+        hexadecimal::decode(&content)
     } else if text.contains("OpCapability") || text.contains("OpMemoryModel") {
         bail!("it is assembly text; assemble it first, with `spirv-as FILE -o module.spv`")
     } else if text.contains("#version") || text.contains("void main") {

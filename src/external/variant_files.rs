@@ -69,8 +69,17 @@ impl Writer {
         facts: Option<&[u8]>,
     ) -> Result<Vec<Kept>> {
         let mut kept = Vec::from_iter(self.write(path, module)?);
-        let binary = sequence.encode_to_vec();
-        kept.extend(self.write(&sequence_path(path), &binary)?);
+        kept.extend(self.write_side_files(path, sequence, facts)?);
+        Ok(kept)
+    }
+
+    pub(crate) fn write_side_files(
+        &self,
+        path: &Path,
+        sequence: &TransformationSequence,
+        facts: Option<&[u8]>,
+    ) -> Result<Vec<Kept>> {
+        let mut kept = Vec::from_iter(self.write(&sequence_path(path), &sequence.encode_to_vec())?);
         let json = messages::to_json(sequence)?;
         kept.extend(self.write(&json_sequence_path(path), &json)?);
         kept.extend(self.write_facts(path, facts)?);

@@ -1,0 +1,192 @@
+//! Fuzzing: one variant, or a batch of them.
+
+use std::ffi::OsString;
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Context as _, Result, ensure};
+use rand::TryRng as _;
+
+use super::console::{self, StatusLine, counted};
+use super::input::{self, Input};
+use super::output::Output;
+use super::values;
+use crate::external::{donor_list, files, interrupt};
+use crate::{FuzzOptions, Fuzzer, Length, Shader, Strategy, Variant};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Fuzzing")]
+pub(super) struct FuzzArgs {
+    /// An unsigned 32-bit seed [default: drawn from the system, and printed]
+    #[arg(long, value_name = "N")]
+    seed: Option<u32>,
+    /// Write N variants into the output folder, with consecutive seeds
+    #[arg(long, value_name = "N")]
+    pub count: Option<NonZeroU32>,
+    /// Modules to take functions from: a file with one path a line, or a folder [default: a built-in set]
+    #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
+    pub donors: Option<OsString>,
+    /// Record at most N steps [default: 2000]
+    #[arg(long, value_name = "N")]
+    max_transformations: Option<usize>,
+    /// Keep going until N steps are recorded, or nothing applies
+    #[arg(long, value_name = "N", conflicts_with = "max_transformations")]
+    steps: Option<usize>,
+    /// Enable every pass, not a random selection
+    #[arg(long)]
+    enable_all_passes: bool,
+    /// Use only these passes
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    passes: Option<Vec<String>>,
+    /// Never use these passes
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    disable_passes: Vec<String>,
+    /// Print the names of the passes
+    #[arg(long)]
+    pub list_passes: bool,
+    /// How the next pass is chosen
+    #[arg(long, value_name = "STRATEGY", default_value = "looped")]
+    repeated_pass_strategy: StrategyName,
+    /// The language that variants are meant for
+    #[arg(long, value_name = "TARGET", default_value = "spir-v")]
+    fuzzing_target: Target,
+    /// Run the verifier after every pass, and spirv-val at the end
+    #[arg(long)]
+    fuzzer_pass_validation: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum StrategyName {
+    Looped,
+    Random,
+    Simple,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Target {
+    SpirV,
+    Wgsl,
+}
+
+impl FuzzArgs {
+    pub(super) fn run(
+        &self,
+        input: &Input,
+        output: &mut Output,
+        jobs: Option<NonZeroUsize>,
+    ) -> Result<()> {
+        output.validate |= self.fuzzer_pass_validation;
+        let donors = self.load_modules(output)?;
+        let fuzzer = Fuzzer::new(&input.shader, self.options(donors))?;
+        let extra = self.count.map_or(0, |count| count.get() - 1);
+        let first = match self.seed {
+            Some(seed) => seed,
+            None => draw_seed(u32::MAX - extra)?,
+        };
+        let last = first.checked_add(extra).context("--seed plus --count is beyond 32 bits")?;
+        let checked = |seed, variant: Result<Variant>| {
+            variant
+                .and_then(|variant| {
+                    let steps = &variant.sequence.transformation;
+                    output.check(&variant.module, steps, steps.len()).map(|()| variant)
+                })
+                .with_context(|| format!("fuzzing '{}' with seed {seed}", input.path.display()))
+        };
+        if self.count.is_none() {
+            return output.save(output.path, &checked(first, fuzzer.fuzz(first))?);
+        }
+
+        let batch = Batch::new(input, output, extra as usize + 1)?;
+        let jobs = jobs.unwrap_or_else(values::all_cores);
+        fuzzer.fuzz_many(first..=last, jobs, |seed, made| batch.add(seed, checked(seed, made)))?;
+        batch.finish()
+    }
+
+    fn load_modules(&self, output: &mut Output) -> Result<Option<Vec<Shader>>> {
+        let Some(list) = values::file_name(&self.donors) else { return Ok(None) };
+        output.protect(list);
+        let load = |path: std::path::PathBuf| {
+            output.protect(&path);
+            input::load_module(&path).with_context(|| format!("a donor in '{}'", list.display()))
+        };
+        donor_list::read(list)?.into_iter().map(load).collect::<Result<_>>().map(Some)
+    }
+
+    fn options(&self, donors: Option<Vec<Shader>>) -> FuzzOptions {
+        let length = self.steps.map(Length::Exactly);
+        let length = length.or(self.max_transformations.map(Length::AtMost));
+        FuzzOptions {
+            donors,
+            strategy: match self.repeated_pass_strategy {
+                StrategyName::Looped => Strategy::Looped,
+                StrategyName::Random => Strategy::Random,
+                StrategyName::Simple => Strategy::Simple,
+            },
+            all_passes: self.enable_all_passes,
+            wgsl: self.fuzzing_target == Target::Wgsl,
+            passes: self.passes.clone(),
+            disabled_passes: self.disable_passes.clone(),
+            length: length.unwrap_or(FuzzOptions::default().length),
+            verify_each_pass: self.fuzzer_pass_validation,
+        }
+    }
+}
+
+fn draw_seed(largest: u32) -> Result<u32> {
+    let drawn = rand::rngs::SysRng.try_next_u64().context("cannot draw a seed: give --seed")?;
+    let seed = (drawn % (u64::from(largest) + 1)) as u32;
+    console::note(format_args!("seed: {seed}"));
+    Ok(seed)
+}
+
+pub(super) fn list_passes() -> Result<()> {
+    let line = |(name, is_final)| format!("{name}{}\n", if is_final { " (final)" } else { "" });
+    console::print(&crate::passes::list().map(line).collect::<String>())
+}
+
+/// The folder that `--count` fills.
+struct Batch<'a> {
+    output: &'a Output<'a>,
+    stem: OsString,
+    total: usize,
+    done: AtomicUsize,
+    failed: AtomicUsize,
+    status: StatusLine,
+}
+
+impl<'a> Batch<'a> {
+    fn new(input: &Input, output: &'a Output, total: usize) -> Result<Self> {
+        let folder = output.path;
+        ensure!(!files::is_standard_stream(folder), "with --count, -o must name a folder");
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("cannot create the folder '{}'", folder.display()))?;
+        let stem = input.path.file_stem().filter(|_| !files::is_standard_stream(&input.path));
+        let stem = stem.unwrap_or("stdin".as_ref()).to_owned();
+        let (done, failed) = Default::default();
+        Ok(Self { output, stem, total, done, failed, status: StatusLine::new() })
+    }
+
+    /// One bad seed does not cost the others, but a failure to write ends the batch.
+    fn add(&self, seed: u32, variant: Result<Variant>) -> Result<()> {
+        match variant {
+            Ok(variant) => {
+                let stem = self.output.path.join(&self.stem);
+                let path = files::with_suffix(&stem, &format!(".{seed}.spv"));
+                interrupt::uninterrupted(|| self.output.save(&path, &variant))?;
+            }
+            Err(error) => {
+                self.failed.fetch_add(1, Ordering::Relaxed);
+                console::error(format_args!("{error:#}"));
+            }
+        }
+        let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
+        self.status.show(|| format!("{done} of {}", counted(self.total, "variant")));
+        Ok(())
+    }
+
+    fn finish(self) -> Result<()> {
+        let failed = self.failed.into_inner();
+        ensure!(failed == 0, "{failed} of {} failed", counted(self.total, "variant"));
+        Ok(())
+    }
+}
