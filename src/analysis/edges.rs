@@ -67,8 +67,7 @@ impl Module {
 
     /// Whether the dominator tree stays as it is when `from` no longer branches to `to`.
     pub(crate) fn removal_keeps_dominators(&self, from: Block, to: Block) -> bool {
-        !self.is_reachable(from)
-            || self.incoming(to).any(|other| other != from && self.strictly_dominates(other, to))
+        self.incoming(to).any(|other| other != from && self.strictly_dominates(other, to))
     }
 
     /// Whether the layout and the phis stay valid when `from` no longer branches to `to`.

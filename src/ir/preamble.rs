@@ -149,6 +149,17 @@ impl Module {
         spirv::GlslStd450Op::from_u32(number)
     }
 
+    /// Whether an extended instruction is known to touch no memory.
+    pub(crate) fn is_pure_extended(&self, inst: Inst) -> bool {
+        use spirv::GlslStd450Op::*;
+        self.glsl_op(inst).is_some_and(|op| {
+            !matches!(
+                op,
+                Modf | Frexp | InterpolateAtCentroid | InterpolateAtSample | InterpolateAtOffset
+            )
+        })
+    }
+
     pub(crate) fn is_debug_info(&self, inst: Inst) -> bool {
         use ExtSet::*;
         matches!(self.ext_inst(inst), Some((OldDebug | OpenClDebug | ShaderDebug, _)))

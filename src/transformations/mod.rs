@@ -1,11 +1,18 @@
 //! The steps: a folder for each family, a file for each kind.
 
 mod context;
+pub(crate) mod control_flow;
+mod declarations;
 mod descriptors;
+mod emitter;
+pub(crate) mod expressions;
+pub(crate) mod functions;
 mod hazard;
+pub(crate) mod hints;
 pub(crate) mod kinds;
-mod pending;
+mod memory;
 mod safety;
+pub(crate) mod synonyms;
 
 pub(crate) use context::{Context, Relevance};
 pub use hazard::Hazard;
@@ -63,7 +70,9 @@ pub(crate) trait Transform {
 /// Gives up, by returning `None`, unless the condition holds.
 macro_rules! require {
     ($condition:expr) => {
-        $condition.then_some(())?
+        if !$condition {
+            return None;
+        }
     };
 }
 pub(crate) use require;

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::facts::Mark;
+use crate::ir::opcodes::is_total_extended;
 use crate::ir::{Id, Inst, Op, StorageClass};
 use crate::transformations::{Context, Hazard};
 
@@ -20,6 +21,12 @@ impl Context {
     pub(crate) fn may_be_uninitialised(&self, pointer: Id, at: Inst) -> bool {
         let mut stored = Values::new();
         !(self.is_initialised(pointer, at, &mut stored) && self.all_defined(stored))
+    }
+
+    /// The risk in recording, at `at`, that something equals one of `ids`.
+    pub(crate) fn undef_hazard(&self, ids: &[Id], at: Inst) -> Option<Hazard> {
+        Hazard::UndefinedValue
+            .when(self.may_run(at) && ids.iter().any(|&id| self.module.op_of(id) == Op::Undef))
     }
 
     /// The risk in computing from an instruction's operands a second time and equating the results.
@@ -47,8 +54,9 @@ impl Context {
                 Op::FunctionParameter => self.facts.has(id, Mark::IRRELEVANT),
                 Op::Load => self.is_initialised(module.arg(def, 0), def, &mut inputs),
                 Op::VectorShuffle if module.args(def).contains(&u32::MAX) => false,
-                // A callee may return what it never set, and extended instructions have domains.
-                Op::FunctionCall | Op::ExtInst => false,
+                // A callee may return what it never set.
+                Op::FunctionCall => false,
+                Op::ExtInst if !module.glsl_op(def).is_some_and(is_total_extended) => false,
                 _ => {
                     let operands = module.id_args(def).map(|(_, id)| id);
                     let is_data = |&id: &Id| module.is_value_type(module.type_of(id));

@@ -3,7 +3,7 @@
 use spirv::FunctionControl;
 
 use crate::ir::opcodes::{is_access_chain, is_shift, is_subgroup};
-use crate::ir::{Decoration, Function, Id, Inst, Op};
+use crate::ir::{Decoration, Function, Id, Inst, Module, Op};
 use crate::transformations::{Context, Hazard};
 
 impl Context {
@@ -28,13 +28,13 @@ impl Context {
         let promises =
             [Decoration::NoSignedWrap, Decoration::NoUnsignedWrap, Decoration::FPFastMathMode];
         !module.has_any_decoration(module.id(inst), &promises)
-            && self.operation_is_total(module.op(inst), module.ty(inst), module.args(inst))
+            && self.operation_is_total(module, module.op(inst), module.ty(inst), module.args(inst))
     }
 
-    /// As [`Self::is_total`], for an undecorated operation other than an access chain.
-    pub(crate) fn operation_is_total(&self, op: Op, ty: Id, args: &[u32]) -> bool {
+    /// As [`Self::is_total`], for an undecorated operation other than an access chain. Its constants
+    /// are ours, but its other operands may belong to a trial `module`.
+    pub(crate) fn operation_is_total(&self, module: &Module, op: Op, ty: Id, args: &[u32]) -> bool {
         use Op::*;
-        let module = &self.module;
         let all = |index: usize, test: &dyn Fn(u64) -> bool| {
             args.get(index)
                 .and_then(|&id| self.fixed_lanes(id))

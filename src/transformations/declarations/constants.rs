@@ -1,0 +1,124 @@
+//! Declares constants and undefined values. An equal one may exist already.
+
+use super::{Declaration, Declare, declares};
+use crate::analysis::operands_fit;
+use crate::transformations::prelude::*;
+
+impl Declare for AddConstantBoolean {
+    declares!(self: "the constant {}", self.is_true);
+
+    fn declaration(&self, module: &Module) -> Option<Declaration> {
+        let op = if self.is_true { Op::ConstantTrue } else { Op::ConstantFalse };
+        Declaration::of_value(op, module.find_numeric(Numeric::BOOL)?, &[])
+    }
+
+    fn is_irrelevant(&self) -> bool {
+        self.is_irrelevant
+    }
+}
+
+impl Declare for AddConstantScalar {
+    declares!(self: "a constant of type %{} with the words {:?}", self.type_id, self.word);
+
+    fn declaration(&self, module: &Module) -> Option<Declaration> {
+        let number =
+            module.numeric(self.type_id).filter(|number| number.lanes == 1 && !number.is_bool())?;
+        require!(
+            module.is_value_type(self.type_id)
+                && self.word.len() as u32 == number.width.div_ceil(32)
+        );
+        // The bits above a narrow value are fixed.
+        require!(number.width >= 32 || number.encode(self.word[0].into())[0] == self.word[0]);
+        Declaration::of_value(Op::Constant, self.type_id, &self.word)
+    }
+
+    fn is_irrelevant(&self) -> bool {
+        self.is_irrelevant
+    }
+}
+
+impl Declare for AddConstantComposite {
+    declares!(self: "a constant of type %{} made of {}", self.type_id, list(&self.constituent_id));
+
+    fn declaration(&self, module: &Module) -> Option<Declaration> {
+        let ty = self.type_id;
+        require!(module.member_count(ty)? as usize == self.constituent_id.len());
+        require!(module.is_value_type(ty) && !module.is_block_struct(ty));
+        let fits = |(index, &id): (usize, &Id)| {
+            use Op::*;
+            let is_fixed = matches!(
+                module.op_of(id),
+                Constant | ConstantTrue | ConstantFalse | ConstantNull | ConstantComposite | Undef
+            );
+            is_fixed
+                && module.home_of(id).is_none()
+                && module.element_type(ty, index as u32) == Some(module.type_of(id))
+        };
+        require!(self.constituent_id.iter().enumerate().all(fits));
+        Declaration::of_value(Op::ConstantComposite, ty, &self.constituent_id)
+    }
+
+    fn is_irrelevant(&self) -> bool {
+        self.is_irrelevant
+    }
+}
+
+impl Declare for AddConstantNull {
+    declares!(self: "the null constant of type %{}", self.type_id);
+
+    fn declaration(&self, module: &Module) -> Option<Declaration> {
+        require!(match (module.op_of(self.type_id), module.pointer(self.type_id)) {
+            (Op::TypeEvent | Op::TypeDeviceEvent | Op::TypeReserveId | Op::TypeQueue, _) => true,
+            (_, Some((StorageClass::StorageBuffer, _))) =>
+                module.has(Capability::VariablePointersStorageBuffer),
+            (_, Some((StorageClass::Workgroup, _))) => module.has(Capability::VariablePointers),
+            _ => module.is_value_type(self.type_id),
+        });
+        Declaration::of_value(Op::ConstantNull, self.type_id, &[])
+    }
+}
+
+impl Declare for AddGlobalUndef {
+    declares!(self: "an undefined value of type %{}", self.type_id);
+
+    fn declaration(&self, module: &Module) -> Option<Declaration> {
+        require!(module.is_value_type(self.type_id));
+        Declaration::of_value(Op::Undef, self.type_id, &[])
+    }
+}
+
+impl Declare for AddSpecConstantOp {
+    declares!(self: "a specialization constant of type %{} computed by {}", self.type_id, op_name(self.opcode));
+
+    fn declaration(&self, module: &Module) -> Option<Declaration> {
+        let op = Op::from_u32(self.opcode).filter(|&op| can_specialise(module, op))?;
+        let operands = self.operand.iter().flat_map(|operand| &operand.operand_data);
+        let args: Ids = [&self.opcode].into_iter().chain(operands).copied().collect();
+        let kinds = module.operand_kinds(op, &args[1..])?;
+        let is_constant = |(&word, &kind): (&u32, &OperandKind)| {
+            kind != OperandKind::IdRef
+                || (module.op_of(word).is_constant() && module.is_value_type(module.type_of(word)))
+        };
+        require!(args[1..].iter().zip(&kinds).all(is_constant));
+        require!(
+            module.is_value_type(self.type_id)
+                && operands_fit(module, op, self.type_id, &args[1..])
+        );
+        Declaration::of_value(Op::SpecConstantOp, self.type_id, &args)
+    }
+}
+
+/// Whether OpSpecConstantOp may perform an operation.
+fn can_specialise(module: &Module, op: Op) -> bool {
+    use Op::*;
+    match op {
+        SConvert | FConvert | SNegate | Not | IAdd | ISub | IMul | UDiv | SDiv | UMod | SRem
+        | SMod => true,
+        BitwiseOr | BitwiseXor | BitwiseAnd | VectorShuffle | CompositeExtract
+        | CompositeInsert => true,
+        LogicalOr | LogicalAnd | LogicalNot | LogicalEqual | LogicalNotEqual | Select => true,
+        UConvert => module.version() >= Version::V1_4,
+        QuantizeToF16 => module.has(spirv::Capability::Shader),
+        _ => is_shift(op) || is_integer_comparison(op),
+    }
+}

@@ -1,0 +1,74 @@
+//! `%x = OpSLessThan %bool %a %b` becomes `%y = OpSGreaterThanEqual %bool %a %b`, `%x = OpLogicalNot %bool %y`.
+
+use spirv::ExecutionMode;
+
+use crate::transformations::prelude::*;
+
+pub(crate) fn opposite(op: Op) -> Option<Op> {
+    use Op::*;
+    const PAIRS: [(Op, Op); 11] = [
+        (IEqual, INotEqual),
+        (SLessThan, SGreaterThanEqual),
+        (SGreaterThan, SLessThanEqual),
+        (ULessThan, UGreaterThanEqual),
+        (UGreaterThan, ULessThanEqual),
+        (FOrdEqual, FUnordNotEqual),
+        (FOrdNotEqual, FUnordEqual),
+        (FOrdLessThan, FUnordGreaterThanEqual),
+        (FOrdGreaterThan, FUnordLessThanEqual),
+        (FOrdLessThanEqual, FUnordGreaterThan),
+        (FOrdGreaterThanEqual, FUnordLessThan),
+    ];
+    PAIRS
+        .iter()
+        .flat_map(|&(a, b)| [(a, b), (b, a)])
+        .find(|&(from, _)| from == op)
+        .map(|(_, to)| to)
+}
+
+impl Transform for InvertComparisonOperator {
+    type Site = (Inst, Op);
+
+    fn resolve(&self, cx: &Context) -> Option<Self::Site> {
+        let m = &cx.module;
+        let (inst, _) = cx.local(self.operator_id)?;
+        require!(m.is_fresh(self.fresh_id));
+        Some((inst, opposite(m.op(inst))?))
+    }
+
+    fn hazard(&self, cx: &Context, &(inst, op): &Self::Site) -> Option<Hazard> {
+        require!(cx.may_run(inst));
+        let m = &cx.module;
+        // A device may treat ordered and unordered comparisons alike, so that a NaN flips the result.
+        let may_see_nan = is_float_comparison(op)
+            && !m.has_mode(ExecutionMode::SignedZeroInfNanPreserve)
+            && !m.args(inst).iter().all(|&id| cx.is_portable_float(id));
+        Hazard::Decoration
+            .when(m.is_decorated(self.operator_id))
+            .or(Hazard::InexactFloat.when(may_see_nan))
+    }
+
+    fn apply(&self, cx: &mut Context, (inst, op): Self::Site) {
+        let m = &mut cx.module;
+        let inverse = m.replace(inst, op, &[m.arg(inst, 0), m.arg(inst, 1)]);
+        m.set_id(inverse, self.fresh_id);
+        m.insert(
+            At::After(inverse),
+            Op::LogicalNot,
+            m.ty(inverse),
+            self.operator_id,
+            &[self.fresh_id],
+        );
+    }
+
+    fn fresh_ids(&self) -> Ids {
+        smallvec![self.fresh_id]
+    }
+
+    fn describe(&self) -> String {
+        format!(
+            "compute %{} as the negation of the opposite comparison, %{}",
+            self.operator_id, self.fresh_id
+        )
+    }
+}

@@ -1,0 +1,106 @@
+//! Exchanges an instruction with the next, when neither can tell.
+
+use spirv::GlslStd450Op as Glsl;
+
+use crate::transformations::prelude::*;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Effect {
+    Pure,
+    Barrier,
+    /// The pointers or images involved.
+    Memory {
+        reads: Option<Id>,
+        writes: Option<Id>,
+    },
+    Unknown,
+}
+
+fn effect(m: &Module, inst: Inst) -> Effect {
+    let memory = |reads: Option<usize>, writes: Option<usize>| {
+        let [reads, writes] = [reads, writes].map(|index| Some(m.arg(inst, index?)));
+        Effect::Memory { reads, writes }
+    };
+    match m.op(inst) {
+        Op::ArrayLength | Op::PtrEqual | Op::PtrNotEqual => Effect::Unknown,
+        op if is_simple(op) || op == Op::Nop || m.is_pure_extended(inst) => Effect::Pure,
+        Op::ControlBarrier | Op::MemoryBarrier | Op::MemoryNamedBarrier => Effect::Barrier,
+        Op::Load | Op::AtomicLoad => memory(Some(0), None),
+        Op::Store | Op::AtomicStore | Op::AtomicFlagClear | Op::ImageWrite => memory(None, Some(0)),
+        Op::CopyMemory => memory(Some(1), Some(0)),
+        op if is_image_read(op) => memory(Some(0), None),
+        op if is_core_atomic(op) || op == Op::AtomicFlagTestAndSet => memory(Some(0), Some(0)),
+        _ => match m.glsl_op(inst) {
+            Some(Glsl::Modf | Glsl::Frexp) => memory(None, Some(3)),
+            Some(_) => memory(Some(2), None),
+            None => Effect::Unknown,
+        },
+    }
+}
+
+fn commute(cx: &Context, first: Effect, second: Effect) -> bool {
+    use Effect::*;
+    match (first, second) {
+        (Unknown, _) => false,
+        (Pure, _) | (_, Pure) => true,
+        (Memory { reads: read_a, writes: write_a }, Memory { reads: read_b, writes: write_b }) => {
+            let matters =
+                |operand: Option<Id>| operand.is_some_and(|id| !cx.has_irrelevant_pointee(id));
+            let both_write = write_a.is_some() && write_b.is_some();
+            let conflict =
+                (matters(read_a) && matters(write_b)) || (matters(read_b) && matters(write_a));
+            if both_write {
+                // Stored sequences accept two relevant writes if one of them also reads irrelevant memory.
+                !(matters(write_a) && matters(write_b))
+                    || (!conflict && read_a.or(read_b).is_some())
+            } else {
+                !conflict
+            }
+        }
+        _ => false,
+    }
+}
+
+impl Transform for MoveInstructionDown {
+    type Site = (Inst, Inst);
+
+    fn resolve(&self, cx: &Context) -> Option<Self::Site> {
+        let m = &cx.module;
+        let first = cx.locate(self.instruction)?;
+        let second =
+            m.next(first).filter(|&next| m.next(next).is_some() && !is_merge(m.op(next)))?;
+        require!(m.id_args(second).all(|(_, id)| id != m.id(first)));
+        require!(commute(cx, effect(m, first), effect(m, second)));
+        Some((first, second))
+    }
+
+    fn hazard(&self, cx: &Context, &(first, second): &Self::Site) -> Option<Hazard> {
+        let m = &cx.module;
+        let (
+            Effect::Memory { reads: read_a, writes: write_a },
+            Effect::Memory { reads: read_b, writes: write_b },
+        ) = (effect(m, first), effect(m, second))
+        else {
+            return None;
+        };
+        let is_ordered = |inst| is_atomic(m.op(inst)) || m.has_memory_semantics(inst);
+        let mut operands = [read_a, write_a, read_b, write_b].into_iter().flatten();
+        let is_volatile =
+            operands.any(|id| m.memory_has(id, &[Decoration::Volatile, Decoration::Coherent]));
+        // A copy that passes a write may read what is not yet set, or write the same memory.
+        let copy_passes_write =
+            write_a.is_some() && write_b.is_some() && read_a.or(read_b).is_some();
+        Hazard::MemoryOrder.when(
+            cx.may_run(first)
+                && (is_ordered(first) || is_ordered(second) || is_volatile || copy_passes_write),
+        )
+    }
+
+    fn apply(&self, cx: &mut Context, (first, second): Self::Site) {
+        cx.module.move_to(first, At::After(second));
+    }
+
+    fn describe(&self) -> String {
+        format!("move {} past the next instruction", place(self.instruction))
+    }
+}

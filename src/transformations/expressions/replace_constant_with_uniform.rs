@@ -1,0 +1,80 @@
+//! One use of a constant becomes a load of a uniform that is known to hold its value:
+//!
+//! ```text
+//! %p = OpAccessChain %pointer %block %member
+//! %x = OpLoad %int %p
+//! ```
+
+use crate::analysis::{Access, Demand};
+use crate::transformations::prelude::*;
+
+pub(crate) struct Site {
+    used: Use,
+    at: Inst,
+    pointer_type: Id,
+    /// The variable and the indices.
+    chain: Ids,
+}
+
+impl Transform for ReplaceConstantWithUniform {
+    type Site = Site;
+
+    fn resolve(&self, cx: &Context) -> Option<Self::Site> {
+        let m = &cx.module;
+        let (used, descriptor) = (
+            cx.locate_use(self.id_use_descriptor)?,
+            self.uniform_descriptor.clone().unwrap_or_default(),
+        );
+        let constant = m.def_as(m.arg(used.inst, used.index), Op::Constant)?;
+        let uniform = cx.facts.uniforms.iter().find(|uniform| uniform.descriptor == descriptor)?;
+        require!(uniform.ty == m.ty(constant) && uniform.words == m.args(constant));
+        require!(cx.are_fresh(&self.fresh_ids()) && m.demand(used) == Demand::Nothing);
+        require!(cx.access(uniform.variable, used.inst) != Access::Invalid);
+        let pointer_type = m
+            .declared(Op::TypePointer, 0, &[StorageClass::Uniform as u32, uniform.ty])
+            .rfind(|&ty| !m.is_decorated(ty))?;
+        let int = m.find_numeric(Numeric::INT)?;
+        let indices = descriptor.index.iter().map(|&index| m.find_constant(int, index.into()));
+        let chain = [Some(uniform.variable)].into_iter().chain(indices).collect::<Option<_>>()?;
+        Some(Site { used, at: m.last_point_before_use(used)?, pointer_type, chain })
+    }
+
+    fn hazard(&self, cx: &Context, site: &Self::Site) -> Option<Hazard> {
+        let (m, variable) = (&cx.module, site.chain[0]);
+        let constant = m.arg(site.used.inst, site.used.index);
+        let is_fragile = m.numeric_of(constant)?.is_float()
+            && !cx.is_portable_float(constant)
+            && !cx.is_irrelevant(constant);
+        Hazard::MemoryOrder
+            .when(m.is_in_storage_buffer(variable))
+            .or(Hazard::InexactFloat.when(is_fragile))
+            .or_else(|| cx.static_use_hazard(variable, site.at))
+            .or_else(|| cx.dynamic_index_hazard(site.used))
+            .or_else(|| cx.purity_hazard(m.function_of(site.at)?, false))
+    }
+
+    fn apply(&self, cx: &mut Context, Site { used, at, pointer_type, chain }: Self::Site) {
+        let m = &mut cx.module;
+        m.insert(at, Op::AccessChain, pointer_type, self.fresh_id_for_access_chain, &chain);
+        m.insert(
+            at,
+            Op::Load,
+            m.arg_of(pointer_type, 1),
+            self.fresh_id_for_load,
+            &[self.fresh_id_for_access_chain],
+        );
+        m.set_arg(used.inst, used.index, self.fresh_id_for_load);
+    }
+
+    fn fresh_ids(&self) -> Ids {
+        smallvec![self.fresh_id_for_access_chain, self.fresh_id_for_load]
+    }
+
+    fn describe(&self) -> String {
+        format!(
+            "replace {} by %{}, loaded from a uniform",
+            operand(self.id_use_descriptor),
+            self.fresh_id_for_load
+        )
+    }
+}

@@ -1,0 +1,114 @@
+//! Adds a function that nothing calls yet, given instruction by instruction. It is either dead code,
+//! or made livesafe.
+
+use std::sync::Arc;
+
+use super::livesafe::Livesafe;
+use crate::analysis::verify_function;
+use crate::transformations::prelude::*;
+
+pub(crate) struct Site {
+    /// The opcode and the operand words of each instruction.
+    decoded: Vec<(Op, Ids)>,
+    livesafe: Option<Livesafe>,
+}
+
+impl AddFunction {
+    fn add_to(&self, m: &mut Module, decoded: &[(Op, Ids)]) -> Option<Function> {
+        let results = self.instruction.iter().map(|inst| (inst.result_type_id, inst.result_id));
+        m.read_function(
+            decoded.iter().zip(results).map(|((op, args), (ty, id))| (*op, ty, id, &args[..])),
+        )
+        .ok()
+    }
+}
+
+impl Transform for AddFunction {
+    type Site = Site;
+
+    fn resolve(&self, cx: &Context) -> Option<Self::Site> {
+        let m = &cx.module;
+        // One unneeded id may be left 0.
+        let mut fresh = self.fresh_ids();
+        if let Some(unset) = fresh.iter().position(|&id| id == 0) {
+            fresh.remove(unset);
+        }
+        require!(cx.are_fresh(&fresh));
+        let decode = |inst: &crate::proto::Instruction| {
+            let args: Ids = inst
+                .input_operand
+                .iter()
+                .flat_map(|operand| &operand.operand_data)
+                .copied()
+                .collect();
+            (args.len() <= MAX_OPERANDS).then_some((Op::from_u32(inst.opcode)?, args))
+        };
+        let decoded: Vec<(Op, Ids)> = self.instruction.iter().map(decode).collect::<Option<_>>()?;
+
+        // A literal that happens to equal an id only makes the trial module a little larger.
+        let mut trial = m.blank();
+        let words = decoded.iter().flat_map(|(_, args)| args).copied();
+        trial.import(m, words.chain(self.instruction.iter().map(|inst| inst.result_type_id)));
+        let function = self.add_to(&mut trial, &decoded)?;
+        require!(trial.entry(function).is_some() && verify_function(&trial, function).is_ok());
+        for call in trial.body(function).filter(|&inst| trial.op(inst) == Op::FunctionCall) {
+            require!(!m.is_entry_point(m.function(trial.arg(call, 0))?));
+        }
+
+        let mut livesafe = None;
+        if self.is_livesafe {
+            let plan = livesafe.insert(Livesafe::plan(cx, self, &trial, function)?);
+            trial.import(m, plan.needed.iter().copied());
+            plan.apply(&mut trial);
+            verify_function(&trial, function).ok()?;
+        }
+        Some(Site { decoded, livesafe })
+    }
+
+    fn hazard(&self, _: &Context, site: &Site) -> Option<Hazard> {
+        site.livesafe.as_ref()?.hazard
+    }
+
+    fn apply(&self, cx: &mut Context, Site { decoded, livesafe }: Self::Site) {
+        let function =
+            self.add_to(&mut cx.module, &decoded).expect("the trial module took the same function");
+        for inst in &self.instruction {
+            let (id, op) = (inst.result_id, cx.module.op_of(inst.result_id));
+            cx.mark_if(
+                matches!(op, Op::Variable | Op::FunctionParameter),
+                id,
+                Mark::IRRELEVANT_POINTEE,
+            );
+            cx.mark_if(op == Op::Label && !self.is_livesafe, id, Mark::DEAD_BLOCK);
+            cx.mark_if(op == Op::Function && self.is_livesafe, id, Mark::LIVESAFE);
+        }
+        if let Some(plan) = livesafe {
+            plan.apply(&mut cx.module);
+            plan.clamped_chains().for_each(|chain| cx.mark(chain, Mark::CLAMPED));
+        }
+        Arc::make_mut(&mut cx.usage).add_function(&cx.module, function);
+    }
+
+    fn fresh_ids(&self) -> Ids {
+        let mut ids: Ids =
+            self.instruction.iter().map(|inst| inst.result_id).filter(|&id| id != 0).collect();
+        if self.is_livesafe {
+            ids.push(self.loop_limiter_variable_id);
+            ids.extend(self.loop_limiter_info.iter().flat_map(|info| {
+                [info.load_id, info.increment_id, info.compare_id, info.logical_op_id]
+            }));
+            let pairs = self
+                .access_chain_clamping_info
+                .iter()
+                .flat_map(|info| &info.compare_and_select_ids);
+            ids.extend(pairs.flat_map(|pair| [pair.first, pair.second]));
+        }
+        ids
+    }
+
+    fn describe(&self) -> String {
+        let id = self.instruction.first().map_or(0, |inst| inst.result_id);
+        let kind = if self.is_livesafe { "livesafe" } else { "dead" };
+        format!("add the {kind} function %{id}, of {} instructions", self.instruction.len())
+    }
+}

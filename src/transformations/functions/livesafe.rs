@@ -1,0 +1,269 @@
+//! Rewrites a new function so that it ends quickly and stays in bounds: one counter limits all its
+//! loops, its indices are clamped, and it returns where it would abort.
+
+use crate::proto::LoopLimiterInfo;
+use crate::transformations::memory::access_chain::Clamp;
+use crate::transformations::prelude::*;
+
+/// The variable that counts iterations, and the constants around it.
+struct Counter {
+    variable: Id,
+    pointer_type: Id,
+    zero: Id,
+    one: Id,
+    limit: Id,
+    boolean: Id,
+}
+
+/// The edits, by id, so that they apply to the trial module and to the real one alike.
+#[derive(Default)]
+pub(super) struct Livesafe {
+    function: Id,
+    counter: Option<Counter>,
+    /// Each loop with its back-edge block.
+    loops: Vec<(LoopLimiterInfo, Id)>,
+    /// A chain, the position of an index, and its clamp.
+    clamps: Vec<(Id, usize, Clamp)>,
+    /// What an abort returns instead; 0 in a void function.
+    returned: Id,
+    /// The global ids that the edits use.
+    pub needed: Ids,
+    pub hazard: Option<Hazard>,
+}
+
+fn aborts(op: Op) -> bool {
+    matches!(op, Op::Kill | Op::Unreachable)
+}
+
+impl Livesafe {
+    /// `trial` holds the function as the message gives it.
+    pub(super) fn plan(
+        cx: &Context,
+        step: &AddFunction,
+        trial: &Module,
+        function: Function,
+    ) -> Option<Self> {
+        let mut plan = Self { function: trial.function_id(function), ..Self::default() };
+        for header in trial.blocks(function).filter(|&block| trial.is_loop_header(block)) {
+            if plan.counter.is_none() {
+                plan.plan_counter(cx, step)?;
+            }
+            plan.plan_loop(step, trial, header)?;
+        }
+        let return_type = trial.return_type(function);
+        for inst in trial.body(function) {
+            match trial.op(inst) {
+                op if aborts(op) && !trial.is_void(return_type) => {
+                    plan.returned = step.kill_unreachable_return_value_id;
+                    plan.needed.push(plan.returned);
+                    require!(
+                        [&cx.module, trial]
+                            .iter()
+                            .any(|m| m.value_type(plan.returned) == Some(return_type))
+                    );
+                }
+                Op::FunctionCall => require!(cx.facts.has(trial.arg(inst, 0), Mark::LIVESAFE)),
+                op if is_access_chain(op) => plan.plan_clamps(cx, step, trial, inst)?,
+                _ => {}
+            }
+            plan.flag(Hazard::NotLivesafe.when(!is_harmless(cx, trial, inst)));
+        }
+        plan.flag(Hazard::UndefinedValue.when(cx.module.op_of(plan.returned) == Op::Undef));
+        // Without structured control flow, a cycle need not be a loop.
+        plan.flag(Hazard::NotLivesafe.when(!trial.has(Capability::Shader)));
+        Some(plan)
+    }
+
+    fn flag(&mut self, hazard: Option<Hazard>) {
+        self.hazard = self.hazard.or(hazard);
+    }
+
+    fn plan_counter(&mut self, cx: &Context, step: &AddFunction) -> Option<()> {
+        let (m, limit) = (&cx.module, step.loop_limit_constant_id);
+        let (uint, boolean) = (m.find_numeric(Numeric::UINT)?, m.find_numeric(Numeric::BOOL)?);
+        require!(
+            m.op_of(limit) == Op::Constant
+                && m.numeric_of(limit)?.is_int32()
+                && step.loop_limiter_variable_id != 0
+        );
+        let pointer_type = m
+            .declared(Op::TypePointer, 0, &[StorageClass::Function as u32, uint])
+            .rfind(|&ty| !m.is_decorated(ty))?;
+        let (zero, one) = (m.find_constant(uint, 0)?, m.find_constant(uint, 1)?);
+        self.flag(
+            Hazard::IrrelevantOperand
+                .when([zero, one, limit].iter().any(|&id| cx.is_irrelevant(id))),
+        );
+        self.needed.extend([pointer_type, zero, one, limit, boolean]);
+        self.counter = Some(Counter {
+            variable: step.loop_limiter_variable_id,
+            pointer_type,
+            zero,
+            one,
+            limit,
+            boolean,
+        });
+        Some(())
+    }
+
+    fn plan_loop(&mut self, step: &AddFunction, trial: &Module, header: Block) -> Option<()> {
+        let Some(latch) =
+            trial.back_edge_block(header).filter(|&latch| trial.dominates(header, latch))
+        else {
+            return Some(());
+        };
+        let merge = trial
+            .target(trial.loop_merge(header)?, 0)
+            .filter(|&merge| trial.dominates(header, merge))?;
+        let info = step
+            .loop_limiter_info
+            .iter()
+            .find(|info| info.loop_header_id == trial.label(header))?;
+        let is_conditional = trial.terminator_op(latch) == Op::BranchConditional;
+        require!(
+            ![info.load_id, info.increment_id, info.compare_id].contains(&0)
+                && (!is_conditional || info.logical_op_id != 0)
+        );
+        if is_conditional {
+            self.flag(Hazard::NotLivesafe.when(trial.successors(latch).all(|next| next != merge)));
+        } else {
+            let values = info.phi_id.get(..trial.phis(merge).count())?;
+            require!(values.iter().all(|&id| id < MAX_BOUND));
+            self.needed.extend_from_slice(values);
+        }
+        self.loops.push((info.clone(), trial.label(latch)));
+        Some(())
+    }
+
+    fn plan_clamps(
+        &mut self,
+        cx: &Context,
+        step: &AddFunction,
+        trial: &Module,
+        chain: Inst,
+    ) -> Option<()> {
+        let (id, args) = (trial.id(chain), trial.args(chain));
+        let pairs = &step
+            .access_chain_clamping_info
+            .iter()
+            .find(|info| info.access_chain_id == id)?
+            .compare_and_select_ids;
+        require!(pairs.len() == args.len() - 1);
+        let (_, mut ty) = trial.pointer_of(args[0])?;
+        for (position, (&index, pair)) in (1..).zip(args[1..].iter().zip(pairs)) {
+            let count = trial.member_count(ty)?;
+            if trial.op_of(index) != Op::Constant || trial.arg_of(index, 0) >= count {
+                require!(pair.first != 0 && pair.second != 0);
+                let limit = Clamp::limit(&cx.module, trial.type_of(index), count)?;
+                let clamp = Clamp { index, limit, comparison: pair.first, clamped: pair.second };
+                self.flag(clamp.hazard(cx));
+                self.needed.extend([limit, cx.module.find_numeric(Numeric::BOOL)?]);
+                self.clamps.push((id, position, clamp));
+            } else {
+                self.flag(Hazard::OutOfBounds.when(trial.arg_of(index, 1) != 0));
+            }
+            ty = trial.chain_step(ty, index)?;
+        }
+        Some(())
+    }
+
+    pub(super) fn clamped_chains(&self) -> impl Iterator<Item = Id> {
+        self.clamps.iter().filter(|_| self.hazard.is_none()).map(|&(chain, ..)| chain)
+    }
+
+    pub(super) fn apply(&self, m: &mut Module) {
+        let Some(function) = m.function(self.function) else { return };
+        if let Some((counter, entry)) = self.counter.as_ref().zip(m.entry(function)) {
+            let args = [StorageClass::Function as u32, counter.zero];
+            m.insert(m.first(entry), Op::Variable, counter.pointer_type, counter.variable, &args);
+            for (info, latch) in &self.loops {
+                counter.limit_loop(m, info, *latch);
+            }
+        }
+        for inst in m
+            .blocks(function)
+            .map(|block| m.terminator(block))
+            .filter(|&inst| aborts(m.op(inst)))
+            .collect::<Vec<_>>()
+        {
+            match self.returned {
+                0 => m.replace(inst, Op::Return, &[]),
+                value => m.replace(inst, Op::ReturnValue, &[value]),
+            };
+        }
+        for (chain, position, clamp) in &self.clamps {
+            if let Some(chain) = m.def(*chain) {
+                clamp.insert(m, chain);
+                m.set_arg(chain, *position, clamp.clamped);
+            }
+        }
+    }
+}
+
+impl Counter {
+    fn limit_loop(&self, m: &mut Module, info: &LoopLimiterInfo, latch: Id) -> Option<()> {
+        let block = m.block(latch)?;
+        let merge = m.target(m.loop_merge(m.block(info.loop_header_id)?)?, 0)?;
+        let (at, branch, uint) = (m.body_end(block), m.terminator(block), m.type_of(self.one));
+        m.insert(at, Op::Load, uint, info.load_id, &[self.variable]);
+        m.insert(at, Op::IAdd, uint, info.increment_id, &[info.load_id, self.one]);
+        m.emit(at, Op::Store, &[self.variable, info.increment_id]);
+        let leaves_if_true = m.op(branch) == Op::Branch || m.target(branch, 1) == Some(merge);
+        let (compare, combine) = if leaves_if_true {
+            (Op::UGreaterThanEqual, Op::LogicalOr)
+        } else {
+            (Op::ULessThan, Op::LogicalAnd)
+        };
+        m.insert(at, compare, self.boolean, info.compare_id, &[info.load_id, self.limit]);
+        if m.op(branch) == Op::Branch {
+            m.replace(
+                branch,
+                Op::BranchConditional,
+                &[info.compare_id, m.label(merge), info.loop_header_id],
+            );
+            m.extend_phis(merge, latch, &info.phi_id);
+        } else {
+            m.insert(
+                at,
+                combine,
+                self.boolean,
+                info.logical_op_id,
+                &[m.arg(branch, 0), info.compare_id],
+            );
+            m.set_arg(branch, 0, info.logical_op_id);
+        }
+        m.raise_bound(info.logical_op_id);
+        Some(())
+    }
+}
+
+/// Whether an instruction, once the function is rewritten, has a defined result and no effect on
+/// anything that matters.
+fn is_harmless(cx: &Context, trial: &Module, inst: Inst) -> bool {
+    let (m, op) = (&cx.module, trial.op(inst));
+    let is_safe_operand = |(_, id)| match m.op_of(id) {
+        Op::Undef => false,
+        Op::Variable => {
+            m.global_class(id) == Some(StorageClass::Private)
+                && cx.has_irrelevant_pointee(id)
+                && m.args_of(id).len() > 1
+        }
+        Op::Function => !cx.facts.has(id, Mark::OUTLINED),
+        Op::FunctionParameter => true,
+        _ => trial.pointer_of(id).is_none_or(|(class, _)| {
+            matches!(class, StorageClass::Function | StorageClass::Private)
+        }),
+    };
+    trial.id_args(inst).all(is_safe_operand)
+        && match op {
+            Op::Undef => false,
+            Op::Variable => trial.args(inst).len() > 1,
+            Op::ExtInst => trial.glsl_op(inst).is_some_and(is_total_extended),
+            Op::VectorShuffle => !trial.args(inst).contains(&u32::MAX),
+            _ if is_simple(op) => {
+                is_access_chain(op)
+                    || cx.operation_is_total(trial, op, trial.ty(inst), trial.args(inst))
+            }
+            _ => is_ordinary(op) || aborts(op),
+        }
+}

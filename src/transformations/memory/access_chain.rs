@@ -1,0 +1,137 @@
+//! Adds an unused pointer, clamping every index that does not select a struct member:
+//!
+//! ```text
+//! %fits    = OpULessThanEqual %bool %index %last
+//! %clamped = OpSelect %int %fits %index %last
+//! %chain   = OpAccessChain %pointer %base %clamped
+//! ```
+
+use smallvec::SmallVec;
+
+use crate::transformations::prelude::*;
+
+/// Limits one index.
+pub(crate) struct Clamp {
+    pub index: Id,
+    /// The constant that holds the largest valid index.
+    pub limit: Id,
+    pub comparison: Id,
+    pub clamped: Id,
+}
+
+impl Clamp {
+    /// Finds the limit for indexing `ty`: the first constant with its value, even an irrelevant one.
+    pub(crate) fn limit(m: &Module, index_type: Id, count: u32) -> Option<Id> {
+        m.find_numeric(Numeric::BOOL)?;
+        m.declared(Op::Constant, index_type, &[count.checked_sub(1)?]).next()
+    }
+
+    /// Both operands are read twice, and both reads must agree.
+    pub(crate) fn hazard(&self, cx: &Context) -> Option<Hazard> {
+        Hazard::IrrelevantOperand.when(cx.is_irrelevant(self.index) || cx.is_irrelevant(self.limit))
+    }
+
+    pub(crate) fn insert(&self, m: &mut Module, at: Inst) {
+        let boolean = m.find_numeric(Numeric::BOOL).unwrap_or_default();
+        m.insert(at, Op::ULessThanEqual, boolean, self.comparison, &[self.index, self.limit]);
+        m.insert(
+            at,
+            Op::Select,
+            m.type_of(self.limit),
+            self.clamped,
+            &[self.comparison, self.index, self.limit],
+        );
+    }
+}
+
+pub(crate) struct Site {
+    at: Inst,
+    ty: Id,
+    args: Ids,
+    clamps: SmallVec<[Clamp; 2]>,
+    picks_descriptor: bool,
+    /// Why the clamps might not hold.
+    escape: Option<Hazard>,
+}
+
+impl Transform for AccessChain {
+    type Site = Site;
+
+    fn resolve(&self, cx: &Context) -> Option<Self::Site> {
+        let m = &cx.module;
+        let at = cx.locate_gap(self.instruction_to_insert_before)?;
+        let (class, mut ty) = cx.usable_pointer(self.pointer_id, at)?;
+        let picks_descriptor = !self.index_id.is_empty() && m.is_descriptor_array(class, ty);
+        let (mut args, mut fresh): (Ids, Ids) =
+            (smallvec![self.pointer_id], smallvec![self.fresh_id]);
+        let (mut clamps, mut pairs) = (SmallVec::new(), self.fresh_ids_for_clamping.iter());
+        require!(self.index_id.len() <= 255);
+        for &index in &self.index_id {
+            let index_type = m
+                .operand_type(index, at)
+                .filter(|&ty| m.numeric(ty).is_some_and(Numeric::is_int32))?;
+            if m.op_of(ty) == Op::TypeStruct {
+                ty = m.member_type(ty, m.arg(m.def_as(index, Op::Constant)?, 0))?;
+                args.push(index);
+            } else {
+                let (limit, pair) =
+                    (Clamp::limit(m, index_type, m.member_count(ty)?)?, pairs.next()?);
+                clamps.push(Clamp { index, limit, comparison: pair.first, clamped: pair.second });
+                fresh.extend([pair.first, pair.second]);
+                args.push(pair.second);
+                ty = m.element_type(ty, 0)?;
+            }
+        }
+        require!(cx.are_fresh(&fresh));
+        let escape = clamps.iter().find_map(|clamp: &Clamp| {
+            clamp
+                .hazard(cx)
+                .or_else(|| Hazard::UndefinedValue.when(cx.may_be_undefined(clamp.index)))
+        });
+        Some(Site {
+            at,
+            ty: m.find_pointer_type(class, ty)?,
+            args,
+            clamps,
+            picks_descriptor,
+            escape,
+        })
+    }
+
+    fn hazard(&self, cx: &Context, site: &Self::Site) -> Option<Hazard> {
+        cx.static_use_hazard(self.pointer_id, site.at)
+            .or(Hazard::DeviceLimit.when(site.picks_descriptor))
+            .or_else(|| Hazard::StaticUse.when(cx.touches_built_in_block(self.pointer_id)))
+            .or_else(|| {
+                Hazard::Decoration
+                    .when(cx.module.has_decoration(self.pointer_id, Decoration::NonUniform))
+            })
+            .or(site.escape.filter(|_| cx.may_run(site.at)))
+    }
+
+    fn apply(&self, cx: &mut Context, site: Self::Site) {
+        site.clamps.iter().for_each(|clamp| clamp.insert(&mut cx.module, site.at));
+        cx.module.insert(site.at, Op::AccessChain, site.ty, self.fresh_id, &site.args);
+        cx.mark_if(
+            cx.has_irrelevant_pointee(self.pointer_id),
+            self.fresh_id,
+            Mark::IRRELEVANT_POINTEE,
+        );
+        cx.mark_if(site.escape.is_none(), self.fresh_id, Mark::CLAMPED);
+    }
+
+    fn fresh_ids(&self) -> Ids {
+        let clamping =
+            self.fresh_ids_for_clamping.iter().flat_map(|pair| [pair.first, pair.second]);
+        clamping.chain([self.fresh_id]).collect()
+    }
+
+    fn describe(&self) -> String {
+        format!(
+            "derive the pointer %{} from %{} with the clamped indices {}",
+            self.fresh_id,
+            self.pointer_id,
+            list(&self.index_id)
+        )
+    }
+}

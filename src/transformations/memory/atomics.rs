@@ -1,0 +1,34 @@
+//! The conditions on a new atomic load or store.
+
+use spirv::{MemorySemantics, Scope};
+
+use crate::transformations::prelude::*;
+
+/// Whether an atomic access at Invocation scope is valid with these operands.
+pub(super) fn is_valid(m: &Module, pointer: Id, scope: Id, semantics: Id) -> bool {
+    use StorageClass::*;
+    let word = |id| {
+        m.constant_bits(id).filter(|_| {
+            m.op_of(id) == Op::Constant && m.numeric_of(id).is_some_and(Numeric::is_int32)
+        })
+    };
+    let Some((class, pointee)) = m.pointer_of(pointer) else { return false };
+    // Vulkan allows no storage-class semantics without an ordering, and no ordering at this scope.
+    let expected = match class {
+        Uniform if m.is_in_storage_buffer(pointer) => MemorySemantics::RELAXED,
+        TaskPayloadWorkgroupEXT => MemorySemantics::RELAXED,
+        _ if m.has(Capability::Shader) => return false,
+        Workgroup => MemorySemantics::WORKGROUP_MEMORY,
+        CrossWorkgroup => MemorySemantics::CROSS_WORKGROUP_MEMORY,
+        _ => return false,
+    };
+    m.numeric(pointee).is_some_and(|n| {
+        n.lanes == 1 && (n.width == 32 || (n.width == 64 && m.has(Capability::Int64Atomics)))
+    }) && word(scope) == Some(Scope::Invocation as u64)
+        && word(semantics) == Some(expected.bits().into())
+}
+
+/// Atomics on anything but 32-bit integers are optional features.
+pub(super) fn hazard(m: &Module, pointee: Id) -> Option<Hazard> {
+    Hazard::DeviceLimit.when(!m.numeric(pointee).is_some_and(Numeric::is_int32))
+}

@@ -1,0 +1,65 @@
+//! Adds `%unused = OpLoad %type %pointer`.
+
+use super::atomics;
+use crate::transformations::prelude::*;
+
+impl Context {
+    /// The pointee, if a plain load through `pointer` is valid before `at`.
+    pub(super) fn loadable(&self, pointer: Id, at: Inst) -> Option<Id> {
+        let m = &self.module;
+        let (class, ty) = self.usable_pointer(pointer, at)?;
+        require!(
+            m.is_readable_class(class) && !m.holds(ty, Traits::RUNTIME_ARRAY | Traits::NOT_DATA)
+        );
+        require!(!m.holds(ty, Traits::STORAGE_ONLY) || m.numeric(ty).is_some());
+        // Only images, samplers and acceleration structures are handles that can be loaded.
+        require!(!m.holds(ty, Traits::OPAQUE) || class == StorageClass::UniformConstant);
+        require!(m.pointer(ty).is_none() || m.can_phi(ty));
+        Some(ty)
+    }
+}
+
+impl Transform for Load {
+    type Site = (Inst, Id);
+
+    fn resolve(&self, cx: &Context) -> Option<Self::Site> {
+        let m = &cx.module;
+        let at = cx.locate_gap(self.instruction_to_insert_before)?;
+        require!(m.is_fresh(self.fresh_id));
+        require!(
+            !self.is_atomic
+                || atomics::is_valid(
+                    m,
+                    self.pointer_id,
+                    self.memory_scope_id,
+                    self.memory_semantics_id
+                )
+        );
+        Some((at, cx.loadable(self.pointer_id, at)?))
+    }
+
+    fn hazard(&self, cx: &Context, &(at, ty): &Self::Site) -> Option<Hazard> {
+        cx.read_hazard(self.pointer_id, at)
+            .or_else(|| atomics::hazard(&cx.module, ty).filter(|_| self.is_atomic))
+    }
+
+    fn apply(&self, cx: &mut Context, (at, ty): Self::Site) {
+        let args = [self.pointer_id, self.memory_scope_id, self.memory_semantics_id];
+        let (op, args) =
+            if self.is_atomic { (Op::AtomicLoad, &args[..]) } else { (Op::Load, &args[..1]) };
+        cx.module.insert(at, op, ty, self.fresh_id, args);
+    }
+
+    fn fresh_ids(&self) -> Ids {
+        smallvec![self.fresh_id]
+    }
+
+    fn describe(&self) -> String {
+        format!(
+            "load %{} from %{} before {}",
+            self.fresh_id,
+            self.pointer_id,
+            place(self.instruction_to_insert_before)
+        )
+    }
+}

@@ -1,0 +1,63 @@
+//! Adds `OpStore %pointer %value`, in a dead block or to memory whose contents are irrelevant.
+
+use super::atomics;
+use crate::transformations::prelude::*;
+
+impl Transform for Store {
+    type Site = (Inst, Id);
+
+    fn resolve(&self, cx: &Context) -> Option<Self::Site> {
+        let m = &cx.module;
+        let at = cx.locate_gap(self.instruction_to_insert_before)?;
+        let (class, ty) = cx.usable_pointer(self.pointer_id, at)?;
+        require!(!cx.may_run(at) || cx.has_irrelevant_pointee(self.pointer_id));
+        require!(
+            m.is_writable_class(class)
+                && !m.has_decoration(self.pointer_id, Decoration::NonWritable)
+        );
+        // Stored sequences treat the members of a buffer block as read-only.
+        require!(class != StorageClass::Uniform || m.has_decoration(ty, Decoration::BufferBlock));
+        require!(m.can_phi(ty) || m.numeric(ty).is_some());
+        require!(cx.module.operand_type(self.value_id, at)? == ty);
+        require!(
+            !self.is_atomic
+                || atomics::is_valid(
+                    m,
+                    self.pointer_id,
+                    self.memory_scope_id,
+                    self.memory_semantics_id
+                )
+        );
+        Some((at, ty))
+    }
+
+    fn hazard(&self, cx: &Context, &(at, ty): &Self::Site) -> Option<Hazard> {
+        cx.write_hazard(self.pointer_id, at)
+            .or_else(|| Hazard::StaticUse.when(cx.touches_built_in_block(self.pointer_id)))
+            .or_else(|| atomics::hazard(&cx.module, ty).filter(|_| self.is_atomic))
+            .or_else(|| {
+                Hazard::UndefinedValue.when(cx.may_run(at) && cx.may_be_undefined(self.value_id))
+            })
+    }
+
+    fn apply(&self, cx: &mut Context, (at, _): Self::Site) {
+        let Self { pointer_id, memory_scope_id, memory_semantics_id, value_id, .. } = *self;
+        match self.is_atomic {
+            true => cx.module.emit(
+                at,
+                Op::AtomicStore,
+                &[pointer_id, memory_scope_id, memory_semantics_id, value_id],
+            ),
+            false => cx.module.emit(at, Op::Store, &[pointer_id, value_id]),
+        };
+    }
+
+    fn describe(&self) -> String {
+        format!(
+            "store %{} to %{} before {}",
+            self.value_id,
+            self.pointer_id,
+            place(self.instruction_to_insert_before)
+        )
+    }
+}

@@ -1,0 +1,68 @@
+//! `OpIAdd %int %a %b` becomes `OpIAdd %int %a %same_as_b`.
+
+use crate::transformations::prelude::*;
+
+impl Context {
+    /// The operands that stored sequences never replace, whatever the replacement.
+    pub(crate) fn is_replaceable(&self, used: Use) -> bool {
+        let (m, Use { inst, index }) = (&self.module, used);
+        let operand = m.arg(inst, index);
+        match m.op(inst) {
+            Op::FunctionCall => !m.is_pointer(m.type_of(operand)),
+            Op::ImageTexelPointer => index != 2,
+            Op::AtomicCompareExchange if m.has(Capability::Shader) => !(1..=3).contains(&index),
+            op if is_core_atomic(op) && m.has(Capability::Shader) => !(1..=2).contains(&index),
+            _ => m
+                .indexed_type(used)
+                .is_none_or(|ty| m.op_of(ty) != Op::TypeStruct && !self.is_irrelevant(operand)),
+        }
+    }
+
+    /// The risk in making an operand anything but a constant.
+    pub(crate) fn dynamic_index_hazard(&self, used: Use) -> Option<Hazard> {
+        let m = &self.module;
+        Hazard::DeviceLimit.when(
+            m.op_of(m.arg(used.inst, used.index)).is_constant() && m.indexes_descriptors(used),
+        )
+    }
+}
+
+impl Transform for ReplaceIdWithSynonym {
+    type Site = Use;
+
+    fn resolve(&self, cx: &Context) -> Option<Self::Site> {
+        let m = &cx.module;
+        let (used, new) = (cx.locate_use(self.id_use_descriptor)?, self.synonymous_id);
+        let old = m.arg(used.inst, used.index);
+        let (old_type, new_type) = (m.value_type(old)?, m.value_type(new)?);
+        require!(
+            old_type == new_type
+                || (m.ignores_sign(used) && m.equal_up_to_sign(old_type, new_type))
+        );
+        require!(cx.are_synonyms(old, new) && m.is_available_at_use(new, used));
+        require!(cx.is_replaceable(used) && m.accepts(used, new, true));
+        require!(cx.access(new, used.inst) != crate::analysis::Access::Invalid);
+        Some(used)
+    }
+
+    fn hazard(&self, cx: &Context, &used: &Self::Site) -> Option<Hazard> {
+        let (m, new) = (&cx.module, self.synonymous_id);
+        let is_handle = m.holds(m.type_of(new), Traits::OPAQUE);
+        Hazard::OpaqueHandle
+            .when(is_handle)
+            .or_else(|| cx.dynamic_index_hazard(used).filter(|_| !m.op_of(new).is_constant()))
+            .or_else(|| cx.static_use_hazard(new, used.inst))
+    }
+
+    fn apply(&self, cx: &mut Context, used: Self::Site) {
+        cx.module.set_arg(used.inst, used.index, self.synonymous_id);
+    }
+
+    fn describe(&self) -> String {
+        format!(
+            "replace {} by its synonym %{}",
+            operand(self.id_use_descriptor),
+            self.synonymous_id
+        )
+    }
+}
