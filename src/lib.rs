@@ -18,6 +18,7 @@ mod analysis;
 mod batch;
 #[doc(hidden)]
 pub mod cli;
+mod corpus;
 mod diff;
 mod external;
 mod facts;
@@ -26,7 +27,9 @@ mod fuzz;
 mod ir;
 mod passes;
 pub mod proto;
+mod random;
 mod replay;
+mod schedule;
 mod shader;
 mod shrink;
 mod transformations;

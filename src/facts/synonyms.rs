@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::equations::Equation;
-use crate::ir::{Id, Ids, Module, Op, Traits};
+use crate::ir::{Id, Module, Op, Traits};
 
 /// Equal composites are equated member by member for this many members, and the last.
 const LEADING_MEMBERS: u32 = 10;
@@ -41,6 +41,8 @@ pub(super) struct Class {
 #[derive(Clone, Default)]
 pub(crate) struct Synonyms {
     parts: Vec<PartData>,
+    values: Vec<Id>,
+    /// By id.
     wholes: Vec<Option<Part>>,
     members: FxHashMap<(Part, u32), Part>,
     classes: Vec<Class>,
@@ -77,9 +79,24 @@ impl Synonyms {
         self.find(a.0, a.1).zip(self.find(b.0, b.1)).is_some_and(|(a, b)| self.same_class(a, b))
     }
 
-    /// Everything known to equal a value, itself included. Some may have left the module.
-    pub(crate) fn of(&self, id: Id) -> &[Part] {
-        self.find(id, &[]).and_then(|part| self.class(part)).map_or(&[], |class| &class.members)
+    /// Everything known to equal a part, itself included. Some may have left the module.
+    pub(crate) fn equal_to(&self, id: Id, indices: &[u32]) -> &[Part] {
+        self.find(id, indices).and_then(|part| self.class(part)).map_or(&[], |class| &class.members)
+    }
+
+    /// The values that facts mention, oldest first.
+    pub(crate) fn values(&self) -> &[Id] {
+        &self.values
+    }
+
+    /// The id of a part that is a whole value.
+    pub(crate) fn whole_value(&self, part: Part) -> Option<Id> {
+        self.data(part).parent.is_none().then(|| self.object(part))
+    }
+
+    /// Whether a closure could find anything.
+    pub(crate) fn may_close(&self) -> bool {
+        self.merged_since_closure && !self.changed.is_empty()
     }
 
     pub(crate) fn object(&self, part: Part) -> Id {
@@ -88,14 +105,6 @@ impl Synonyms {
 
     pub(crate) fn ty(&self, part: Part) -> Id {
         self.data(part).ty
-    }
-
-    pub(crate) fn indices(&self, part: Part) -> Ids {
-        let path =
-            std::iter::successors(self.data(part).parent, |&(parent, _)| self.data(parent).parent);
-        let mut indices: Ids = path.map(|(_, index)| index).collect();
-        indices.reverse();
-        indices
     }
 
     /// Whether a scalar or vector, or one of its lanes, is known to equal an integer.
@@ -223,6 +232,7 @@ impl Synonyms {
     pub(super) fn whole(&mut self, module: &Module, object: Id) -> Part {
         self.find(object, &[]).unwrap_or_else(|| {
             let part = self.add_part(object, module.type_of(object), None);
+            self.values.push(object);
             self.wholes.resize(self.wholes.len().max(object as usize + 1), None);
             *self.wholes[object as usize].insert(part)
         })

@@ -121,6 +121,11 @@ impl Module {
         self.functions[function.index()].flow.get_or_init(|| Flow::new(self, function))
     }
 
+    /// Computes now what would be computed on demand, so that clones need not.
+    pub(crate) fn analyse(&self) {
+        self.functions().iter().for_each(|&function| _ = self.flow(function));
+    }
+
     fn span(&self, block: Block) -> Span {
         self.flow(self.parent(block)).spans[self.slot(block)]
     }

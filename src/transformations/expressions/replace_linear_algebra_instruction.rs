@@ -4,6 +4,10 @@
 use crate::transformations::emitter::Emitter;
 use crate::transformations::prelude::*;
 
+pub(crate) fn accepts(op: Op) -> bool {
+    op == Op::Transpose || (Op::VectorTimesScalar as u32..=Op::Dot as u32).contains(&(op as u32))
+}
+
 /// How many new instructions the expansion of `inst` takes, if it has one.
 pub(crate) fn fresh_id_count(m: &Module, inst: Inst) -> Option<u32> {
     let (left, right) = (size(m, m.arg(inst, 0)), size(m, m.arg(inst, 1)));

@@ -1,0 +1,115 @@
+//! One fuzzing run, and the only door through which a pass changes the module.
+
+use super::Sites;
+use super::prelude::*;
+use crate::Shader;
+use crate::proto::Transformation;
+use crate::random::Random;
+use crate::transformations::Transform;
+
+/// A bound above this leaves too few ids, so fresh ones are sought in the gaps below it.
+const CROWDED_BOUND: Id = 3_000_000;
+
+pub(crate) struct Run<'a> {
+    pub(super) cx: Context,
+    pub(crate) random: Random,
+    pub(super) sites: Sites,
+    pub(super) donors: &'a [Shader],
+    /// How many instructions new calls have added, once a driver has inlined them all.
+    pub(super) inlined_growth: usize,
+    steps: Vec<Transformation>,
+    /// No step is added beyond this many.
+    pub(crate) limit: usize,
+    next_id: Id,
+}
+
+impl<'a> Run<'a> {
+    pub(crate) fn new(shader: &Shader, sites: &Sites, donors: &'a [Shader], seed: u32) -> Self {
+        let (cx, bound) = (shader.context.clone(), shader.module().bound());
+        let next_id = if bound > CROWDED_BOUND { 1 } else { bound };
+        Self {
+            cx,
+            random: Random::new(seed),
+            sites: sites.clone(),
+            donors,
+            inlined_growth: 0,
+            steps: Vec::new(),
+            limit: 0,
+            next_id,
+        }
+    }
+
+    pub(crate) fn module(&self) -> &Module {
+        &self.cx.module
+    }
+
+    pub(crate) fn steps(&self) -> &[Transformation] {
+        &self.steps
+    }
+
+    pub(crate) fn into_steps(self) -> Vec<Transformation> {
+        self.steps
+    }
+
+    pub(crate) fn step_count(&self) -> usize {
+        self.steps.len()
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.steps.len() >= self.limit
+    }
+
+    /// Applies and records a step if it is applicable and has no hazard. Replay makes the same
+    /// checks and the same edit, so the two cannot disagree.
+    pub(super) fn apply<T: Transform + Into<Transformation>>(&mut self, step: T) -> Option<()> {
+        require!(!self.is_full());
+        let site = step.resolve(&self.cx)?;
+        require!(step.hazard(&self.cx, &site).is_none());
+        step.apply(&mut self.cx, site);
+        self.steps.push(step.into());
+        self.sites.catch_up(&self.cx);
+        Some(())
+    }
+
+    /// Applies the step that `make` builds around a fresh id, and returns that id.
+    pub(super) fn define<T: Transform + Into<Transformation>>(
+        &mut self,
+        make: impl FnOnce(Id) -> T,
+    ) -> Option<Id> {
+        let id = self.fresh();
+        self.apply(make(id)).map(|()| id)
+    }
+
+    /// Runs a visit. If it adds nothing, its fresh ids are offered again, which keeps the bound low.
+    pub(super) fn attempt(&mut self, visit: impl FnOnce(&mut Self) -> Option<()>) {
+        let (steps, next_id) = (self.steps.len(), self.next_id);
+        visit(self);
+        if self.steps.len() == steps {
+            self.next_id = next_id;
+        }
+    }
+
+    /// When ids run out this returns one that every step refuses.
+    pub(super) fn fresh(&mut self) -> Id {
+        while self.next_id < MAX_BOUND && !self.cx.module.is_unused(self.next_id) {
+            self.next_id += 1;
+        }
+        self.next_id += 1;
+        self.next_id - 1
+    }
+
+    pub(super) fn fresh_ids(&mut self, count: usize) -> Vec<Id> {
+        (0..count).map(|_| self.fresh()).collect()
+    }
+
+    /// Maps each key to a fresh id, in ascending order of keys.
+    pub(super) fn fresh_map(&mut self, mut keys: Vec<Id>) -> Vec<UInt32Pair> {
+        keys.sort_unstable();
+        keys.dedup();
+        keys.into_iter().map(|first| UInt32Pair { first, second: self.fresh() }).collect()
+    }
+
+    pub(super) fn fresh_pair(&mut self) -> UInt32Pair {
+        UInt32Pair { first: self.fresh(), second: self.fresh() }
+    }
+}

@@ -1,0 +1,60 @@
+//! Every random draw. Only ChaCha's raw stream is used, as the ranges and shuffles of `rand` may
+//! change between versions and differ between platforms.
+
+use std::ops::RangeInclusive;
+
+use rand_chacha::ChaCha8Rng;
+use rand_chacha::rand_core::{Rng, SeedableRng};
+
+pub(crate) struct Random(ChaCha8Rng);
+
+impl Random {
+    pub(crate) fn new(seed: u32) -> Self {
+        Self(ChaCha8Rng::seed_from_u64(seed.into()))
+    }
+
+    pub(crate) fn word(&mut self) -> u32 {
+        self.0.next_u32()
+    }
+
+    pub(crate) fn bits(&mut self) -> u64 {
+        u64::from(self.word()) << 32 | u64::from(self.word())
+    }
+
+    /// A number in `0..limit`, or 0.
+    pub(crate) fn below(&mut self, limit: usize) -> usize {
+        ((u128::from(self.word()) * limit as u128) >> 32) as usize
+    }
+
+    pub(crate) fn range(&mut self, range: RangeInclusive<u32>) -> u32 {
+        range.start() + self.below((range.end() - range.start()) as usize + 1) as u32
+    }
+
+    pub(crate) fn chance(&mut self, percent: u32) -> bool {
+        self.range(0..=99) < percent
+    }
+
+    pub(crate) fn coin(&mut self) -> bool {
+        self.word() & 1 == 1
+    }
+
+    pub(crate) fn pick<T: Copy>(&mut self, items: &[T]) -> Option<T> {
+        items.get(self.below(items.len())).copied()
+    }
+
+    pub(crate) fn pick_from<T: Copy>(&mut self, items: impl Iterator<Item = T>) -> Option<T> {
+        self.pick(&items.collect::<smallvec::SmallVec<[T; 16]>>())
+    }
+
+    pub(crate) fn shuffle<T>(&mut self, items: &mut [T]) {
+        for last in (1..items.len()).rev() {
+            items.swap(last, self.below(last + 1));
+        }
+    }
+
+    pub(crate) fn permutation(&mut self, length: usize) -> Vec<u32> {
+        let mut order: Vec<u32> = (0..length as u32).collect();
+        self.shuffle(&mut order);
+        order
+    }
+}
