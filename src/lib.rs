@@ -16,6 +16,7 @@
 
 mod analysis;
 mod batch;
+mod campaign;
 #[doc(hidden)]
 pub mod cli;
 mod corpus;

@@ -1,12 +1,15 @@
 //! The command line: arguments, files, notices and the exit status.
 
+mod campaign;
 mod console;
 mod explain;
 mod fuzz;
 mod input;
+mod manual;
 mod modes;
 mod output;
 mod replay;
+mod report;
 mod shrink;
 mod validation;
 mod values;
@@ -37,6 +40,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Tests a compiler or a driver on many variants, and writes minimal, deduplicated bug reports
+    Campaign(Box<campaign::CampaignArgs>),
+    /// Merges the folders of campaigns into one report
+    Report(report::ReportArgs),
     /// Lists the steps of a sequence in plain words
     Explain(explain::ExplainArgs),
 
@@ -48,6 +55,10 @@ enum Command {
     Facts(vulkan::facts::Args),
     /// Lists the Vulkan devices
     Devices,
+    /// Prints a completion script for a shell
+    Completions(manual::CompletionsArgs),
+    /// Prints the man page
+    Man(manual::ManArgs),
     #[command(name = crate::external::vulkan::CHILD_COMMAND, hide = true)]
     VulkanChild { folder: std::path::PathBuf },
 }
@@ -58,6 +69,10 @@ impl Cli {
             return self.modes.run().map(|()| ExitCode::SUCCESS);
         };
         match command {
+            Command::Campaign(args) => args.run(),
+            Command::Report(args) => args.run(),
+            Command::Completions(args) => args.run().map(|()| ExitCode::SUCCESS),
+            Command::Man(args) => args.run().map(|()| ExitCode::SUCCESS),
             Command::Explain(args) => args.run().map(|()| ExitCode::SUCCESS),
 
             Command::Run(args) => args.run(),

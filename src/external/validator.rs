@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, bail};
 
 #[derive(Clone)]
 pub(crate) struct Validator {
-    program: PathBuf,
+    pub program: PathBuf,
     /// By default, the universal environment of each module's own version.
     pub target_env: Option<String>,
     /// Passed on as they are, such as `--scalar-block-layout`.

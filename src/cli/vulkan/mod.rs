@@ -19,7 +19,7 @@ use crate::ir::Module;
 pub(super) use options::{DeviceArgs, InputArgs};
 
 /// The exit status when the driver fails, or two results differ.
-const FINDING: u8 = 2;
+pub(super) const FINDING: u8 = 2;
 
 /// The flags that `run` and `compare` share.
 #[derive(clap::Args)]

@@ -1,0 +1,101 @@
+//! A target that is a command: `{}` stands for the module, and `{out}` for the one that it writes.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, ensure};
+
+use crate::external::files;
+use crate::external::interrupt::{self, Leftover};
+use crate::external::process::{self, Finished};
+
+const INPUT: &str = "{}";
+const OUTPUT: &str = "{out}";
+pub(crate) const INPUT_FILE: &str = "variant.spv";
+pub(crate) const OUTPUT_FILE: &str = "out.spv";
+
+pub(crate) struct Compiler {
+    program: String,
+    args: Vec<String>,
+}
+
+pub(crate) struct Compiled {
+    pub finished: Finished,
+    /// What it left at `{out}`.
+    pub output: Option<Vec<u8>>,
+}
+
+impl Compiler {
+    pub(crate) fn new(words: &[String]) -> Result<Self> {
+        let (program, args) = words.split_first().context("the command is empty")?;
+        ensure!(
+            args.iter().any(|arg| arg.contains(INPUT)),
+            "the command needs an argument {INPUT}, which stands for the module; no shell splits it"
+        );
+        which::which(program).with_context(|| format!("cannot run '{program}'"))?;
+        Ok(Self { program: program.clone(), args: args.to_vec() })
+    }
+
+    pub(crate) fn writes_module(&self) -> bool {
+        self.args.iter().any(|arg| arg.contains(OUTPUT))
+    }
+
+    pub(crate) fn run(&self, module: &[u8], time_limit: Duration) -> Result<Compiled> {
+        let (folder, _removal) = interrupt::guard(|| {
+            let folder = tempfile::Builder::new().prefix("spirv-fuzz-").tempdir()?.keep();
+            Ok((folder.clone(), Leftover::Folder(folder)))
+        })
+        .context("cannot make a temporary folder")?;
+        let input = folder.join(INPUT_FILE);
+        fs::write(&input, module).with_context(|| format!("cannot write '{}'", input.display()))?;
+
+        let prefix = format!("{}/", folder.display());
+        let args = self.args.iter().map(|arg| fill_in(arg, &prefix));
+        let mut finished = process::run(Command::new(&self.program).args(args), Some(time_limit))?;
+        for stream in [&mut finished.stdout, &mut finished.stderr] {
+            *stream = stream.replace(&prefix, "");
+        }
+        if !finished.succeeded() {
+            // A full disk is not the compiler's fault.
+            let probe = fs::write(folder.join("probe"), module);
+            probe.with_context(|| format!("cannot write in '{}'", folder.display()))?;
+        }
+        let output = files::read(&folder.join(OUTPUT_FILE)).ok();
+        Ok(Compiled { finished, output })
+    }
+
+    /// As it was given.
+    pub(crate) fn words(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.program).chain(&self.args)
+    }
+
+    /// The command to run in a finding's folder, from where relative paths would lead nowhere.
+    pub(crate) fn words_for_finding(&self) -> Vec<String> {
+        let anchored = |(position, word): (usize, &String)| {
+            let is_path = Path::new(word).is_file() && (position > 0 || word.contains('/'));
+            match std::path::absolute(word) {
+                Ok(path) if is_path => path.display().to_string(),
+                _ => fill_in(word, ""),
+            }
+        };
+        self.words().enumerate().map(anchored).collect()
+    }
+
+    /// The first line of its answer to `--version`, if it has one.
+    pub(crate) fn version(&self) -> Option<String> {
+        // A wrapper script may take the flag for a file, so it gets a folder that does not matter.
+        let folder = tempfile::tempdir().ok()?;
+        let program = std::path::absolute(which::which(&self.program).ok()?).ok()?;
+        let mut command = Command::new(program);
+        command.arg("--version").current_dir(&folder);
+        let finished = process::run(&mut command, Some(Duration::from_secs(2))).ok()?;
+        finished.output().lines().next().filter(|_| finished.succeeded()).map(str::to_owned)
+    }
+}
+
+fn fill_in(arg: &str, folder: &str) -> String {
+    arg.replace(INPUT, &format!("{folder}{INPUT_FILE}"))
+        .replace(OUTPUT, &format!("{folder}{OUTPUT_FILE}"))
+}

@@ -1,0 +1,179 @@
+//! A campaign's folder. Files are complete before the state names them, and go only after it has
+//! stopped naming them, so a kill or a full disk leaves the last saved state usable.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail, ensure};
+use rustix::fs::{FlockOperation, flock};
+use rustix::io::Errno;
+
+use super::evidence::{self, Files};
+use super::state::{FORMAT, Plan, Run, Sample, State};
+use crate::external::{files, interrupt};
+
+const STATE_FILE: &str = "state/campaign.json";
+const SAMPLES: &str = "state/samples";
+const STAGING: &str = "state/staging";
+pub(super) const FINDINGS: &str = "findings";
+pub(super) const FAULTS: &str = "faults";
+pub(super) const REPORT_FILE: &str = "report.json";
+pub(super) const PAGE_FILE: &str = "index.html";
+
+pub(crate) struct Folder {
+    pub(super) path: PathBuf,
+    /// As it was when opened, or as merged since.
+    pub(super) state: State,
+    _lock: File,
+}
+
+impl Folder {
+    /// Creates the folder if need be, and keeps other processes from writing to it.
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        if !path.join(STATE_FILE).exists() {
+            let is_taken = |name: &&str| path.join(name).exists();
+            if let Some(name) = [FINDINGS, REPORT_FILE, PAGE_FILE].into_iter().find(is_taken) {
+                bail!("'{}' holds no campaign, and its '{name}' would be replaced", path.display());
+            }
+        }
+        create_folder(&path.join(SAMPLES))?;
+        let lock = File::create(path.join("state/lock"))
+            .with_context(|| format!("cannot write in '{}'", path.display()))?;
+        // Any other error is a file system without locks, as some clusters have.
+        let is_busy = flock(&lock, FlockOperation::NonBlockingLockExclusive) == Err(Errno::AGAIN);
+        ensure!(!is_busy, "another campaign is running in '{}'", path.display());
+        let state = read_state(path)?.unwrap_or(State { format: FORMAT, runs: Vec::new() });
+        Ok(Self { path: path.to_owned(), state, _lock: lock })
+    }
+
+    /// Fails if the folder holds the results of another plan.
+    pub(crate) fn check_continues(&self, plan: &Plan) -> Result<()> {
+        let outcome = match &self.state.runs[..] {
+            [run] if run.tested.count() > 0 => plan.check_continues(&run.plan),
+            [] | [_] => Ok(()),
+            _ => Err(anyhow::anyhow!("it was merged from several")),
+        };
+        outcome.with_context(|| {
+            format!("'{}' holds another campaign, so name a new folder", self.path.display())
+        })
+    }
+
+    /// Takes in the runs of another folder. Of two copies of a run, the further one stays.
+    pub(crate) fn merge(&mut self, other: &Path) -> Result<()> {
+        let state = read_state(other)?;
+        let state = state.with_context(|| format!("'{}' holds no campaign", other.display()))?;
+        let progress = |run: &Run| {
+            (run.tested.count(), run.samples().filter(|sample| sample.is_shrunk()).count())
+        };
+        for run in state.runs {
+            let is_same = |own: &Run| own.id == run.id && own.plan == run.plan;
+            if self.state.runs.iter().any(|own| is_same(own) && progress(own) >= progress(&run)) {
+                continue;
+            }
+            for sample in run.samples() {
+                self.store(sample, &evidence::read(&sample_path(other, sample))?)?;
+            }
+            self.state.runs.retain(|own| !is_same(own));
+            self.state.runs.push(run);
+        }
+        self.state.runs.sort_by_key(|run| run.id);
+        Ok(())
+    }
+
+    pub(super) fn save(&self, state: &State) -> Result<()> {
+        self.write(STATE_FILE, &serde_json::to_vec(state)?)
+    }
+
+    pub(super) fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        interrupt::uninterrupted(|| files::write_atomically(&self.path.join(name), bytes))
+    }
+
+    pub(super) fn store(&self, sample: &Sample, files: &Files) -> Result<()> {
+        write_files(&sample_path(&self.path, sample), files)
+    }
+
+    pub(super) fn load(&self, sample: &Sample) -> Result<Files> {
+        evidence::read(&sample_path(&self.path, sample))
+    }
+
+    pub(super) fn store_fault(&self, name: &str, files: &Files) -> Result<()> {
+        write_files(&self.path.join(FAULTS).join(name), files)
+    }
+
+    /// The folders of samples that `state` does not name. They may go once it is saved.
+    pub(super) fn unused_samples(&self, state: &State) -> Vec<PathBuf> {
+        let samples = state.runs.iter().flat_map(Run::samples);
+        let used: BTreeSet<_> = samples.map(|sample| sample_path(&self.path, sample)).collect();
+        entries(&self.path.join(SAMPLES)).filter(|path| !used.contains(path)).collect()
+    }
+
+    /// Makes `findings/` hold these and no others. Files that a user has added there stay.
+    pub(super) fn show_findings(&self, findings: &BTreeMap<&str, &Files>) -> Result<()> {
+        let root = self.path.join(FINDINGS);
+        create_folder(&root)?;
+        for (name, &files) in findings {
+            let path = root.join(name);
+            if evidence::read(&path).ok().as_ref() != Some(files) {
+                let staging = self.path.join(STAGING);
+                withdraw(&staging);
+                write_files(&staging, files)?;
+                interrupt::uninterrupted(|| {
+                    withdraw(&path);
+                    fs::rename(&staging, &path).or_else(|_| write_files(&path, files))
+                })?;
+            }
+        }
+        let is_current = |path: &PathBuf| findings.keys().any(|name| path.ends_with(name));
+        // A folder that a user has renamed or copied is theirs.
+        let is_ours = |path: &PathBuf| {
+            let readme = fs::read_to_string(path.join(evidence::README)).unwrap_or_default();
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            readme.contains(&format!("`{name}`"))
+        };
+        entries(&root).filter(|path| !is_current(path)).filter(is_ours).for_each(|p| withdraw(&p));
+        Ok(())
+    }
+}
+
+fn sample_path(folder: &Path, sample: &Sample) -> PathBuf {
+    folder.join(SAMPLES).join(sample.folder_name())
+}
+
+fn read_state(folder: &Path) -> Result<Option<State>> {
+    #[derive(serde::Deserialize)]
+    struct Header {
+        format: u32,
+    }
+    let path = folder.join(STATE_FILE);
+    let Some(bytes) = files::read_if_present(&path)? else { return Ok(None) };
+    let damaged = || format!("'{}' is damaged", path.display());
+    let Header { format } = serde_json::from_slice(&bytes).with_context(damaged)?;
+    ensure!(format <= FORMAT, "'{}' has format {format}, of a newer release", path.display());
+    serde_json::from_slice(&bytes).with_context(damaged)
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path)
+        .with_context(|| format!("cannot create the folder '{}'", path.display()))
+}
+
+fn write_files(folder: &Path, files: &Files) -> Result<()> {
+    create_folder(folder)?;
+    files.iter().try_for_each(|(name, bytes)| {
+        let path = folder.join(name);
+        fs::write(&path, bytes).with_context(|| format!("cannot write '{}'", path.display()))
+    })
+}
+
+/// Removes our own files, and the folder if that empties it.
+pub(super) fn withdraw(folder: &Path) {
+    for name in evidence::NAMES {
+        _ = fs::remove_file(folder.join(name));
+    }
+    _ = fs::remove_dir(folder);
+}

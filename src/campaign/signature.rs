@@ -1,0 +1,202 @@
+//! Reduces what a failing program said to one line that is the same for each repeat of a bug.
+
+use std::fmt;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::external::process::{Ending, Finished};
+
+const MAX_CHARACTERS: usize = 200;
+
+macro_rules! regex {
+    ($pattern:expr) => {{
+        static COMPILED: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new($pattern).expect("the pattern is valid"));
+        &*COMPILED
+    }};
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Kind {
+    WrongResult,
+    InvalidOutput,
+    Crash,
+    Hang,
+    Rejection,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::WrongResult => "wrong result",
+            Self::InvalidOutput => "invalid output",
+            Self::Crash => "crash",
+            Self::Hang => "hang",
+            Self::Rejection => "rejection",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Signature {
+    pub kind: Kind,
+    pub text: String,
+    /// The text says too little to tell one bug from another.
+    pub vague: bool,
+}
+
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}: {}", self.kind, self.text)
+    }
+}
+
+impl Signature {
+    pub(crate) fn vague(kind: Kind, text: impl ToString) -> Self {
+        Self { kind, text: text.to_string(), vague: true }
+    }
+
+    fn telling(kind: Kind, text: &str) -> Self {
+        Self { kind, text: one_line(text), vague: false }
+    }
+
+    pub(crate) fn hang() -> Self {
+        Self::vague(Kind::Hang, Ending::TimedOut)
+    }
+
+    /// For a command that did not succeed.
+    pub(crate) fn of_command(finished: &Finished) -> Self {
+        let ending = match finished.ending {
+            Ending::TimedOut => return Self::hang(),
+            // How a wrapper script passes on its child's death.
+            Ending::Exited(status @ 129..=159) => Ending::Signalled(status - 128),
+            ending => ending,
+        };
+        let kind = if matches!(ending, Ending::Exited(_)) { Kind::Rejection } else { Kind::Crash };
+        Self::of_streams(kind, &ending.to_string(), &finished.stderr, &finished.stdout)
+    }
+
+    /// `cause` stands in when the streams say nothing of use.
+    pub(crate) fn of_streams(kind: Kind, cause: &str, stderr: &str, stdout: &str) -> Self {
+        let (stderr, stdout) = (without_colours(stderr), without_colours(stdout));
+        if let Some(report) = crash_report(&stderr).or_else(|| crash_report(&stdout)) {
+            return Self::telling(Kind::Crash, &report);
+        }
+        // A program chooses to abort or exit. What it said before a fault is beside the point.
+        let was_deliberate = kind == Kind::Rejection || cause.ends_with("SIGABRT");
+        let message = (error_message(&stderr).or_else(|| error_message(&stdout)))
+            .or_else(|| stderr.lines().rfind(|line| !is_noise(line)))
+            .filter(|_| was_deliberate)
+            .map(normalise);
+        match message.filter(|text| !text.is_empty()) {
+            Some(text) => Self::telling(kind, &text),
+            None => Self::vague(kind, cause),
+        }
+    }
+
+    /// For what the validator says of a compiler's output.
+    pub(crate) fn of_invalid_output(objection: &str) -> Self {
+        Self::telling(Kind::InvalidOutput, &first_line(objection))
+    }
+
+    /// Whether the target only says that it lacks a feature.
+    pub(crate) fn is_unsupported(&self) -> bool {
+        let admission = regex!(
+            r"(?ix) unsupported | unimplemented | not\ (yet\ |currently\ )?(supported|implemented)
+            | (not|n't)\ (yet\ |currently\ )?support | only\ supported | no\ support\ for
+            | requires?\ (at\ least\ )?(GLSL|ESSL|MSL|SM\ |shader\ model|Vulkan\ semantics)"
+        );
+        matches!(self.kind, Kind::Crash | Kind::Rejection) && admission.is_match(&self.text)
+    }
+}
+
+pub(crate) fn without_colours(text: &str) -> String {
+    regex!(r"\x1b\[[0-9;]*[A-Za-z]").replace_all(text, "").into_owned()
+}
+
+/// The normalised first line of a message.
+pub(crate) fn first_line(message: &str) -> String {
+    normalise(message.lines().find(|line| !is_noise(line)).unwrap_or_default())
+}
+
+fn is_noise(line: &str) -> bool {
+    let noise = regex!(r"(?i)^\W*$|^\W*(warning|note|info)\b|\bwarn(ing)?[:\] ]|^Aborted\b");
+    noise.is_match(line)
+}
+
+/// An assertion, a Rust panic, a sanitizer's report or an uncaught exception.
+fn crash_report(log: &str) -> Option<String> {
+    let glibc = regex!(r"([\w.+-]+):\d+: (.*): Assertion [`'‘](.*)['’] failed");
+    if let Some(found) = glibc.captures(log) {
+        let function = regex!(r"([\w~]+)\(").captures(&found[2]);
+        let function = function.as_ref().map_or(&found[2], |name| &name[1]);
+        return Some(format!("assertion `{}` in {function} ({})", &found[3], &found[1]));
+    }
+    let apple = regex!(r"Assertion failed: \((.*)\), function (\S+), file \S*?([\w.+-]+), line");
+    if let Some(found) = apple.captures(log) {
+        return Some(format!("assertion `{}` in {} ({})", &found[1], &found[2], &found[3]));
+    }
+    // The line number stays: nothing else tells one `unwrap` from the next.
+    let panic = regex!(r"panicked at (?:'(.*)', )?\S*?((?:\w+/)?[\w-]+\.rs:\d+):\d+(?::\n(.*))?");
+    if let Some(found) = panic.captures(log) {
+        let message = found.get(1).or(found.get(3)).map_or("", |message| message.as_str());
+        return Some(format!("panic at {}: {}", &found[2], normalise(message)));
+    }
+    if let Some(found) = regex!(r"(?:ERROR|WARNING): (\w+Sanitizer): ([\w-]+)").captures(log) {
+        let frames = regex!(r"#\d+ (?:0x\w+ in )?([\w:~]+)").captures_iter(log);
+        let is_runtime = regex!(r"^(_|0x|std::|operator$|mem(cpy|move|set)$|malloc$|free$)");
+        let own = frames.map(|frame| frame[1].to_owned()).find(|name| !is_runtime.is_match(name));
+        let place = own.map(|function| format!(" in {function}")).unwrap_or_default();
+        return Some(format!("{}: {}{place}", &found[1], &found[2]));
+    }
+    if let Some(found) = regex!(r"([\w.+-]+:\d+):\d+: runtime error: (.*)").captures(log) {
+        return Some(format!("undefined behaviour at {}: {}", &found[1], normalise(&found[2])));
+    }
+    let thrown = regex!(r"after throwing an instance of '(.*)'(?:\s+what\(\): +(.*))?");
+    let found = thrown.captures(log)?;
+    let what = found.get(2).map(|what| format!(": {}", normalise(what.as_str())));
+    Some(format!("uncaught {}{}", &found[1], what.unwrap_or_default()))
+}
+
+/// The first error, or the last link if a chain of causes follows it.
+fn error_message(log: &str) -> Option<&str> {
+    let is_error = regex!(r"(?i)\b(error|fatal|exception|failed|invalid|cannot|could not)\b");
+    let mut lines = log.lines().skip_while(|line| !is_error.is_match(line) || is_noise(line));
+    let first = lines.next()?;
+    let own = lines.take_while(|line| !line.to_ascii_lowercase().starts_with("error"));
+    let cause = regex!(r"^(?:\t| *= | {4,}\d+: )\s*(\w.*)");
+    let root = own.filter_map(|line| cause.captures(line)?.get(1)).last();
+    Some(root.map_or(first, |root| root.as_str()))
+}
+
+/// Takes out whatever differs between two modules that hit the same bug.
+fn normalise(message: &str) -> String {
+    let rules = [
+        // Instruction text.
+        (regex!(r"(%\w+ = Op|\bOp\w+ %\w+ %).*"), "…"),
+        // Ids, as in '12[%name]', %12 and _12.
+        (regex!(r#"['"]?\d+\[%[^\]]*\]['"]?|%\w+|\b_\d\w*"#), "ID"),
+        (regex!(r"<id> "), ""),
+        (regex!(r#"(^|\W)('[^']*'|"[^"]*"|`[^`']*[`'])"#), "$1…"),
+        (regex!(r"(^|[\s(=])\.{0,2}/[^\s:,)]+|[\w./-]+\.spv\b"), "${1}FILE"),
+        // Dumps of a compiler's own data.
+        (regex!(r"\{.*\}"), "{…}"),
+        (regex!(r"(\w)\(.+\)"), "$1(…)"),
+        (regex!(r"\b0x[0-9a-fA-F]+|(\B-)?\d+(\.\d+)?(e[+-]?\d+)?"), "N"),
+        (regex!(r"\b(N|ID)(,? (N|ID)\b)+"), "$1"),
+        (regex!(r"(?i)^\W*((error|fatal|line N|FILE|N): ?)+"), ""),
+    ];
+    let start: String = message.chars().take(10 * MAX_CHARACTERS).collect();
+    let apply = |text: String, (rule, with): (&Regex, &str)| rule.replace_all(&text, with).into();
+    one_line(&rules.into_iter().fold(start, apply))
+}
+
+/// Safe to show on a terminal, and to keep as a line of a file.
+pub(crate) fn one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    line.chars().take(MAX_CHARACTERS).collect::<String>().trim_end().to_owned()
+}

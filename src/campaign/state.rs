@@ -1,0 +1,244 @@
+//! What a campaign remembers. This is a stored format: later releases must still read it.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::signature::{Signature, first_line};
+
+pub(super) const FORMAT: u32 = 1;
+/// Bounds the state, whatever a target prints.
+pub(super) const MAX_SIGNATURES: usize = 300;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct State {
+    pub format: u32,
+    /// One, unless folders were merged.
+    pub runs: Vec<Run>,
+}
+
+/// Every `of`-th variant, starting with the `index`-th. Both count from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Shard {
+    index: u32,
+    of: u32,
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parse =
+            |(k, n): (&str, &str)| Some(Self { index: k.parse().ok()?, of: n.parse().ok()? });
+        (text.split_once('/').and_then(parse))
+            .filter(|shard| (1..=shard.of).contains(&shard.index))
+            .ok_or("expected K/N with K from 1 to N, such as 2/8")
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.of)
+    }
+}
+
+/// All that decides which variants are tested, and on what.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Plan {
+    pub target: String,
+    /// A digest of the originals.
+    pub shaders: u32,
+    /// The fuzzing flags that were given.
+    pub fuzzing: String,
+    pub seed: u32,
+    pub shard: Shard,
+}
+
+impl Plan {
+    /// The place in the whole campaign of this shard's variant at `position`.
+    pub(super) fn number(&self, position: u64) -> u64 {
+        position.saturating_mul(self.shard.of.into()).saturating_add((self.shard.index - 1).into())
+    }
+
+    /// Campaigns with neighbouring seeds start far apart.
+    pub(super) fn variant_seed(&self, number: u64) -> u32 {
+        self.seed.wrapping_mul(0x9e37_79b9).wrapping_add(number as u32)
+    }
+
+    pub(super) fn check_continues(&self, old: &Self) -> Result<()> {
+        ensure!(self.target == old.target, "its target is `{}`", old.target);
+        ensure!(self.shaders == old.shaders, "it was started with other shaders");
+        ensure!(self.fuzzing == old.fuzzing, "its fuzzing flags are `{}`", old.fuzzing);
+        ensure!(self.seed == old.seed, "its seed is {}", old.seed);
+        ensure!(self.shard == old.shard, "its shard is {}", old.shard);
+        Ok(())
+    }
+}
+
+/// One plan, over however many starts and stops.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Run {
+    /// Tells its samples from those of other runs.
+    pub id: u32,
+    pub plan: Plan,
+    /// As of the latest start.
+    pub versions: Vec<String>,
+    pub seconds: f64,
+    pub tested: Tested,
+    pub set_aside: Vec<SetAside>,
+    pub buckets: Vec<Bucket>,
+    pub tallies: Vec<Tally>,
+}
+
+/// The positions that are done. Parallel jobs finish out of order.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Tested {
+    pub all_below: u64,
+    others: BTreeSet<u64>,
+}
+
+impl Tested {
+    pub(super) fn insert(&mut self, position: u64) {
+        self.others.insert(position);
+        while self.others.remove(&self.all_below) {
+            self.all_below = self.all_below.saturating_add(1);
+        }
+    }
+
+    pub(super) fn contains(&self, position: u64) -> bool {
+        position < self.all_below || self.others.contains(&position)
+    }
+
+    pub(super) fn count(&self) -> u64 {
+        self.all_below.saturating_add(self.others.len() as u64)
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct SetAside {
+    pub shader: String,
+    pub reason: String,
+}
+
+/// The failures that have one signature.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Bucket {
+    pub signature: Signature,
+    /// Valid variants that failed so, most of them seen once and not kept.
+    pub hits: u64,
+    pub samples: Vec<Sample>,
+}
+
+/// A failure that reproduced. Its files are in a folder of their own.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Sample {
+    pub run: u32,
+    /// The variant's place in the campaign.
+    pub number: u64,
+    pub shader: String,
+    pub seed: u32,
+    /// Seconds into the run.
+    pub found_after: f64,
+    pub stage: Stage,
+    pub steps: usize,
+    pub bytes: usize,
+    /// The kinds of its steps, without mere enablers.
+    pub kinds: BTreeSet<String>,
+    pub reproduction: String,
+    pub versions: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Stage {
+    Unshrunk,
+    /// As far as the time allowed.
+    PartlyShrunk,
+    /// No single step can go.
+    Minimal,
+}
+
+impl Sample {
+    pub(super) fn is_shrunk(&self) -> bool {
+        self.stage != Stage::Unshrunk
+    }
+
+    /// Shrinking changes the name, so the state on disk never names a half-replaced folder.
+    pub(super) fn folder_name(&self) -> String {
+        let suffix = if self.is_shrunk() { "-shrunk" } else { "" };
+        format!("{:08x}-{}{suffix}", self.run, self.number)
+    }
+}
+
+/// Outcomes that are worth knowing of, and are no findings.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Topic {
+    /// We made an invalid variant, or none.
+    OwnFault,
+    Unsupported,
+    NotReproduced,
+    Inconclusive,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Tally {
+    pub topic: Topic,
+    pub message: String,
+    pub count: u64,
+    /// With `seed`, the first variant that was counted.
+    pub shader: String,
+    pub seed: u32,
+}
+
+impl Run {
+    pub(super) fn new(plan: Plan, versions: Vec<String>) -> Result<Self> {
+        // With the versions, so that runs against two builds of a target can be merged.
+        let id = super::digest(serde_json::to_vec(&(&plan, &versions))?);
+        let (tested, set_aside, buckets, tallies) = Default::default();
+        Ok(Self { id, plan, versions, seconds: 0.0, tested, set_aside, buckets, tallies })
+    }
+
+    pub(super) fn samples(&self) -> impl Iterator<Item = &Sample> {
+        self.buckets.iter().flat_map(|bucket| &bucket.samples)
+    }
+
+    pub(super) fn bucket(&self, signature: &Signature) -> Option<&Bucket> {
+        self.buckets.iter().find(|bucket| bucket.signature == *signature)
+    }
+
+    /// `None` if the signature is new and there is no room for it.
+    pub(super) fn bucket_mut(&mut self, signature: &Signature) -> Option<&mut Bucket> {
+        if self.bucket(signature).is_none() && self.buckets.len() < MAX_SIGNATURES {
+            self.buckets.push(Bucket { signature: signature.clone(), hits: 0, samples: vec![] });
+        }
+        self.buckets.iter_mut().find(|bucket| bucket.signature == *signature)
+    }
+
+    /// Returns the normalised message if it is new.
+    pub(super) fn tally(
+        &mut self,
+        topic: Topic,
+        message: &str,
+        (shader, seed): (&str, u32),
+    ) -> Option<String> {
+        let mut message = first_line(message);
+        let find = |tallies: &[Tally], message: &str| {
+            tallies.iter().position(|tally| tally.topic == topic && tally.message == message)
+        };
+        let is_full = self.tallies.len() >= MAX_SIGNATURES;
+        if is_full && find(&self.tallies, &message).is_none() {
+            message = "other messages".to_owned();
+        }
+        if let Some(index) = find(&self.tallies, &message) {
+            self.tallies[index].count = self.tallies[index].count.saturating_add(1);
+            return None;
+        }
+        let shader = shader.to_owned();
+        self.tallies.push(Tally { topic, message: message.clone(), count: 1, shader, seed });
+        Some(message)
+    }
+}

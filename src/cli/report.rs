@@ -1,0 +1,74 @@
+//! `report`: merging campaigns' folders, and the summary with which a campaign ends too.
+
+use std::fmt::Write as _;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::console::{self, counted};
+use super::vulkan::FINDING;
+use crate::campaign::{self, Folder, Known, Report};
+
+#[derive(clap::Args)]
+pub(super) struct FolderArgs {
+    /// The folder for the findings and the report; what it holds already is kept
+    #[arg(short, long, value_name = "DIR")]
+    pub output: PathBuf,
+    /// Mute findings: each line is a finding's name, or a part of its signature
+    #[arg(long, value_name = "FILE")]
+    known: Option<PathBuf>,
+}
+
+impl FolderArgs {
+    pub(super) fn known(&self) -> Result<Known> {
+        Known::read(self.known.as_deref())
+    }
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Exit status: 2 if there is a finding that is not muted; 0 if there is \
+    none; 1 on error.")]
+pub(super) struct ReportArgs {
+    /// The folders of campaigns, or of earlier reports
+    #[arg(required = true, value_name = "DIR")]
+    folders: Vec<PathBuf>,
+    #[command(flatten)]
+    folder: FolderArgs,
+}
+
+impl ReportArgs {
+    pub(super) fn run(&self) -> Result<ExitCode> {
+        let known = self.folder.known()?;
+        let mut merged = Folder::open(&self.folder.output)?;
+        self.folders.iter().try_for_each(|folder| merged.merge(folder))?;
+        conclude(&campaign::publish(&merged, &known)?, &self.folder.output)
+    }
+}
+
+/// Lists the findings, and gives the exit status.
+pub(super) fn conclude(report: &Report, folder: &Path) -> Result<ExitCode> {
+    let mut text = String::new();
+    for finding in &report.findings {
+        let path = folder.join("findings").join(&finding.name);
+        writeln!(text, "{}\n    {} ({})", finding.title, path.display(), finding.size())?;
+    }
+    let variants = counted(report.variants as usize, "variant");
+    write!(text, "{} in {variants}", counted(report.findings.len(), "finding"))?;
+    if !report.muted.is_empty() {
+        write!(text, ", and {} muted", report.muted.len())?;
+    }
+    writeln!(text, "; see {}", folder.join("index.html").display())?;
+    for (counts, what) in [
+        (&report.unsupported, "used a feature that the target does not support"),
+        (&report.not_reproduced, "failed, but not again"),
+        (&report.inconclusive, "got no verdict"),
+        (&report.own_faults, "went wrong through a bug in spirv-fuzz"),
+    ] {
+        if let total @ 1.. = counts.iter().map(|x| x.count).fold(0, u64::saturating_add) {
+            writeln!(text, "{} {what}", counted(total as usize, "variant"))?;
+        }
+    }
+    console::print(&text)?;
+    Ok(if report.findings.is_empty() { ExitCode::SUCCESS } else { FINDING.into() })
+}
