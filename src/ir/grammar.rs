@@ -29,6 +29,11 @@ fn operands_of(op: Op) -> &'static [LogicalOperand] {
     BY_OPCODE.get(op as usize).copied().flatten().map_or(&[], |entry| entry.operands)
 }
 
+/// The capabilities of which a module needs one to use the opcode; most opcodes have none.
+pub(crate) fn enabling_capabilities(op: Op) -> &'static [spirv::Capability] {
+    BY_OPCODE.get(op as usize).copied().flatten().map_or(&[], |entry| entry.capabilities)
+}
+
 /// Whether the opcode has a result type, and whether it has a result id.
 pub(crate) fn result_layout(op: Op) -> (bool, bool) {
     match operands_of(op).first().map(|operand| operand.kind) {

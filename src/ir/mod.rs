@@ -33,7 +33,7 @@ pub(crate) use spirv::{Capability, Decoration, ExecutionModel, Op, StorageClass}
 pub(crate) use dominators::{DominatorTree, Edges, Graph};
 pub(crate) use edit::At;
 pub(crate) use flow::Nesting;
-pub(crate) use grammar::{OperandKind, result_layout};
+pub(crate) use grammar::{OperandKind, enabling_capabilities, result_layout};
 pub(crate) use preamble::{EntryPoint, ExtSet, Version, literal_string};
 pub(crate) use types::{Numeric, Scalar, Traits};
 pub(crate) use uses::Use;

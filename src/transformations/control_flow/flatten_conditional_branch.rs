@@ -45,12 +45,14 @@ impl Diamond {
             arm.truncate(arm.iter().position(|&block| block == meeting)?);
         }
         // A conditional break to the merge block would lose its construct.
-        let breaks = |from| m.successors(from).any(|next| next != end);
-        let is_plain_tail = || m.predecessors(end).len() == 1 || !m.incoming(end).any(breaks);
+        let breaks = |from| m.successors(from).any(is_inside);
+        let is_plain_tail = || !m.incoming(end).any(breaks);
         require!(
             meeting == end
                 || (is_inside(meeting) && is_plain_tail() && m.post_dominates(end, meeting))
         );
+        // Only its role as a merge block lets unreachable code branch there too.
+        require!(!m.reconverges_maximally() || m.incoming(end).all(|from| m.is_reachable(from)));
 
         let diamond = Self { header, condition, arms, meeting };
         for &block in diamond.arms.iter().flatten() {
@@ -58,7 +60,7 @@ impl Diamond {
                 m.only_incoming(block).is_some() && (cx.is_dead(header) || !cx.is_dead(block))
             );
         }
-        diamond.insts(m).all(|inst| can_flatten(cx, inst)).then_some(())?;
+        require!(diamond.insts(m).all(|inst| can_flatten(cx, inst)));
         Some(diamond)
     }
 
@@ -86,7 +88,7 @@ fn can_flatten(cx: &Context, inst: Inst) -> bool {
             | Op::MemoryNamedBarrier => false,
             op if !needs_guard(op) || id == 0 => true,
             _ if m.is_void(m.ty(inst)) => m.mention_count(id, 1) == 0,
-            _ => m.is_value_type(m.ty(inst)) && !m.is_tied_to_operation(id),
+            _ => m.can_phi(m.ty(inst)) && !m.is_tied_to_operation(id),
         }
 }
 
@@ -134,7 +136,7 @@ impl FlattenConditionalBranch {
             Some((lanes, _)) => m.find_numeric(Numeric::BOOL.with_lanes(lanes)).is_some(),
             None => m.version() >= Version::V1_4 || !m.is_composite(ty),
         };
-        has_condition && (!diamond.has_choice() || (m.is_value_type(ty) && m.args(phi).len() == 4))
+        has_condition && (!diamond.has_choice() || (m.can_phi(ty) && m.args(phi).len() == 4))
     }
 
     fn turn_phis_into_selects(&self, m: &mut Module, diamond: &Diamond) {

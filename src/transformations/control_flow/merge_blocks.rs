@@ -14,7 +14,6 @@ impl Transform for MergeBlocks {
         let (is_merge, is_continue) = (m.is_merge_block(block), m.is_continue_target(block));
         if is_merge || is_continue {
             require!(!m.is_merge_block(first) && !m.is_case_target(first));
-            require!(!(is_continue && m.is_continue_target(first)));
             require!(!(is_merge && m.has_extension("SPV_KHR_maximal_reconvergence")));
         }
         if let Some(merge) = m.loop_merge(first).filter(|&merge| m.arg(merge, 0) != self.block_id) {
@@ -31,15 +30,15 @@ impl Transform for MergeBlocks {
     }
 
     fn hazard(&self, cx: &Context, &(first, block): &Self::Site) -> Option<Hazard> {
-        require!(!cx.is_dead(first));
         let m = &cx.module;
+        // Even from dead code, the decorations may land on a value that live code uses.
+        if m.phis(block).any(|phi| m.is_decorated(m.id(phi))) {
+            return Some(Hazard::Decoration);
+        }
+        require!(!cx.is_dead(first));
         let moves_to_reconvergence = m.is_merge_or_continue(block);
-        Hazard::Decoration
-            .when(m.phis(block).any(|phi| m.is_decorated(m.id(phi))))
-            .or_else(|| {
-                Hazard::IrrelevantOperand
-                    .when(m.phis(block).any(|phi| cx.is_irrelevant(m.arg(phi, 0))))
-            })
+        Hazard::IrrelevantOperand
+            .when(m.phis(block).any(|phi| cx.is_irrelevant(m.arg(phi, 0))))
             .or_else(|| moves_to_reconvergence.then(|| cx.divergence_hazard(m.insts(first)))?)
     }
 

@@ -53,8 +53,12 @@ impl Transform for PropagateInstructionUp {
     fn hazard(&self, cx: &Context, Site { block, inst, copies }: &Self::Site) -> Option<Hazard> {
         let m = &cx.module;
         let mut live = copies.iter().filter(|(from, ..)| !cx.is_dead(*from));
-        let is_speculated =
-            live.clone().any(|&(from, ..)| m.successors(from).any(|next| next != *block));
+        // A callee may end the invocation before the instruction is reached.
+        let follows_call =
+            m.insts(*block).take_while(|other| other != inst).any(|i| m.op(i) == Op::FunctionCall);
+        let is_speculated = live
+            .clone()
+            .any(|&(from, ..)| follows_call || m.successors(from).any(|next| next != *block));
         // The phi reads its value too, and the two reads must agree.
         let reads_again = |args: &Ids| {
             m.id_args(*inst).any(|(index, id)| args[index] != id && cx.is_irrelevant(args[index]))

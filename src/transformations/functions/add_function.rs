@@ -23,6 +23,29 @@ impl AddFunction {
     }
 }
 
+/// The rules of version and capability, which the verifier leaves to `spirv-val`.
+fn is_supported(m: &Module, inst: Inst) -> bool {
+    let (op, ty) = (m.op(inst), m.ty(inst));
+    let capabilities = enabling_capabilities(op);
+    (capabilities.is_empty() || capabilities.iter().any(|&capability| m.has(capability)))
+        && match op {
+            Op::TerminateInvocation => m.has_terminate_invocation(),
+            Op::CopyLogical | Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => {
+                m.version() >= Version::V1_4
+            }
+            Op::BranchConditional => m.arg(inst, 1) != m.arg(inst, 2) || m.allows_equal_labels(),
+            Op::Phi | Op::Select => match m.pointer(ty) {
+                _ if !m.has(Capability::Shader) => true,
+                Some((StorageClass::StorageBuffer, _)) => {
+                    m.has(Capability::VariablePointersStorageBuffer)
+                }
+                Some((StorageClass::Workgroup, _)) => m.has(Capability::VariablePointers),
+                _ => m.can_phi(ty),
+            },
+            _ => true,
+        }
+}
+
 impl Transform for AddFunction {
     type Site = Site;
 
@@ -51,6 +74,11 @@ impl Transform for AddFunction {
         trial.import(m, words.chain(self.instruction.iter().map(|inst| inst.result_type_id)));
         let function = self.add_to(&mut trial, &decoded)?;
         require!(trial.entry(function).is_some() && verify_function(&trial, function).is_ok());
+        require!(trial.onwards(trial.function_inst(function)).all(|i| trial.op(i) != Op::ExtInst));
+        require!(trial.body(function).all(|inst| is_supported(&trial, inst)));
+        require!(
+            decoded.iter().all(|(op, args)| *op != Op::Line || m.op_of(args[0]) == Op::String)
+        );
         for call in trial.body(function).filter(|&inst| trial.op(inst) == Op::FunctionCall) {
             require!(!m.is_entry_point(m.function(trial.arg(call, 0))?));
         }

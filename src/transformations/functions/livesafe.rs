@@ -5,6 +5,9 @@ use crate::proto::LoopLimiterInfo;
 use crate::transformations::memory::access_chain::Clamp;
 use crate::transformations::prelude::*;
 
+/// A loop may call a function that loops, so the work can reach the square of this.
+const MAX_ITERATIONS: u32 = 255;
+
 /// The variable that counts iterations, and the constants around it.
 struct Counter {
     variable: Id,
@@ -35,6 +38,19 @@ fn aborts(op: Op) -> bool {
     matches!(op, Op::Kill | Op::Unreachable)
 }
 
+fn is_in_loop(m: &Module, inst: Inst) -> bool {
+    m.block_of(inst).is_some_and(|block| m.is_loop_header(block) || m.nesting(block).loop_depth > 0)
+}
+
+/// Whether running `function` can call a function with a loop from inside a loop. Each call has its
+/// own counter, so every such level multiplies the work.
+fn multiplies_loops(m: &Module, function: Function) -> bool {
+    let loops = |callee| m.any_executed(m.body(callee), |inst| m.op(inst) == Op::LoopMerge);
+    m.any_executed(m.body(function), |inst| {
+        m.callee(inst).is_some_and(|callee| is_in_loop(m, inst) && loops(callee))
+    })
+}
+
 impl Livesafe {
     /// `trial` holds the function as the message gives it.
     pub(super) fn plan(
@@ -62,13 +78,20 @@ impl Livesafe {
                             .any(|m| m.value_type(plan.returned) == Some(return_type))
                     );
                 }
-                Op::FunctionCall => require!(cx.facts.has(trial.arg(inst, 0), Mark::LIVESAFE)),
+                Op::FunctionCall => {
+                    let callee = trial.arg(inst, 0);
+                    require!(cx.facts.has(callee, Mark::LIVESAFE));
+                    let is_slow = is_in_loop(trial, inst)
+                        && multiplies_loops(&cx.module, cx.module.function(callee)?);
+                    plan.flag(Hazard::NotLivesafe.when(is_slow));
+                }
                 op if is_access_chain(op) => plan.plan_clamps(cx, step, trial, inst)?,
                 _ => {}
             }
             plan.flag(Hazard::NotLivesafe.when(!is_harmless(cx, trial, inst)));
         }
-        plan.flag(Hazard::UndefinedValue.when(cx.module.op_of(plan.returned) == Op::Undef));
+        let adds_undef = plan.needed.iter().any(|&id| cx.module.op_of(id) == Op::Undef);
+        plan.flag(Hazard::UndefinedValue.when(adds_undef));
         // Without structured control flow, a cycle need not be a loop.
         plan.flag(Hazard::NotLivesafe.when(!trial.has(Capability::Shader)));
         Some(plan)
@@ -94,6 +117,7 @@ impl Livesafe {
             Hazard::IrrelevantOperand
                 .when([zero, one, limit].iter().any(|&id| cx.is_irrelevant(id))),
         );
+        self.flag(Hazard::NotLivesafe.when(m.arg_of(limit, 0) > MAX_ITERATIONS));
         self.needed.extend([pointer_type, zero, one, limit, boolean]);
         self.counter = Some(Counter {
             variable: step.loop_limiter_variable_id,
@@ -249,7 +273,6 @@ fn is_harmless(cx: &Context, trial: &Module, inst: Inst) -> bool {
                 && m.args_of(id).len() > 1
         }
         Op::Function => !cx.facts.has(id, Mark::OUTLINED),
-        Op::FunctionParameter => true,
         _ => trial.pointer_of(id).is_none_or(|(class, _)| {
             matches!(class, StorageClass::Function | StorageClass::Private)
         }),

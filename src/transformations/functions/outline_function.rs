@@ -36,6 +36,8 @@ impl Outline {
                     m.ty(inst),
                     Traits::NOT_A_VALUE | Traits::BLOCK | Traits::BUILT_IN | Traits::TOO_DEEP
                 ));
+                // Unreachable code may use a value that only some paths to the exit compute.
+                require!(m.is_available_before(m.id(inst), end));
                 require!(!m.is_tied_to_operation(m.id(inst)));
                 outputs.push(m.id(inst));
             }
