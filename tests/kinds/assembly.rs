@@ -3,7 +3,8 @@
 //! Instructions are separated by line ends or `;`, and are sorted into their sections. Those that
 //! belong in a block, and are not between `OpFunction` and `OpFunctionEnd`, form the body of `%main`,
 //! which starts with `%entry = OpLabel` and gets an `OpReturn` if its last block is open. `%main`
-//! is a compute entry point, unless the fragment has an `OpEntryPoint` of its own.
+//! is a compute entry point, unless the fragment has an `OpEntryPoint` of its own. An instruction
+//! whose name starts with `%trailer` stays behind the function that it follows.
 //!
 //! These names are declared on first use, by the fragment, a fact or a step:
 //! `%void`, `%bool`, `%int`, `%uint`, `%float`, `%long`, `%ulong`, `%short`, `%ushort`, `%half`,
@@ -165,7 +166,8 @@ pub fn complete(fragment: &str, mentions: &str) -> String {
     let mut in_function = false;
     for line in lines(fragment) {
         in_function |= opcode(line) == "OpFunction";
-        let section = if in_function { Section::Functions } else { section(line) };
+        let stays = in_function || line.starts_with("%trailer");
+        let section = if stays { Section::Functions } else { section(line) };
         placed.push((section, line));
         in_function &= opcode(line) != "OpFunctionEnd";
     }

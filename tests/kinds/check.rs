@@ -182,9 +182,24 @@ impl Case {
         run
     }
 
-    /// Assembles and validates the module. Its ids are numbered in the order of the names.
+    /// Both validators accept the module.
     #[track_caller]
-    fn assemble(&self, mentions: &str) -> (Vec<u8>, Names) {
+    pub fn loads(&self) {
+        Shader::load(&self.assemble("").0).unwrap();
+    }
+
+    /// Both validators reject the module, and ours gives this reason.
+    #[track_caller]
+    pub fn is_rejected(&self, reason: &str) {
+        let (binary, names, text) = self.assemble_unchecked("");
+        let binary = binary.unwrap();
+        assert!(self.validate(&binary).is_err(), "the input is valid:\n{text}");
+        let error = Shader::load(&binary).err().map(|error| names.restore(&format!("{error:#}")));
+        assert!(error.as_ref().is_some_and(|e| e.contains(reason)), "got {error:?} for\n{text}");
+    }
+
+    /// The module's ids are numbered in the order of the names.
+    fn assemble_unchecked(&self, mentions: &str) -> (Result<Vec<u8>, String>, Names, String) {
         let text = assembly::complete(&self.fragment, mentions);
         let mut names = Names(Vec::new());
         for name in assembly::names(&text).chain(assembly::names(mentions)) {
@@ -195,7 +210,12 @@ impl Case {
         let numbered = rename(&text, |name| format!("%{}", names.id(name)));
         let version = format!("spv1.{}", self.minor_version);
         let arguments = ["--preserve-numeric-ids", "--target-env", &version, "-o", "-"];
-        let binary = tool("spirv-as", &arguments, numbered.as_bytes());
+        (tool("spirv-as", &arguments, numbered.as_bytes()), names, text)
+    }
+
+    #[track_caller]
+    fn assemble(&self, mentions: &str) -> (Vec<u8>, Names) {
+        let (binary, names, text) = self.assemble_unchecked(mentions);
         match binary.and_then(|binary| self.validate(&binary).map(|_| binary)) {
             Ok(binary) => (binary, names),
             Err(error) => panic!("the input is invalid: {}\n{text}", names.restore(&error)),
@@ -204,6 +224,8 @@ impl Case {
 
     fn validate(&self, binary: &[u8]) -> Result<Vec<u8>, String> {
         let environment = match self.minor_version {
+            // Vulkan has no linking, and so no functions without a body.
+            minor if self.fragment.contains("OpCapability Linkage") => &format!("spv1.{minor}"),
             0 => "vulkan1.0",
             1..=3 => "vulkan1.1",
             4 => "vulkan1.1spv1.4",

@@ -4,5 +4,9 @@
 #[macro_use]
 mod check;
 mod assembly;
+mod shapes;
 
+mod control_flow;
 mod declarations;
+mod functions;
+mod verifier;

@@ -1,0 +1,7 @@
+//! Steps on blocks, branches and phis.
+
+mod blocks;
+mod dead_code;
+mod flatten;
+mod propagate;
+mod regions;
