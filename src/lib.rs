@@ -11,7 +11,6 @@
 //! # anyhow::Ok(())
 //! ```
 
-#![allow(dead_code, unused_imports)]
 #![warn(missing_docs)]
 
 mod analysis;

@@ -201,7 +201,7 @@ impl Module {
         let start = self.words.len().max(1);
         self.words.resize(start, 0);
         self.words.extend_from_slice(args);
-        self.links.resize(self.words.len(), Default::default());
+        self.links.resize(start + args.len(), Default::default());
         let data = &mut self.insts[inst.index()];
         (data.start, data.len) = (start as u32, args.len() as u16);
         for (offset, &kind) in kinds.iter().enumerate() {

@@ -244,8 +244,9 @@ impl Module {
     pub(crate) fn successors(&self, block: Block) -> impl Iterator<Item = Block> + Clone {
         let terminator = self.terminator(block);
         let op = self.op(terminator);
-        let labels = self.id_args(terminator).filter(move |_| is_branch(op));
-        labels.skip(usize::from(op != Op::Branch)).filter_map(|(_, label)| self.block(label))
+        let (args, links) = (self.args(terminator), &self.links[self.slots(terminator)]);
+        let first = if is_branch(op) { usize::from(op != Op::Branch) } else { args.len() };
+        (first..args.len()).filter_map(|at| links[at].user.and_then(|_| self.block(args[at])))
     }
 
     /// The source of each edge into a block, in no particular order.

@@ -5,6 +5,7 @@
 //! undefined id has the opcode `Nop`, no operands and type 0, so a wrong id fails a later test
 //! instead of panicking.
 
+mod arena;
 mod constants;
 mod decorations;
 mod disassemble;
@@ -38,6 +39,7 @@ pub(crate) use preamble::{EntryPoint, ExtSet, Version, literal_string};
 pub(crate) use types::{Numeric, Scalar, Traits};
 pub(crate) use uses::Use;
 
+use arena::Arena;
 use order::{Ends, Order};
 
 /// A SPIR-V result id; 0 stands for none.
@@ -152,14 +154,14 @@ struct IdData {
 pub(crate) struct Module {
     preamble: preamble::Preamble,
     bound: u32,
-    insts: Vec<InstData>,
+    insts: Arena<InstData>,
     inst_order: Order<Inst>,
-    words: Vec<u32>,
+    words: Arena<u32>,
     /// One for each of `words`.
-    links: Vec<uses::Link>,
-    ids: Vec<IdData>,
+    links: Arena<uses::Link>,
+    ids: Arena<IdData>,
     sections: [Ends<Inst>; 3],
-    blocks: Vec<BlockData>,
+    blocks: Arena<BlockData>,
     block_order: Order<Block>,
     functions: Vec<FunctionData>,
     function_order: Vec<Function>,

@@ -1,6 +1,6 @@
 //! Doubly linked lists over handles, with a constant-time "comes before".
 
-use super::Handle;
+use super::{Arena, Handle};
 
 /// The distance between neighbours after renumbering.
 const SPACING: u64 = 1 << 32;
@@ -29,13 +29,13 @@ struct Node<T> {
 
 /// The links of any number of lists; each list's [`Ends`] are kept by its owner.
 #[derive(Clone)]
-pub(super) struct Order<T> {
-    nodes: Vec<Node<T>>,
+pub(super) struct Order<T: Copy> {
+    nodes: Arena<Node<T>>,
 }
 
-impl<T> Default for Order<T> {
+impl<T: Copy> Default for Order<T> {
     fn default() -> Self {
-        Self { nodes: Vec::new() }
+        Self { nodes: Arena::default() }
     }
 }
 

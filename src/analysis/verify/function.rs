@@ -5,7 +5,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use super::{at, exists, operands_fit, structure};
 use crate::ir::opcodes::{is_branch, is_merge, is_variable, preamble_rank};
 use crate::ir::{
-    Block, Capability, DominatorTree, Edges, Function, Graph, Id, Inst, Module, Op, Owner,
+    Block, Blocks, Version, Capability, DominatorTree, Edges, Function, Graph, Id, Inst, Module, Op, Owner,
     StorageClass,
 };
 
@@ -121,7 +121,7 @@ impl Checker<'_> {
         ensure!(fits, "its operands have the wrong types");
         let has_equal_labels = op == Op::BranchConditional && args[1] == args[2];
         ensure!(
-            !has_equal_labels || module.version() < crate::ir::Version::V1_6,
+            !has_equal_labels || module.version() < Version::V1_6,
             "its targets are equal"
         );
         Ok(())
@@ -129,7 +129,7 @@ impl Checker<'_> {
 
     fn verify_phi(&self, block: Block, phi: Inst) -> Result<()> {
         let module = self.module;
-        let mut parents = crate::ir::Blocks::new();
+        let mut parents = Blocks::new();
         for pair in module.args(phi).chunks_exact(2) {
             let parent = module.block(pair[1]).filter(|&b| module.parent(b) == self.function);
             let parent = parent.context("a parent is not a block of this function")?;
@@ -142,6 +142,7 @@ impl Checker<'_> {
     }
 
     /// `user` is `None` for a phi, which reads at the end of `block`.
+    #[inline]
     fn verify_operand(&self, id: Id, block: Block, user: Option<Inst>) -> Result<()> {
         let module = self.module;
         let Some(def) = module.def(id) else { bail!("%{id} is not defined") };
