@@ -61,7 +61,8 @@ fn a_hundred_thousand_blocks_in_a_row() {
 
 #[test]
 fn a_thousand_nested_selections() {
-    let (header, merge) = (|level| FIRST_LABEL + 2 * level, |level| FIRST_LABEL + 2 * level + 1);
+    let (header, merge) =
+        (|level: u32| FIRST_LABEL + 2 * level, |level: u32| FIRST_LABEL + 2 * level + 1);
     let open = |level| {
         let branch = (Op::BranchConditional, vec![TRUE, header(level + 1), merge(level)]);
         [(Op::SelectionMerge, vec![merge(level), 0]), branch, (Op::Label, vec![header(level + 1)])]

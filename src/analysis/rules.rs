@@ -10,7 +10,7 @@ use crate::ir::{
 
 pub(crate) const MAX_PARAMETERS: usize = 255;
 /// The universal limit is 1,023, and validators count a little differently from us.
-pub(crate) const MAX_NESTING: u32 = 1_020;
+const MAX_NESTING: u32 = 1_020;
 
 impl Traits {
     /// What no constant, OpUndef, phi or new composite may hold.

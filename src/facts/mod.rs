@@ -7,7 +7,7 @@ mod uniforms;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-pub(crate) use synonyms::{Part, Synonyms};
+pub(crate) use synonyms::Synonyms;
 pub(crate) use uniforms::Uniform;
 
 use crate::ir::{Block, Id, Module, Op};

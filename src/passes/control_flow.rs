@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::proto::SideEffectWrapperInfo;
+use crate::transformations::Transform as _;
 use crate::transformations::control_flow::flatten_conditional_branch::Diamond;
 
 impl Run<'_> {
@@ -144,11 +145,14 @@ pub(super) fn select_to_branch(run: &mut Run, select: Inst) -> Option<()> {
         m.numeric_of(condition)? == Numeric::BOOL
             && !(run.cx.may_run(select) && run.cx.may_be_undefined(condition))
     );
-    run.split(select)?;
     let absent = run.random.below(4);
     let [true_block_id, false_block_id] =
         [0, 1].map(|side| if side == absent { 0 } else { run.fresh() });
-    run.apply(ReplaceOpselectWithConditionalBranch { select_id, true_block_id, false_block_id })
+    let step = ReplaceOpselectWithConditionalBranch { select_id, true_block_id, false_block_id };
+    if !step.is_applicable(&run.cx) {
+        run.split(select)?;
+    }
+    run.apply(step)
 }
 
 pub(super) fn flatten(run: &mut Run, merge: Inst) -> Option<()> {

@@ -89,10 +89,6 @@ impl Run<'_> {
             .or_else(|| (0..4).find_map(|_| random.pick(&self.sites.globals).filter(suits)))
     }
 
-    pub(super) fn value_of_type(&mut self, at: Inst, ty: Id) -> Option<Id> {
-        self.value(at, |_, _, found| found == ty)
-    }
-
     /// A value of a type whose copies can stand in for it, or else an irrelevant zero.
     pub(super) fn member_value(&mut self, at: Inst, ty: Id) -> Option<Id> {
         self.value(at, |cx, id, found| found == ty && cx.module.op_of(id) != Op::Undef)

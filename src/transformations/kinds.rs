@@ -16,9 +16,6 @@ macro_rules! kinds {
             }
         )*
 
-        #[cfg(test)]
-        pub(crate) const KIND_NAMES: &[&str] = &[$(stringify!($name)),*];
-
         impl Transformation {
             pub(crate) fn kind_name(&self) -> &'static str {
                 match &self.transformation {

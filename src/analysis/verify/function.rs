@@ -5,8 +5,8 @@ use anyhow::{Context as _, Result, bail, ensure};
 use super::{at, exists, operands_fit, structure};
 use crate::ir::opcodes::{is_branch, is_merge, is_variable, preamble_rank};
 use crate::ir::{
-    Block, Blocks, Version, Capability, DominatorTree, Edges, Function, Graph, Id, Inst, Module, Op, Owner,
-    StorageClass,
+    Block, Blocks, Capability, DominatorTree, Edges, Function, Graph, Id, Inst, Module, Op, Owner,
+    StorageClass, Version,
 };
 
 pub(crate) fn verify_function(module: &Module, function: Function) -> Result<()> {
@@ -120,10 +120,7 @@ impl Checker<'_> {
         };
         ensure!(fits, "its operands have the wrong types");
         let has_equal_labels = op == Op::BranchConditional && args[1] == args[2];
-        ensure!(
-            !has_equal_labels || module.version() < Version::V1_6,
-            "its targets are equal"
-        );
+        ensure!(!has_equal_labels || module.version() < Version::V1_6, "its targets are equal");
         Ok(())
     }
 

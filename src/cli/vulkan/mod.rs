@@ -45,7 +45,8 @@ impl Subject {
         let bytes = module_file::read(path)?;
         let module = Module::from_bytes(&bytes)
             .with_context(|| format!("'{}' is not a SPIR-V module", path.display()))?;
-        crate::analysis::verify(&module).with_context(|| format!("'{}' is invalid", path.display()))?;
+        crate::analysis::verify(&module)
+            .with_context(|| format!("'{}' is invalid", path.display()))?;
         if let Some(mut validator) = validator.cloned() {
             validator.target_env.get_or_insert_with(|| vulkan_env(&bytes).to_owned());
             validator.check(&bytes).with_context(|| format!("'{}' is invalid", path.display()))?;

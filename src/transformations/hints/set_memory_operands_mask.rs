@@ -54,7 +54,7 @@ impl Transform for SetMemoryOperandsMask {
                 m.pointer_of(m.arg(inst, 1)),
                 Some((StorageClass::PhysicalStorageBuffer, _))
             );
-            require!(!lost.contains(Mask::MAKE_POINTER_VISIBLE) && !(index == 1 && is_physical));
+            require!(!lost.contains(Mask::MAKE_POINTER_VISIBLE) && (index == 0 || !is_physical));
             args.extend((positions.len() < index).then_some(0));
             args.push(new.bits());
         }
