@@ -10,8 +10,9 @@ use crate::passes::{FINAL, Pass, REPEATED};
 use crate::random::Random;
 use crate::{FuzzOptions, Strategy};
 
+const OBFUSCATE: &str = "obfuscate-constants";
 /// These put the other passes' work to use, so they are nearly always enabled.
-const FAVOURED: [&str; 3] = ["obfuscate-constants", "apply-id-synonyms", "replace-irrelevant-ids"];
+const FAVOURED: [&str; 3] = [OBFUSCATE, "apply-id-synonyms", "replace-irrelevant-ids"];
 /// The looped strategy draws a new cycle after this many laps.
 const LAPS: usize = 3;
 
@@ -74,6 +75,10 @@ impl Schedule {
     pub(crate) fn enable_all(&mut self) {
         self.enabled =
             (0..self.repeated.len()).filter(|&index| self.repeated[index].is_allowed).collect();
+    }
+
+    pub(crate) fn obfuscates(&self) -> bool {
+        self.enabled.iter().any(|&index| REPEATED[index].name == OBFUSCATE)
     }
 
     pub(crate) fn has_repeated_passes(&self) -> bool {

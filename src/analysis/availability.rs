@@ -39,7 +39,8 @@ impl Module {
             Owner::Header(own) if self.op(def) == Op::FunctionParameter => {
                 self.function_of(at) == Some(own)
             }
-            Owner::Header(_) | Owner::Section(_) => true,
+            Owner::Header(_) => true,
+            Owner::Section(_) => !self.is_for_some_stages(def),
             _ => false,
         }
     }

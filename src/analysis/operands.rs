@@ -1,6 +1,6 @@
 //! What an existing operand may be changed to.
 
-use spirv::{GlslStd450Op as Glsl, ImageOperands};
+use spirv::{Dim, GlslStd450Op as Glsl, ImageOperands};
 
 use crate::ir::opcodes::*;
 use crate::ir::{Id, Module, Op, OperandKind, StorageClass, Use, Version};
@@ -53,6 +53,9 @@ impl Module {
             _ if is_ordinary(op) => Demand::Nothing,
             _ if self.op_of(operand) == Op::SampledImage => Demand::Fixed,
             _ if is_scope() => Demand::Constant,
+            Op::ImageRead if index == 1 => constant_if(
+                self.arg_of(self.type_of(self.arg(inst, 0)), 1) == Dim::DimSubpassData as u32,
+            ),
             Op::ImageGather | Op::ImageSparseGather if index == 2 => Demand::Constant,
             _ if is_image_read(op) || op == Op::ImageWrite => {
                 constant_if(self.is_constant_offset(used))

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Id, Ids, Inst, Module, Numeric, Op, Owner, Traits};
+use super::{Decoration, Id, Ids, Inst, Module, Numeric, Op, Owner, Traits};
 
 /// The bits of each lane of a scalar or vector.
 pub(crate) type Lanes = SmallVec<[u64; 4]>;
@@ -68,7 +68,17 @@ impl Numeric {
 }
 
 impl Module {
+    /// Whether a constant is the WorkgroupSize built-in, which some stage of this module may not use.
+    pub(crate) fn is_for_some_stages(&self, inst: Inst) -> bool {
+        self.entry_points().windows(2).any(|pair| pair[0].model != pair[1].model)
+            && self.op(inst).is_constant()
+            && self.has_decoration(self.id(inst), Decoration::BuiltIn)
+    }
+
     pub(super) fn index_declaration(&mut self, inst: Inst) {
+        if self.is_for_some_stages(inst) {
+            return;
+        }
         let key = declaration_key(self.op(inst), self.ty(inst), self.args(inst));
         self.declarations.entry(key).or_default().push(inst);
     }

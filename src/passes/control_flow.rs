@@ -34,6 +34,14 @@ impl Run<'_> {
     }
 }
 
+/// Often hides the constant that keeps new dead code dead. Left plain, it tests constant folding;
+/// hidden, it makes every later stage of a compiler deal with the code.
+fn hide_guard(run: &mut Run, block: Block) -> Option<()> {
+    require!(run.hides_guards && run.random.chance(70));
+    let used = Use { inst: run.cx.module.terminator(block), index: 0 };
+    super::expressions::hide(run, used)
+}
+
 pub(super) fn sink_block(run: &mut Run, block: Block) -> Option<()> {
     let block_id = run.cx.module.label(block);
     (0..run.random.range(1..=6)).try_for_each(|_| run.apply(MoveBlockDown { block_id }))
@@ -58,7 +66,8 @@ pub(super) fn dead_break(run: &mut Run, from: Block) -> Option<()> {
         (m.label(from), m.label(to), run.random.coin());
     let phi_id = run.dead_edge_values(from, to)?;
     run.boolean(break_condition_value, Relevant)?;
-    run.apply(AddDeadBreak { from_block, to_block, break_condition_value, phi_id })
+    run.apply(AddDeadBreak { from_block, to_block, break_condition_value, phi_id })?;
+    hide_guard(run, from)
 }
 
 pub(super) fn dead_continue(run: &mut Run, from: Block) -> Option<()> {
@@ -67,7 +76,8 @@ pub(super) fn dead_continue(run: &mut Run, from: Block) -> Option<()> {
     let (from_block, continue_condition_value) = (m.label(from), run.random.coin());
     let phi_id = run.dead_edge_values(from, to)?;
     run.boolean(continue_condition_value, Relevant)?;
-    run.apply(AddDeadContinue { from_block, continue_condition_value, phi_id })
+    run.apply(AddDeadContinue { from_block, continue_condition_value, phi_id })?;
+    hide_guard(run, from)
 }
 
 /// Splits the block first where it has no suitable branch; straight-line shaders have none at all.
@@ -82,7 +92,8 @@ pub(super) fn dead_block(run: &mut Run, block: Block) -> Option<()> {
         run.split(at)?;
     }
     run.boolean(condition_value, Relevant)?;
-    run.define(|fresh_id| AddDeadBlock { fresh_id, existing_block, condition_value }).map(drop)
+    run.define(|fresh_id| AddDeadBlock { fresh_id, existing_block, condition_value })?;
+    hide_guard(run, block)
 }
 
 pub(super) fn swap_targets(run: &mut Run, branch: Inst) -> Option<()> {

@@ -28,6 +28,10 @@ pub(super) fn obfuscate_constant(run: &mut Run, at: Inst) -> Option<()> {
                 run.operand(at, |m, id, used| m.constant_bits(id).is_some() && is_free(m, used))?.1,
             )
         })?;
+    hide(run, used)
+}
+
+pub(super) fn hide(run: &mut Run, used: Use) -> Option<()> {
     match run.cx.module.op_of(run.cx.module.arg(used.inst, used.index)) {
         Op::ConstantTrue => hide_boolean(run, used, true),
         Op::ConstantFalse => hide_boolean(run, used, false),

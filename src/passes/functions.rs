@@ -34,6 +34,10 @@ pub(super) fn call(run: &mut Run) -> Option<()> {
         .random
         .pick(run.cx.module.functions())
         .filter(|&callee| !run.cx.module.is_entry_point(callee))?;
+    call_somewhere(run, callee)
+}
+
+pub(super) fn call_somewhere(run: &mut Run, callee: Function) -> Option<()> {
     let callee_id = run.cx.module.function_id(callee);
     let is_livesafe =
         run.cx.facts.has(callee_id, Mark::LIVESAFE) && !run.cx.facts.has(callee_id, Mark::OUTLINED);

@@ -60,7 +60,8 @@ impl Pass {
             Visit::Gaps(_) | Visit::Own(..) => Default::default(),
         };
         let sites = match self.visit {
-            Visit::Gaps(_) => run.sites.code.len(),
+            // Counting added code too would let these passes crowd out those on control flow.
+            Visit::Gaps(_) => run.sites.original_code + 50,
             Visit::Own(start, _) => start(run),
             _ => pools.len(),
         };

@@ -17,6 +17,8 @@ pub(crate) struct Run<'a> {
     pub(super) donors: &'a [Shader],
     /// How many instructions new calls have added, once a driver has inlined them all.
     pub(super) inlined_growth: usize,
+    /// Passes that add dead code may obfuscate its condition at once.
+    pub(crate) hides_guards: bool,
     steps: Vec<Transformation>,
     /// No step is added beyond this many.
     pub(crate) limit: usize,
@@ -33,6 +35,7 @@ impl<'a> Run<'a> {
             sites: sites.clone(),
             donors,
             inlined_growth: 0,
+            hides_guards: false,
             steps: Vec::new(),
             limit: 0,
             next_id,

@@ -8,7 +8,10 @@ const REACH: usize = 24;
 
 impl Run<'_> {
     pub(super) fn pooled(&mut self, pools: &Pools) -> Option<Inst> {
-        let inst = self.sites.nth(pools, self.random.below(pools.len()))?;
+        // Bugs hide where steps pile up on one another, so the newest sites get an extra share.
+        let window = if self.random.chance(30) { pools.len().min(8) } else { pools.len() };
+        let inst =
+            self.sites.nth(pools, (pools.len() - self.random.below(window)).checked_sub(1)?)?;
         (self.cx.module.owner(inst) != Owner::Removed).then_some(inst)
     }
 

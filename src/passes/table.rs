@@ -23,21 +23,21 @@ pub(crate) const REPEATED: &[Pass] = passes! {
     "add-composite-types": 20..=90, Own(|_| 8, declare::add_composite_type),
         then ["construct-composites"];
     "add-relaxed-decorations": 20..=90, Own(|run| run.sites.irrelevant_values.len(), hints::relaxed_precision);
-    "add-access-chains": 5..=50, Gaps(memory::access_chain),
+    "add-access-chains": 1..=12, Gaps(memory::access_chain),
         then ["add-access-chains", "add-loads", "add-stores"];
-    "add-copy-memory": 5..=30, Gaps(memory::copy_memory),
+    "add-copy-memory": 1..=12, Gaps(memory::copy_memory),
         then ["replace-copy-memories-with-loads-stores"];
     "add-global-variables": 20..=90, Own(|_| 6, memory::global_variable),
         then ["add-access-chains", "add-loads", "add-stores"];
-    "add-loads": 5..=50, Gaps(memory::load),
+    "add-loads": 1..=12, Gaps(memory::load),
         then ["replace-loads-stores-with-copy-memories"];
     "add-local-variables": 20..=90, Functions(memory::local_variables),
         then ["add-access-chains", "add-loads", "add-stores"];
-    "add-stores": 5..=50, Own(memory::store_sites, memory::store),
+    "add-stores": 2..=20, Own(memory::store_sites, memory::store),
         then ["replace-loads-stores-with-copy-memories"];
-    "mutate-pointers": 5..=40, Gaps(memory::mutate_pointer),
+    "mutate-pointers": 1..=12, Gaps(memory::mutate_pointer),
         then ["replace-irrelevant-ids"];
-    "push-ids-through-variables": 5..=50, Gaps(memory::push_through_variable),
+    "push-ids-through-variables": 1..=12, Gaps(memory::push_through_variable),
         then ["apply-id-synonyms"];
     "replace-copy-memories-with-loads-stores": 20..=90, Ops(|op| matches!(op, Op::CopyMemory), memory::copy_memory_to_load_store);
     "replace-copy-objects-with-stores-loads": 20..=90, Ops(|op| matches!(op, Op::CopyObject), memory::copy_object_to_store_load),
@@ -45,28 +45,28 @@ pub(crate) const REPEATED: &[Pass] = passes! {
     "replace-loads-stores-with-copy-memories": 20..=90, Ops(|op| matches!(op, Op::Store), memory::load_store_to_copy_memory);
     "add-bit-instruction-synonyms": 2..=10, Ops(|op| matches!(op, Op::BitwiseOr | Op::BitwiseXor | Op::BitwiseAnd | Op::Not), synonyms::bit_by_bit),
         then ["apply-id-synonyms"];
-    "add-composite-extract": 10..=50, Gaps(synonyms::composite_extract),
+    "add-composite-extract": 1..=12, Gaps(synonyms::composite_extract),
         then ["apply-id-synonyms"];
-    "add-composite-inserts": 10..=50, Gaps(synonyms::composite_insert),
+    "add-composite-inserts": 1..=12, Gaps(synonyms::composite_insert),
         then ["add-vector-shuffle-instructions", "make-vector-operations-dynamic", "apply-id-synonyms"];
-    "add-equation-instructions": 5..=50, Gaps(synonyms::equation),
+    "add-equation-instructions": 1..=12, Gaps(synonyms::equation),
         then ["apply-id-synonyms", "add-equation-instructions"];
-    "add-loops-to-create-int-constant-synonyms": 5..=10, Gaps(synonyms::loop_for_constant),
+    "add-loops-to-create-int-constant-synonyms": 1..=4, Gaps(synonyms::loop_for_constant),
         then ["apply-id-synonyms", "add-dead-breaks", "add-dead-continues"];
     "add-opphi-synonyms": 5..=70, Blocks(synonyms::phi_synonym),
         then ["apply-id-synonyms", "replace-opphi-ids-from-dead-predecessors"];
-    "add-synonyms": 10..=50, Gaps(synonyms::identity_operation),
+    "add-synonyms": 1..=12, Gaps(synonyms::identity_operation),
         then ["apply-id-synonyms", "obfuscate-constants", "replace-adds-subs-muls-with-carrying-extended", "replace-irrelevant-ids"];
-    "add-vector-shuffle-instructions": 10..=50, Gaps(synonyms::vector_shuffle),
+    "add-vector-shuffle-instructions": 1..=12, Gaps(synonyms::vector_shuffle),
         then ["apply-id-synonyms"];
-    "apply-id-synonyms": 30..=90, Own(synonyms::close_synonyms, synonyms::apply_synonym);
-    "construct-composites": 10..=50, Gaps(synonyms::composite_construct),
+    "apply-id-synonyms": 15..=60, Own(synonyms::close_synonyms, synonyms::apply_synonym);
+    "construct-composites": 1..=12, Gaps(synonyms::composite_construct),
         then ["apply-id-synonyms", "add-composite-extract"];
-    "copy-objects": 10..=50, Gaps(synonyms::copy_object),
+    "copy-objects": 1..=12, Gaps(synonyms::copy_object),
         then ["apply-id-synonyms", "replace-copy-objects-with-stores-loads"];
     "expand-vector-reductions": 20..=90, Ops(|op| matches!(op, Op::Any | Op::All), synonyms::vector_reduction),
         then ["apply-id-synonyms"];
-    "replace-irrelevant-ids": 35..=95, Own(|run| 4 * run.sites.irrelevant_values.len(), synonyms::replace_irrelevant);
+    "replace-irrelevant-ids": 5..=40, Own(|run| 4 * run.sites.irrelevant_values.len(), synonyms::replace_irrelevant);
     "wrap-vector-synonym": 10..=90, Ops(|op| matches!(op, Op::IAdd | Op::ISub | Op::IMul | Op::FAdd | Op::FSub | Op::FMul), synonyms::wrap_in_vector),
         then ["apply-id-synonyms", "replace-irrelevant-ids"];
     "add-image-sample-unused-components": 20..=90, Ops(add_image_sample_unused_components::accepts, expressions::pad_coordinate),
@@ -74,15 +74,15 @@ pub(crate) const REPEATED: &[Pass] = passes! {
     "invert-comparison-operators": 20..=50, Ops(|op| invert_comparison_operator::opposite(op).is_some(), expressions::invert_comparison);
     "make-vector-operations-dynamic": 20..=90, Ops(|op| matches!(op, Op::CompositeExtract | Op::CompositeInsert), expressions::dynamic_lane),
         then ["obfuscate-constants"];
-    "obfuscate-constants": 10..=90, Gaps(expressions::obfuscate_constant);
-    "permute-instructions": 10..=50, Gaps(expressions::sink_instruction);
+    "obfuscate-constants": 5..=30, Gaps(expressions::obfuscate_constant);
+    "permute-instructions": 1..=12, Gaps(expressions::sink_instruction);
     "replace-adds-subs-muls-with-carrying-extended": 20..=70, Ops(|op| matches!(op, Op::IAdd | Op::ISub | Op::IMul), expressions::extended_arithmetic);
     "replace-linear-algebra-instructions": 10..=90, Ops(replace_linear_algebra_instruction::accepts, expressions::linear_algebra);
     "add-dead-blocks": 20..=90, Blocks(control_flow::dead_block),
         then ["add-function-calls", "add-loads", "add-stores", "obfuscate-constants", "replace-branches-from-dead-blocks-with-exits"];
-    "add-dead-breaks": 5..=80, Blocks(control_flow::dead_break),
+    "add-dead-breaks": 20..=90, Blocks(control_flow::dead_break),
         then ["obfuscate-constants"];
-    "add-dead-continues": 5..=80, Blocks(control_flow::dead_continue),
+    "add-dead-continues": 20..=90, Blocks(control_flow::dead_continue),
         then ["obfuscate-constants"];
     "add-loop-preheaders": 20..=90, Ops(|op| matches!(op, Op::LoopMerge), control_flow::preheader),
         then ["duplicate-regions-with-selections", "outline-functions", "wrap-regions-in-selections"];
@@ -100,7 +100,7 @@ pub(crate) const REPEATED: &[Pass] = passes! {
         then ["replace-irrelevant-ids", "merge-function-returns"];
     "replace-opphi-ids-from-dead-predecessors": 20..=90, Own(|run| run.sites.dead_blocks.len(), control_flow::phi_from_dead_block);
     "replace-opselects-with-conditional-branches": 20..=90, Ops(|op| matches!(op, Op::Select), control_flow::select_to_branch);
-    "split-blocks": 40..=95, Blocks(control_flow::split),
+    "split-blocks": 10..=50, Blocks(control_flow::split),
         then ["add-dead-breaks", "add-dead-continues", "add-dead-blocks"];
     "swap-conditional-branch-operands": 10..=70, Ops(|op| matches!(op, Op::BranchConditional), control_flow::swap_targets);
     "wrap-regions-in-selections": 70..=90, Own(regions::count, regions::wrap),
@@ -109,11 +109,11 @@ pub(crate) const REPEATED: &[Pass] = passes! {
         then ["inline-functions", "replace-irrelevant-ids"];
     "add-parameters": 5..=70, Functions(functions::add_parameters),
         then ["add-synonyms", "replace-irrelevant-ids"];
-    "donate-modules": 50..=90, Own(|_| 2, donate::donate),
+    "donate-modules": 20..=60, Own(|_| 2, donate::donate),
         then ["add-function-calls", "replace-irrelevant-ids", "merge-function-returns", "replace-branches-from-dead-blocks-with-exits"];
     "inline-functions": 10..=90, Ops(|op| matches!(op, Op::FunctionCall), functions::inline),
         then ["outline-functions"];
-    "merge-function-returns": 20..=80, Functions(functions::merge_returns),
+    "merge-function-returns": 40..=95, Functions(functions::merge_returns),
         then ["inline-functions"];
     "outline-functions": 10..=90, Own(regions::count, regions::outline),
         then ["add-function-calls", "inline-functions"];

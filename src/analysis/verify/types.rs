@@ -118,8 +118,16 @@ impl Checker<'_> {
         let (module, ty, args) = (self.module, self.ty, self.args);
         // Cooperative matrices and the like overload the ordinary opcodes.
         let first = self.operand(0);
-        if module.holds(ty, Traits::OPAQUE)
-            || first.is_some_and(|ty| module.holds(ty, Traits::OPAQUE))
+        let is_overloaded = |ty| {
+            !matches!(
+                module.op_of(module.without_arrays(ty)),
+                TypeImage | TypeSampler | TypeSampledImage | TypeAccelerationStructureKHR
+            )
+        };
+        if [Some(ty), first]
+            .into_iter()
+            .flatten()
+            .any(|ty| module.holds(ty, Traits::OPAQUE) && is_overloaded(ty))
         {
             return Some(true);
         }

@@ -43,5 +43,8 @@ pub(super) fn donate(run: &mut Run) -> Option<()> {
         let id = donation.function(function);
         donation.globals.insert(donor.function_id(function), id);
     }
-    Some(())
+    // A compiler drops a function that nothing calls without looking at it.
+    let added = (*donation.globals.get(&donor.function_id(root))?)?;
+    let callee = run.cx.module.function(added)?;
+    (0..3).find_map(|_| super::functions::call_somewhere(run, callee))
 }

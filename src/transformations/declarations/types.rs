@@ -114,7 +114,16 @@ impl Declare for AddTypePointer {
 
     fn declaration(&self, module: &Module) -> Option<Declaration> {
         use StorageClass::*;
-        require!(module.is_type(self.base_type_id));
+        require!(
+            module.is_type(self.base_type_id)
+                && module.op_of(self.base_type_id) != Op::TypeFunction
+        );
+        // Each built-in is tied to a storage class.
+        let args = [self.storage_class, self.base_type_id];
+        require!(
+            !module.holds(self.base_type_id, Traits::BUILT_IN)
+                || module.find_type(Op::TypePointer, &args).is_some()
+        );
         let is_in_use =
             |inst| module.op(inst) == Op::TypePointer && module.arg(inst, 0) == self.storage_class;
         require!(match StorageClass::from_u32(self.storage_class)? {
@@ -128,7 +137,7 @@ impl Declare for AddTypePointer {
             // Whatever else a class needs, the module has it if it uses the class.
             _ => module.section(Section::Globals).any(is_in_use),
         });
-        Declaration::of_type(Op::TypePointer, &[self.storage_class, self.base_type_id])
+        Declaration::of_type(Op::TypePointer, &args)
     }
 }
 
