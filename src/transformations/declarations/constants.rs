@@ -49,7 +49,7 @@ impl Declare for AddConstantComposite {
             let is_fixed = matches!(
                 module.op_of(id),
                 Constant | ConstantTrue | ConstantFalse | ConstantNull | ConstantComposite | Undef
-            );
+            ) || module.op_of(id) == ConstantCompositeReplicateEXT;
             is_fixed
                 && module.home_of(id).is_none()
                 && module.element_type(ty, index as u32) == Some(module.type_of(id))
@@ -105,6 +105,15 @@ impl Declare for AddSpecConstantOp {
                 && operands_fit(module, op, self.type_id, &args[1..])
         );
         Declaration::of_value(Op::SpecConstantOp, self.type_id, &args)
+    }
+
+    /// Specialization divides whether or not anything uses the result.
+    fn risk(&self, cx: &Context, declaration: &Declaration) -> Option<Hazard> {
+        use Op::*;
+        let op = Op::from_u32(self.opcode)?;
+        require!(matches!(op, UDiv | SDiv | UMod | SRem | SMod));
+        let operands = &declaration.args[1..];
+        Hazard::Speculation.when(!cx.operation_is_total(&cx.module, op, self.type_id, operands))
     }
 }
 

@@ -40,6 +40,10 @@ pub(crate) trait Declare {
     fn is_irrelevant(&self) -> bool {
         false
     }
+
+    fn risk(&self, _cx: &Context, _declaration: &Declaration) -> Option<Hazard> {
+        None
+    }
 }
 
 impl<T: Declare> Transform for T {
@@ -48,6 +52,10 @@ impl<T: Declare> Transform for T {
     fn resolve(&self, cx: &Context) -> Option<Declaration> {
         require!(cx.module.is_fresh(self.fresh_id()));
         self.declaration(&cx.module)
+    }
+
+    fn hazard(&self, cx: &Context, declaration: &Declaration) -> Option<Hazard> {
+        self.risk(cx, declaration)
     }
 
     fn apply(&self, cx: &mut Context, Declaration { op, ty, args }: Declaration) {

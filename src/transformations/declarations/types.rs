@@ -126,7 +126,14 @@ impl Declare for AddTypePointer {
         );
         let is_in_use =
             |inst| module.op(inst) == Op::TypePointer && module.arg(inst, 0) == self.storage_class;
+        let points_to_base = |inst| {
+            module.without_arrays(module.arg(inst, 1)) == module.without_arrays(self.base_type_id)
+        };
         require!(match StorageClass::from_u32(self.storage_class)? {
+            // Each built-in has its own permitted classes, which bind even an unused pointer type.
+            _ if module.holds(self.base_type_id, Traits::BUILT_IN) => {
+                module.section(Section::Globals).any(|inst| is_in_use(inst) && points_to_base(inst))
+            }
             Function | Workgroup | UniformConstant | Input => true,
             Private | Uniform | Output | PushConstant | Image => module.has(Capability::Shader),
             StorageBuffer if module.version() >= Version::V1_3 => module.has(Capability::Shader),

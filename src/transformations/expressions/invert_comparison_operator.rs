@@ -26,6 +26,17 @@ pub(crate) fn opposite(op: Op) -> Option<Op> {
         .map(|(_, to)| to)
 }
 
+/// Whether every entry point asks for IEEE treatment of NaNs of this width.
+fn preserves_nans(m: &Module, width: u32) -> bool {
+    const MODE: ExecutionMode = ExecutionMode::SignedZeroInfNanPreserve;
+    let asks = |entry: &EntryPoint| {
+        m.notes(entry.function).any(|note| {
+            m.op(note.inst) == Op::ExecutionMode && m.args(note.inst)[1..] == [MODE as u32, width]
+        })
+    };
+    m.has_mode(MODE) && m.entry_points().iter().all(asks)
+}
+
 impl Transform for InvertComparisonOperator {
     type Site = (Inst, Op);
 
@@ -41,7 +52,7 @@ impl Transform for InvertComparisonOperator {
         let m = &cx.module;
         // A device may treat ordered and unordered comparisons alike, so that a NaN flips the result.
         let may_see_nan = is_float_comparison(op)
-            && !m.has_mode(ExecutionMode::SignedZeroInfNanPreserve)
+            && !preserves_nans(m, m.numeric_of(m.arg(inst, 0))?.width)
             && !m.args(inst).iter().all(|&id| cx.is_portable_float(id));
         Hazard::Decoration
             .when(m.is_decorated(self.operator_id))

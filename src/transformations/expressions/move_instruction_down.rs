@@ -1,6 +1,6 @@
 //! Exchanges an instruction with the next, when neither can tell.
 
-use spirv::GlslStd450Op as Glsl;
+use spirv::{GlslStd450Op as Glsl, ImageOperands};
 
 use crate::transformations::prelude::*;
 
@@ -61,6 +61,23 @@ fn commute(cx: &Context, first: Effect, second: Effect) -> bool {
     }
 }
 
+/// Whether image operands ask for what memory operands would on a load or a store.
+fn has_texel_semantics(m: &Module, inst: Inst) -> bool {
+    // MakeTexelAvailable and MakeTexelVisible come only with NonPrivateTexel.
+    let ordering = ImageOperands::NON_PRIVATE_TEXEL | ImageOperands::VOLATILE_TEXEL;
+    let mask = (0..m.args(inst).len()).find(|&index| !m.is_id_arg(inst, index));
+    (is_image_read(m.op(inst)) || m.op(inst) == Op::ImageWrite)
+        && mask.is_some_and(|index| m.arg(inst, index) & ordering.bits() != 0)
+}
+
+/// For a pointer, or an image, whose qualifiers are on the variable that it was loaded from.
+fn may_be_volatile(m: &Module, operand: Id) -> bool {
+    let source = m.pointer_root(operand);
+    let is_loaded_image = m.op_of(source) == Op::Load && m.pointer_of(source).is_none();
+    let pointer = if is_loaded_image { m.arg_of(source, 0) } else { source };
+    m.memory_has(pointer, &[Decoration::Volatile, Decoration::Coherent])
+}
+
 impl Transform for MoveInstructionDown {
     type Site = (Inst, Inst);
 
@@ -83,10 +100,11 @@ impl Transform for MoveInstructionDown {
         else {
             return None;
         };
-        let is_ordered = |inst| is_atomic(m.op(inst)) || m.has_memory_semantics(inst);
+        let is_ordered = |inst| {
+            is_atomic(m.op(inst)) || m.has_memory_semantics(inst) || has_texel_semantics(m, inst)
+        };
         let mut operands = [read_a, write_a, read_b, write_b].into_iter().flatten();
-        let is_volatile =
-            operands.any(|id| m.memory_has(id, &[Decoration::Volatile, Decoration::Coherent]));
+        let is_volatile = operands.any(|id| may_be_volatile(m, id));
         // A copy that passes a write may read what is not yet set, or write the same memory.
         let copy_passes_write =
             write_a.is_some() && write_b.is_some() && read_a.or(read_b).is_some();

@@ -15,8 +15,7 @@ pub(super) fn is_valid(m: &Module, pointer: Id, scope: Id, semantics: Id) -> boo
     let Some((class, pointee)) = m.pointer_of(pointer) else { return false };
     // Vulkan allows no storage-class semantics without an ordering, and no ordering at this scope.
     let expected = match class {
-        Uniform if m.is_in_storage_buffer(pointer) => MemorySemantics::RELAXED,
-        TaskPayloadWorkgroupEXT => MemorySemantics::RELAXED,
+        Uniform | TaskPayloadWorkgroupEXT => MemorySemantics::RELAXED,
         _ if m.has(Capability::Shader) => return false,
         Workgroup => MemorySemantics::WORKGROUP_MEMORY,
         CrossWorkgroup => MemorySemantics::CROSS_WORKGROUP_MEMORY,
@@ -28,7 +27,9 @@ pub(super) fn is_valid(m: &Module, pointer: Id, scope: Id, semantics: Id) -> boo
         && word(semantics) == Some(expected.bits().into())
 }
 
-/// Atomics on anything but 32-bit integers are optional features.
-pub(super) fn hazard(m: &Module, pointee: Id) -> Option<Hazard> {
-    Hazard::DeviceLimit.when(!m.numeric(pointee).is_some_and(Numeric::is_int32))
+/// Atomics on anything but 32-bit integers are optional features, and uniform buffers have none.
+pub(super) fn hazard(m: &Module, pointer: Id) -> Option<Hazard> {
+    let (class, pointee) = m.pointer_of(pointer)?;
+    let is_read_only = class == StorageClass::Uniform && !m.is_in_storage_buffer(pointer);
+    Hazard::DeviceLimit.when(is_read_only || !m.numeric(pointee).is_some_and(Numeric::is_int32))
 }

@@ -38,9 +38,9 @@ impl Transform for Load {
         Some((at, cx.loadable(self.pointer_id, at)?))
     }
 
-    fn hazard(&self, cx: &Context, &(at, ty): &Self::Site) -> Option<Hazard> {
+    fn hazard(&self, cx: &Context, &(at, _): &Self::Site) -> Option<Hazard> {
         cx.read_hazard(self.pointer_id, at)
-            .or_else(|| atomics::hazard(&cx.module, ty).filter(|_| self.is_atomic))
+            .or_else(|| atomics::hazard(&cx.module, self.pointer_id).filter(|_| self.is_atomic))
     }
 
     fn apply(&self, cx: &mut Context, (at, ty): Self::Site) {

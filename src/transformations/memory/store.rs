@@ -4,7 +4,7 @@ use super::atomics;
 use crate::transformations::prelude::*;
 
 impl Transform for Store {
-    type Site = (Inst, Id);
+    type Site = Inst;
 
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
@@ -28,19 +28,19 @@ impl Transform for Store {
                     self.memory_semantics_id
                 )
         );
-        Some((at, ty))
+        Some(at)
     }
 
-    fn hazard(&self, cx: &Context, &(at, ty): &Self::Site) -> Option<Hazard> {
+    fn hazard(&self, cx: &Context, &at: &Self::Site) -> Option<Hazard> {
         cx.write_hazard(self.pointer_id, at)
             .or_else(|| Hazard::StaticUse.when(cx.touches_built_in_block(self.pointer_id)))
-            .or_else(|| atomics::hazard(&cx.module, ty).filter(|_| self.is_atomic))
+            .or_else(|| atomics::hazard(&cx.module, self.pointer_id).filter(|_| self.is_atomic))
             .or_else(|| {
                 Hazard::UndefinedValue.when(cx.may_run(at) && cx.may_be_undefined(self.value_id))
             })
     }
 
-    fn apply(&self, cx: &mut Context, (at, _): Self::Site) {
+    fn apply(&self, cx: &mut Context, at: Self::Site) {
         let Self { pointer_id, memory_scope_id, memory_semantics_id, value_id, .. } = *self;
         match self.is_atomic {
             true => cx.module.emit(

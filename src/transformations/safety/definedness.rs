@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::facts::Mark;
-use crate::ir::opcodes::is_total_extended;
+use crate::ir::opcodes::{is_shift, is_total_extended};
 use crate::ir::{Id, Inst, Op, StorageClass};
 use crate::transformations::{Context, Hazard};
 
@@ -11,6 +11,14 @@ use crate::transformations::{Context, Hazard};
 const FUEL: usize = 24;
 
 type Values = SmallVec<[Id; FUEL]>;
+
+/// A shader may run these out of range, as long as it makes no use of the result.
+fn is_undefined_out_of_range(op: Op) -> bool {
+    use Op::*;
+    is_shift(op)
+        || matches!(op, BitFieldInsert | BitFieldSExtract | BitFieldUExtract)
+        || matches!(op, VectorExtractDynamic | VectorInsertDynamic)
+}
 
 impl Context {
     pub(crate) fn may_be_undefined(&self, id: Id) -> bool {
@@ -54,6 +62,7 @@ impl Context {
                 Op::FunctionParameter => self.facts.has(id, Mark::IRRELEVANT),
                 Op::Load => self.is_initialised(module.arg(def, 0), def, &mut inputs),
                 Op::VectorShuffle if module.args(def).contains(&u32::MAX) => false,
+                op if is_undefined_out_of_range(op) && !self.is_total(def) => false,
                 // A callee may return what it never set.
                 Op::FunctionCall => false,
                 Op::ExtInst if !module.glsl_op(def).is_some_and(is_total_extended) => false,

@@ -3,7 +3,7 @@
 use crate::analysis::Access;
 use crate::facts::Mark;
 use crate::ir::opcodes::is_access_chain;
-use crate::ir::{Decoration, ExecutionModel, Id, Inst, Module, Op, StorageClass, Traits};
+use crate::ir::{Decoration, ExecutionModel, Id, Ids, Inst, Module, Op, StorageClass, Traits};
 use crate::transformations::{Context, Hazard};
 
 impl Module {
@@ -23,10 +23,30 @@ impl Module {
     /// Whether the variable behind a pointer, or any member of it, has one of these decorations.
     pub(crate) fn memory_has(&self, pointer: Id, decorations: &[Decoration]) -> bool {
         let root = self.pointer_root(pointer);
-        let pointee = self.pointer_of(root).map_or(0, |(_, pointee)| self.without_arrays(pointee));
         self.has_any_decoration(root, decorations)
-            || (self.holds(pointee, Traits::DECORATED | Traits::BUILT_IN)
-                && self.has_any_decoration(pointee, decorations))
+            || self.pointer_of(root).is_some_and(|(_, ty)| self.members_have(ty, decorations))
+    }
+
+    /// Whether a member of a type, at any depth, has one of these decorations, none of layout.
+    pub(crate) fn members_have(&self, ty: Id, decorations: &[Decoration]) -> bool {
+        let (mut types, mut done) = (Ids::from_slice(&[self.without_arrays(ty)]), 0);
+        while let Some(&ty) = types.get(done) {
+            done += 1;
+            if self.op_of(ty) != Op::TypeStruct
+                || !self.holds(ty, Traits::DECORATED | Traits::BUILT_IN)
+            {
+                continue;
+            }
+            if self.has_any_decoration(ty, decorations) {
+                return true;
+            }
+            for member in self.args_of(ty).iter().map(|&member| self.without_arrays(member)) {
+                if !types.contains(&member) {
+                    types.push(member);
+                }
+            }
+        }
+        false
     }
 
     /// Whether a pointer leads into a storage buffer, in either of its two spellings.
@@ -114,9 +134,11 @@ impl Context {
     /// The risk in a new read through `pointer` before `at`.
     pub(crate) fn read_hazard(&self, pointer: Id, at: Inst) -> Option<Hazard> {
         let module = &self.module;
-        let (_, pointee) = module.pointer_of(pointer)?;
+        let (class, pointee) = module.pointer_of(pointer)?;
         Hazard::OpaqueHandle
-            .when(module.holds(pointee, Traits::OPAQUE))
+            .when(
+                module.holds(pointee, Traits::OPAQUE) || module.is_descriptor_array(class, pointee),
+            )
             .or_else(|| {
                 Hazard::StaticUse.when(module.memory_has(pointer, &[Decoration::NonReadable]))
             })

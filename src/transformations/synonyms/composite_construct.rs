@@ -3,6 +3,14 @@
 use crate::analysis::operands_fit;
 use crate::transformations::prelude::*;
 
+impl Context {
+    /// The risk in equating a value with a member of `ty`, which may keep fewer of its bits.
+    pub(super) fn narrowing_hazard(&self, ty: Id, at: Inst) -> Option<Hazard> {
+        let is_relaxed = self.module.members_have(ty, &[Decoration::RelaxedPrecision]);
+        Hazard::Decoration.when(is_relaxed && self.may_run(at))
+    }
+}
+
 impl Transform for CompositeConstruct {
     type Site = Inst;
 
@@ -20,6 +28,7 @@ impl Transform for CompositeConstruct {
 
     fn hazard(&self, cx: &Context, &at: &Self::Site) -> Option<Hazard> {
         cx.undef_hazard(&self.component, at)
+            .or_else(|| cx.narrowing_hazard(self.composite_type_id, at))
     }
 
     fn apply(&self, cx: &mut Context, at: Self::Site) {

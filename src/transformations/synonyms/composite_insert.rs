@@ -24,6 +24,7 @@ impl Transform for CompositeInsert {
 
     fn hazard(&self, cx: &Context, &at: &Self::Site) -> Option<Hazard> {
         cx.undef_hazard(&[self.composite_id, self.object_id], at)
+            .or_else(|| cx.narrowing_hazard(cx.module.type_of(self.composite_id), at))
     }
 
     fn apply(&self, cx: &mut Context, at: Self::Site) {
