@@ -176,6 +176,34 @@ impl Case {
     }
 
     #[track_caller]
+    pub fn takes_its_facts(&self) {
+        assert_eq!(self.load("").warnings, [""; 0]);
+    }
+
+    #[track_caller]
+    pub fn ignores_its_last_fact(&self) {
+        let (warnings, last) = (self.load("").warnings, self.facts.len() - 1);
+        let is_about_last = |warning: &String| warning.starts_with(&format!("fact {last} "));
+        let fact = &self.facts[last];
+        assert!(warnings.len() == 1 && is_about_last(&warnings[0]), "{fact}: {warnings:?}");
+    }
+
+    #[track_caller]
+    pub fn binary(&self) -> Vec<u8> {
+        self.assemble("").0
+    }
+
+    #[track_caller]
+    fn load(&self, mentions: &str) -> Loaded {
+        let facts = json!({ "fact": self.facts });
+        let (binary, names) = self.assemble(&format!("{facts} {mentions}"));
+        let facts: FactSequence = serde_json::from_value(names.resolve(&facts)).unwrap();
+        let mut shader = Shader::load(&binary).unwrap();
+        let warnings = shader.add_facts(&facts);
+        Loaded { binary, names, shader, warnings }
+    }
+
+    #[track_caller]
     fn expect(&self, step: Step, expected: Outcome) -> Run {
         let run = self.run(step);
         assert!(run.outcome == expected, "expected {expected:?}\n{}", run.report());
@@ -238,13 +266,10 @@ impl Case {
     #[track_caller]
     fn run(&self, step: Step) -> Run {
         let steps: Value = self.earlier.iter().chain([&step]).cloned().collect();
-        let facts = json!({ "fact": self.facts });
-        let (binary, names) = self.assemble(&format!("{facts} {steps}"));
-        let facts: FactSequence = serde_json::from_value(names.resolve(&facts)).unwrap();
+        let Loaded { binary, names, shader, warnings } = self.load(&steps.to_string());
+        assert_eq!(warnings, [""; 0]);
         let steps: Vec<Transformation> = serde_json::from_value(names.resolve(&steps)).unwrap();
 
-        let mut shader = Shader::load(&binary).unwrap();
-        assert_eq!(shader.add_facts(&facts), [""; 0]);
         let mut options = ReplayOptions::default();
         options.verify_each_step = true;
         let before = replay(&shader, &steps[..steps.len() - 1], &options).unwrap();
@@ -268,6 +293,13 @@ impl Case {
         }
         run
     }
+}
+
+struct Loaded {
+    binary: Vec<u8>,
+    names: Names,
+    shader: Shader,
+    warnings: Vec<String>,
 }
 
 struct Run {

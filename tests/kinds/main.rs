@@ -4,9 +4,16 @@
 #[macro_use]
 mod check;
 mod assembly;
+mod fixtures;
 mod shapes;
 
 mod control_flow;
 mod declarations;
+mod expressions;
+mod facts;
 mod functions;
+mod hints;
+mod loading;
+mod memory;
+mod synonyms;
 mod verifier;

@@ -1,0 +1,6 @@
+//! The steps that rewrite one expression.
+
+mod constants;
+mod linear_algebra;
+mod operators;
+mod ordering;
