@@ -5,7 +5,7 @@ mod common;
 
 use std::path::PathBuf;
 
-use common::{Run, Sandbox, corpus};
+use common::{Run, Sandbox, corpus, lavapipe};
 use serde_json::{Value, json};
 
 const WORDS: &str = "layout(local_size_x = 1) in;
@@ -14,12 +14,6 @@ const POINTER: &str = "#extension GL_EXT_buffer_reference2 : require
     #extension GL_EXT_shader_explicit_arithmetic_types : require
     layout(buffer_reference) buffer Cell { uint value; };
     layout(push_constant) uniform Start { Cell cell; };";
-
-fn lavapipe() -> PathBuf {
-    let path = format!("/usr/share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH);
-    let paths = [path.as_str(), "/usr/share/vulkan/icd.d/lvp_icd.json"].map(PathBuf::from);
-    paths.into_iter().find(|path| path.exists()).expect("install mesa-vulkan-drivers")
-}
 
 trait Vulkan {
     fn vulkan(&self, args: &str) -> Run;

@@ -13,13 +13,15 @@ mod report;
 mod schedule;
 mod search;
 mod signature;
+#[cfg(test)]
+mod signature_tests;
 mod state;
 mod target;
 
 pub(crate) use compiler::Compiler;
 pub(crate) use folder::Folder;
 pub(crate) use groups::Known;
-pub(crate) use originals::{Admission, Source, admit};
+pub(crate) use originals::{Source, admit};
 pub(crate) use report::{Report, publish};
 pub(crate) use schedule::Limits;
 pub(crate) use search::{Event, Search};

@@ -213,8 +213,8 @@ impl Target {
     pub(crate) fn versions(&self) -> Result<Vec<String>> {
         let mut lines = Vec::new();
         if let Some(compiler) = &self.compiler {
-            let version = compiler.version().unwrap_or_else(|| "unknown version".to_owned());
-            lines.push(format!("{}: {version}", shell_line(compiler.words().take(1))));
+            let version = compiler.version().unwrap_or_else(|| "no answer".to_owned());
+            lines.push(format!("{} --version: {version}", shell_line(compiler.words().take(1))));
         }
         if let Some(driver) = &self.driver {
             lines.push(format!("device: {}", driver.runner(Duration::from_secs(60))?.device()?));

@@ -18,6 +18,13 @@ pub fn corpus(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz_corpus").join(name)
 }
 
+/// The manifest of Debian's software driver, for `VK_ICD_FILENAMES`.
+pub fn lavapipe() -> PathBuf {
+    let path = format!("/usr/share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH);
+    let paths = [path.as_str(), "/usr/share/vulkan/icd.d/lvp_icd.json"].map(PathBuf::from);
+    paths.into_iter().find(|path| path.exists()).expect("install mesa-vulkan-drivers")
+}
+
 /// A temporary folder in which commands run. File names are relative to it.
 pub struct Sandbox(tempfile::TempDir);
 

@@ -22,7 +22,7 @@ impl Display for Readme<'_> {
         writeln!(f, "The valid module `variant.spv` {what}.")?;
         writeln!(
             f,
-            "It means the same as `original.spv` ({}), which works, and differs from it by {}.",
+            "It means the same as `original.spv` ({}), which works, and was made from it ({}).",
             inline(&finding.shader),
             finding.size()
         )?;

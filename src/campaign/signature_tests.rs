@@ -1,0 +1,99 @@
+//! Apart from `signature.rs`, which a benchmark compiles too.
+
+use super::signature::Signature;
+use crate::external::process::{Ending, Finished};
+
+const ABORT: Ending = Ending::Signalled(libc::SIGABRT);
+const FAULT: Ending = Ending::Signalled(libc::SIGSEGV);
+const FAILURE: Ending = Ending::Exited(1);
+
+fn signature(ending: Ending, stderr: &str) -> Signature {
+    Signature::of_command(&Finished { ending, stdout: String::new(), stderr: stderr.to_owned() })
+}
+
+#[test]
+fn crash_reports_keep_their_place_and_lose_the_rest() {
+    for (ending, stderr, expected) in [
+        (
+            ABORT,
+            "cross: ./src/cross.cpp:3962: void a::B::scope(a::F&, int): Assertion `x.merge == 2' failed.",
+            "assertion `x.merge == 2` in scope (cross.cpp)",
+        ),
+        (
+            ABORT,
+            "Assertion failed: (id != 0), function Fold, file /src/fold.cpp, line 8.",
+            "assertion `id != 0` in Fold (fold.cpp)",
+        ),
+        (
+            Ending::Exited(101),
+            "\nthread 'main' (77) panicked at /x/naga-1.0/src/spv/mod.rs:12:5:\nindex 7 of 3\nnote: run",
+            "panic at spv/mod.rs:12: index N of N",
+        ),
+        (
+            Ending::Exited(101),
+            "thread 'main' panicked at 'no entry 9', src/main.rs:3:5",
+            "panic at src/main.rs:3: no entry N",
+        ),
+        (
+            FAILURE,
+            "==12==ERROR: AddressSanitizer: heap-use-after-free on address 0x60\n\
+             #0 0x4f in __asan_memcpy\n#1 0x5e in opt::Fold(int) /src/fold.cpp:3",
+            "AddressSanitizer: heap-use-after-free in opt::Fold",
+        ),
+        (
+            FAILURE,
+            "/src/fold.cpp:31:9: runtime error: shift exponent 40 is too large",
+            "undefined behaviour at fold.cpp:31: shift exponent N is too large",
+        ),
+        (
+            ABORT,
+            "terminate called after throwing an instance of 'std::out_of_range'\n  what():  at 12",
+            "uncaught std::out_of_range: at N",
+        ),
+        (ABORT, "free(): invalid pointer\nAborted", "free(): invalid pointer"),
+    ] {
+        let found = signature(ending, stderr);
+        assert_eq!((found.to_string(), found.vague), (format!("crash: {expected}"), false));
+    }
+}
+
+#[test]
+fn messages_lose_ids_names_numbers_paths_and_instructions() {
+    for (stderr, expected) in [
+        (
+            "error: line 52: OpReturnValue Value <id> '81[%sum]'s type is wrong.\n  OpReturnValue %sum",
+            "OpReturnValue Value IDs type is wrong.",
+        ),
+        ("warning: old\n\x1b[31merror\x1b[0m: can't lower 'main' at 0x1f", "can't lower … at N"),
+        ("variant.spv:3:4: error: no /tmp/a1/b for _17", "no FILE for ID"),
+        ("error: cannot fold %9 = OpIAdd %int %3 %4", "cannot fold …"),
+        ("error: bad type Vector { size: Tri, width: 4 }", "bad type Vector {…}"),
+        ("Function [1] 'f' is invalid: \n\tExpression [7] is invalid\n\tNo Int(3)", "No Int(…)"),
+        ("reading\nblocks 3, 4, 5 form a loop", "blocks N form a loop"),
+    ] {
+        assert_eq!(signature(FAILURE, stderr).to_string(), format!("rejection: {expected}"));
+    }
+}
+
+#[test]
+fn a_bare_ending_is_vague() {
+    for (ending, stderr, expected) in [
+        (FAULT, "error: unrelated", "crash: signal SIGSEGV"),
+        (Ending::Exited(139), "Segmentation fault", "crash: signal SIGSEGV"),
+        (Ending::Exited(3), "warning: unrelated", "rejection: exit status 3"),
+        (Ending::TimedOut, "error: unrelated", "hang: no answer within the time limit"),
+    ] {
+        let found = signature(ending, stderr);
+        assert_eq!((found.to_string().as_str(), found.vague), (expected, true));
+    }
+}
+
+#[test]
+fn only_an_admission_counts_as_unsupported() {
+    for stderr in ["error: unsupported instruction Foo", "error: GLSL doesn't support this"] {
+        assert!(signature(FAILURE, stderr).is_unsupported(), "{stderr}");
+        assert!(!signature(FAULT, stderr).is_unsupported(), "{stderr}");
+        assert!(!Signature::of_invalid_output(stderr).is_unsupported(), "{stderr}");
+    }
+    assert!(!signature(FAILURE, "error: Cannot resolve expression type.").is_unsupported());
+}
