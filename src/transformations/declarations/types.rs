@@ -118,12 +118,6 @@ impl Declare for AddTypePointer {
             module.is_type(self.base_type_id)
                 && module.op_of(self.base_type_id) != Op::TypeFunction
         );
-        // Each built-in is tied to a storage class.
-        let args = [self.storage_class, self.base_type_id];
-        require!(
-            !module.holds(self.base_type_id, Traits::BUILT_IN)
-                || module.find_type(Op::TypePointer, &args).is_some()
-        );
         let is_in_use =
             |inst| module.op(inst) == Op::TypePointer && module.arg(inst, 0) == self.storage_class;
         let points_to_base = |inst| {
@@ -144,7 +138,7 @@ impl Declare for AddTypePointer {
             // Whatever else a class needs, the module has it if it uses the class.
             _ => module.section(Section::Globals).any(is_in_use),
         });
-        Declaration::of_type(Op::TypePointer, &args)
+        Declaration::of_type(Op::TypePointer, &[self.storage_class, self.base_type_id])
     }
 }
 
