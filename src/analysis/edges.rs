@@ -76,7 +76,8 @@ impl Module {
         if self.removal_keeps_dominators(from, to) {
             return !self.has_phi_value_from_unreachable(function);
         }
-        let tree = DominatorTree::new(&Graph::new(self, function, Edges::BranchesExcept(from)));
+        let tree =
+            DominatorTree::new(&Graph::new(self, function), Edges::BranchesExcept(self.slot(from)));
         let mut laid_out = vec![false; self.slot_count(function)];
         self.blocks(function).filter(|&block| tree.is_reachable(self.slot(block))).all(|block| {
             let pair_is_sound = |pair: &[Id]| match (self.home_of(pair[0]), self.block(pair[1])) {

@@ -1,54 +1,72 @@
 //! A function's graph in compact form, and its dominator tree (the Semi-NCA algorithm).
 
-use super::{Block, Function, Module};
+use super::{Function, Inst, Module, Op};
 
 const NONE: u32 = u32::MAX;
 
-/// Which edges a graph has.
+/// Which of a graph's edges count.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Edges {
     Branches,
     /// Also from each header to its merge block and continue target.
     Structural,
-    /// The branches of every block but this one.
-    BranchesExcept(Block),
+    /// The branches of every node but this one.
+    BranchesExcept(usize),
 }
 
-/// Nodes are block slots.
+/// A node's targets: those that its merge instruction declares, then those that it branches to.
+#[derive(Clone, Copy, Default)]
+struct Outgoing {
+    start: u32,
+    branches: u32,
+    end: u32,
+    merge: Option<Inst>,
+}
+
+/// Nodes are block slots. Walking the module is what costs, so one walk serves every analysis.
 pub(crate) struct Graph {
-    root: usize,
-    ranges: Vec<(u32, u32)>,
+    pub root: usize,
+    outgoing: Vec<Outgoing>,
     targets: Vec<u32>,
 }
 
 impl Graph {
-    pub(crate) fn new(module: &Module, function: Function, edges: Edges) -> Self {
+    pub(crate) fn new(module: &Module, function: Function) -> Self {
         let count = module.slot_count(function);
-        let mut ranges = vec![(0, 0); count];
+        let mut outgoing = vec![Outgoing::default(); count];
         let mut targets = Vec::with_capacity(2 * count);
+        let slot = |block| module.slot(block) as u32;
         for block in module.blocks(function) {
-            let start = targets.len() as u32;
-            let mut add = |target| targets.push(module.slot(target) as u32);
-            if edges == Edges::Structural
-                && let Some(merge) = module.merge_inst(block)
-            {
-                module
-                    .id_args(merge)
-                    .filter_map(|(_, label)| module.block(label))
-                    .for_each(&mut add);
+            let (start, merge) = (targets.len() as u32, module.merge_inst(block));
+            if let Some(merge) = merge {
+                let declared = if module.op(merge) == Op::LoopMerge { 2 } else { 1 };
+                targets.extend(
+                    (0..declared).filter_map(|index| module.target(merge, index)).map(slot),
+                );
             }
-            if edges != Edges::BranchesExcept(block) {
-                module.successors(block).for_each(add);
-            }
-            ranges[module.slot(block)] = (start, targets.len() as u32);
+            let branches = targets.len() as u32;
+            module.successors(block).for_each(|next| targets.push(slot(next)));
+            outgoing[module.slot(block)] =
+                Outgoing { start, branches, end: targets.len() as u32, merge };
         }
         let root = module.entry(function).map_or(0, |entry| module.slot(entry));
-        Self { root, ranges, targets }
+        Self { root, outgoing, targets }
     }
 
-    pub(crate) fn successors(&self, node: usize) -> &[u32] {
-        let (start, end) = self.ranges[node];
-        &self.targets[start as usize..end as usize]
+    pub(crate) fn successors(&self, node: usize, edges: Edges) -> &[u32] {
+        let Outgoing { start, branches, end, .. } = self.outgoing[node];
+        let first = match edges {
+            Edges::Structural => start,
+            Edges::BranchesExcept(skipped) if skipped == node => end,
+            _ => branches,
+        };
+        &self.targets[first as usize..end as usize]
+    }
+
+    /// A header's merge instruction, with its merge block and any continue target.
+    pub(crate) fn construct(&self, node: usize) -> Option<(Inst, &[u32])> {
+        let Outgoing { start, branches, merge, .. } = self.outgoing[node];
+        Some((merge?, &self.targets[start as usize..branches as usize]))
     }
 }
 
@@ -76,12 +94,12 @@ struct Visit {
 }
 
 impl DominatorTree {
-    pub(crate) fn new(graph: &Graph) -> Self {
-        let mut nodes = vec![Node { parent: NONE, first: 0, size: 0 }; graph.ranges.len()];
+    pub(crate) fn new(graph: &Graph, followed: Edges) -> Self {
+        let mut nodes = vec![Node { parent: NONE, first: 0, size: 0 }; graph.outgoing.len()];
         if nodes.is_empty() {
             return Self { nodes };
         }
-        let (mut visits, edges) = search(graph);
+        let (mut visits, edges) = search(graph, followed);
         find_semidominators(&mut visits, &edges);
         for at in 1..visits.len() {
             while visits[at].idom > visits[at].semi {
@@ -127,8 +145,8 @@ impl DominatorTree {
 }
 
 /// Numbers the nodes depth first. Incoming edges are chained as (source, previous edge).
-fn search(graph: &Graph) -> (Vec<Visit>, Vec<(u32, u32)>) {
-    let mut numbers = vec![NONE; graph.ranges.len()];
+fn search(graph: &Graph, followed: Edges) -> (Vec<Visit>, Vec<(u32, u32)>) {
+    let mut numbers = vec![NONE; graph.outgoing.len()];
     let mut visits: Vec<Visit> = Vec::with_capacity(numbers.len());
     let mut edges = Vec::with_capacity(graph.targets.len() + 1);
     let mut stack = vec![(0, graph.root as u32)];
@@ -139,7 +157,7 @@ fn search(graph: &Graph) -> (Vec<Visit>, Vec<(u32, u32)>) {
             *number = own;
             let (idom, ancestor) = (from, from);
             visits.push(Visit { node, idom, semi: own, ancestor, lowest: own, last_edge: NONE });
-            stack.extend(graph.successors(node as usize).iter().map(|&next| (own, next)));
+            stack.extend(graph.successors(node as usize, followed).iter().map(|&next| (own, next)));
         }
         let visit = &mut visits[*number as usize];
         edges.push((from, std::mem::replace(&mut visit.last_edge, edges.len() as u32)));

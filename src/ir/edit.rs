@@ -133,9 +133,16 @@ impl Module {
         if (is_branch(op) || is_merge(op)) && self.id_args(inst).any(moves_edges) {
             self.forget_flow_of(inst);
         }
-        self.slots(inst).for_each(|slot| self.unlink_use(slot));
         let kinds = self.operand_kinds(op, args).unwrap_or_default();
-        self.store_args(inst, args, &kinds);
+        // A phi or an interface can grow many times, so it gets spare room and keeps its first links.
+        let fits = args.len() <= usize::from(self.insts[inst.index()].room);
+        let same =
+            self.args(inst).iter().zip(args).take_while(|(old, new)| fits && old == new).count();
+        self.slots(inst).skip(same).for_each(|slot| self.unlink_use(slot));
+        if !fits {
+            self.allocate_args(inst, args.len() + args.len() / 2);
+        }
+        self.store_args(inst, same, args, &kinds);
     }
 
     pub(crate) fn push_args(&mut self, inst: Inst, more: &[u32]) {
@@ -182,9 +189,10 @@ impl Module {
         kinds: &Kinds,
     ) -> Inst {
         let inst = self.inst_order.add();
-        let (start, len, unknown, line) = (0, 0, false, None);
-        self.insts.push(InstData { op, ty, id, start, len, unknown, owner, line });
-        self.store_args(inst, args, kinds);
+        let (start, len, room, unknown, line) = (0, 0, 0, false, None);
+        self.insts.push(InstData { op, ty, id, start, len, room, unknown, owner, line });
+        self.allocate_args(inst, args.len());
+        self.store_args(inst, 0, args, kinds);
         self.define(inst);
         if owner == Owner::Section(Section::Globals) && id != 0 {
             if op.is_type() {
@@ -197,15 +205,22 @@ impl Module {
         inst
     }
 
-    fn store_args(&mut self, inst: Inst, args: &[u32], kinds: &Kinds) {
-        let start = self.words.len().max(1);
-        self.words.resize(start, 0);
-        self.words.extend_from_slice(args);
-        self.links.resize(start + args.len(), Default::default());
+    fn allocate_args(&mut self, inst: Inst, room: usize) {
+        let (start, room) = (self.words.len().max(1), room.min(u16::MAX.into()));
+        self.words.resize(start + room, 0);
+        self.links.resize(start + room, Default::default());
         let data = &mut self.insts[inst.index()];
-        (data.start, data.len) = (start as u32, args.len() as u16);
-        for (offset, &kind) in kinds.iter().enumerate() {
-            if grammar::is_id(kind) {
+        (data.start, data.room) = (start as u32, room as u16);
+    }
+
+    /// Writes and links the operands from `first` on.
+    fn store_args(&mut self, inst: Inst, first: usize, args: &[u32], kinds: &Kinds) {
+        let data = &mut self.insts[inst.index()];
+        data.len = args.len() as u16;
+        let start = data.start as usize;
+        for (offset, &word) in args.iter().enumerate().skip(first) {
+            self.words[start + offset] = word;
+            if kinds.get(offset).is_some_and(|&kind| grammar::is_id(kind)) {
                 self.link_use(start + offset, inst);
             }
         }

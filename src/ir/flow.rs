@@ -64,7 +64,8 @@ pub(super) struct Flow {
 
 impl Flow {
     fn new(module: &Module, function: Function) -> Self {
-        let tree = DominatorTree::new(&Graph::new(module, function, Edges::Branches));
+        let graph = Graph::new(module, function);
+        let tree = DominatorTree::new(&graph, Edges::Branches);
         let span = |slot| match tree.subtree(slot) {
             numbers if numbers.is_empty() => Span::default(),
             numbers => {
@@ -79,38 +80,37 @@ impl Flow {
         let unreachable = module.blocks(function).filter(|&b| !tree.is_reachable(module.slot(b)));
         Self {
             spans: (0..module.slot_count(function)).map(span).collect(),
-            nestings: find_nestings(module, function),
+            nestings: find_nestings(module, function, &graph),
             unreachable: unreachable.collect(),
         }
     }
 }
 
 /// A header claims its merge block and continue target before anything inside it can branch there.
-fn find_nestings(module: &Module, function: Function) -> Vec<Nesting> {
+fn find_nestings(module: &Module, function: Function, graph: &Graph) -> Vec<Nesting> {
     let mut nestings = vec![Nesting::default(); module.slot_count(function)];
-    let Some(entry) = module.entry(function).filter(|_| module.has(Capability::Shader)) else {
+    if nestings.is_empty() || !module.has(Capability::Shader) {
         return nestings;
-    };
-    nestings[module.slot(entry)].structured = true;
-    let mut stack = vec![entry];
-    while let Some(block) = stack.pop() {
-        let outer = nestings[module.slot(block)];
-        let mut claim = |target: Block, nesting| {
-            if !nestings[module.slot(target)].structured {
-                nestings[module.slot(target)] = nesting;
-                stack.push(target);
+    }
+    nestings[graph.root].structured = true;
+    let mut stack = vec![graph.root];
+    while let Some(node) = stack.pop() {
+        let outer = nestings[node];
+        let mut claim = |&target: &u32, nesting| {
+            if !nestings[target as usize].structured {
+                nestings[target as usize] = nesting;
+                stack.push(target as usize);
             }
         };
         let mut inner = outer;
-        if let Some(merge) = module.merge_inst(block) {
+        if let Some((merge, declared)) = graph.construct(node) {
             inner = outer.enter(module, merge);
-            for (index, label) in module.id_args(merge) {
-                if let Some(target) = module.block(label) {
-                    claim(target, if index == 0 { outer } else { inner.continuing() });
-                }
-            }
+            declared
+                .iter()
+                .zip([outer, inner.continuing()])
+                .for_each(|(target, nesting)| claim(target, nesting));
         }
-        module.successors(block).for_each(|successor| claim(successor, inner));
+        graph.successors(node, Edges::Branches).iter().for_each(|target| claim(target, inner));
     }
     nestings
 }

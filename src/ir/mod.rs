@@ -108,6 +108,8 @@ struct InstData {
     /// The operands after the result id are `words[start..start + len]`.
     start: u32,
     len: u16,
+    /// How far `len` can grow in place.
+    room: u16,
     /// Newer than our grammar: `op` is `Nop` and the words are the whole instruction.
     unknown: bool,
     owner: Owner,

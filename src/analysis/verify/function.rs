@@ -11,6 +11,9 @@ use crate::ir::{
 
 pub(crate) fn verify_function(module: &Module, function: Function) -> Result<()> {
     let name = || format!("function %{}", module.function_id(function));
+    for block in module.blocks(function) {
+        verify_labels(module, block).with_context(|| at(module, module.terminator(block)))?;
+    }
     if module.is_frozen(function) {
         let mut operands = module.body(function).flat_map(|inst| module.id_args(inst));
         ensure!(operands.all(|(_, id)| exists(module, id)), "{} uses an undefined id", name());
@@ -19,11 +22,9 @@ pub(crate) fn verify_function(module: &Module, function: Function) -> Result<()>
     verify_signature(module, function).with_context(name)?;
     let Some(entry) = module.entry(function) else { return Ok(()) };
     ensure!(module.incoming(entry).next().is_none(), "{} branches to its first block", name());
-    for block in module.blocks(function) {
-        verify_labels(module, block).with_context(|| at(module, module.terminator(block)))?;
-    }
 
-    let tree = DominatorTree::new(&Graph::new(module, function, Edges::Branches));
+    let graph = Graph::new(module, function);
+    let tree = DominatorTree::new(&graph, Edges::Branches);
     let checker = Checker { module, function, tree };
     let mut laid_out = vec![false; module.slot_count(function)];
     for block in module.blocks(function) {
@@ -34,7 +35,7 @@ pub(crate) fn verify_function(module: &Module, function: Function) -> Result<()>
         checker.verify_block(block)?;
     }
     if module.has(Capability::Shader) {
-        structure::verify(module, function)?;
+        structure::verify(module, function, &graph)?;
     }
     Ok(())
 }

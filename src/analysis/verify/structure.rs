@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 use crate::ir::opcodes::is_branch;
 use crate::ir::{Block, DominatorTree, Edges, Function, Graph, Inst, Module, Nesting, Op};
 
-pub(super) fn verify(module: &Module, function: Function) -> Result<()> {
-    let tree = DominatorTree::new(&Graph::new(module, function, Edges::Structural));
+pub(super) fn verify(module: &Module, function: Function, graph: &Graph) -> Result<()> {
+    let tree = DominatorTree::new(graph, Edges::Structural);
     let mut by_slot = vec![None; module.slot_count(function)];
     let mut preorder = vec![None; by_slot.len()];
     for block in module.blocks(function) {
