@@ -16,6 +16,18 @@ pub(crate) struct Site {
     chain: Ids,
 }
 
+/// Whether a constant is the same when a load keeps only 16 bits of precision.
+fn survives_mediump(m: &Module, constant: Id) -> bool {
+    m.numeric_of(constant).zip(m.constant_bits(constant)).is_some_and(|(number, bits)| {
+        let float = f32::from_bits(bits as u32);
+        match (number.width, number.is_float()) {
+            (32, true) => half::f16::from_f32(float).to_f32() == float,
+            (32, false) => i16::try_from(number.ordering_key(bits)).is_ok(),
+            _ => true,
+        }
+    })
+}
+
 impl Transform for ReplaceConstantWithUniform {
     type Site = Site;
 
@@ -48,6 +60,12 @@ impl Transform for ReplaceConstantWithUniform {
         Hazard::MemoryOrder
             .when(m.is_in_storage_buffer(variable))
             .or(Hazard::InexactFloat.when(is_fragile))
+            .or_else(|| {
+                Hazard::Decoration.when(
+                    !survives_mediump(m, constant)
+                        && m.memory_has(variable, &[Decoration::RelaxedPrecision]),
+                )
+            })
             .or_else(|| cx.static_use_hazard(variable, site.at))
             .or_else(|| cx.dynamic_index_hazard(site.used))
             .or_else(|| cx.purity_hazard(m.function_of(site.at)?, false))

@@ -179,3 +179,18 @@ fn the_uniform_must_be_in_use_and_read_only() {
         .replace("OpReturnValue %parameter", "OpReturnValue %int_1")
         .flags(load_for(operand("%int_1", at("%body", "OpReturnValue"), 0)), Purity);
 }
+
+#[test]
+fn a_relaxed_uniform_stands_only_for_a_small_constant() {
+    let relaxed = |value: u32| {
+        module(UNIFORM)
+            .and(&format!(
+                "OpMemberDecorate %block 0 RelaxedPrecision; %value = OpConstant %int {value}"
+            ))
+            .and("%Uniform_int %int_0; %all = OpLoad %block %uniform; %x = OpSNegate %int %value")
+            .fact(holds(0, value))
+    };
+    let step = || load_for(operand("%value", at("%entry", "OpSNegate"), 0));
+    relaxed(32_767).applies(step());
+    relaxed(32_768).flags(step(), Decoration);
+}
