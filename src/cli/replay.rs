@@ -43,7 +43,10 @@ impl ReplayArgs {
         output
             .check(&replay.variant.module, &steps, count)
             .with_context(|| cannot_replay(sequence))?;
-        output.save(output.path, &replay.variant)
+        output.save(output.path, &replay.variant)?;
+        // The process is about to end, and freeing thousands of messages takes time.
+        std::mem::forget((steps, replay));
+        Ok(())
     }
 }
 

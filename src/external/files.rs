@@ -69,25 +69,32 @@ pub(crate) fn without_comment_lines(text: &str) -> String {
 
 /// Replaces a file in one step, so that no reader and no kill leaves or sees a part of it.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    fill_atomically(path, |file| file.write_all(bytes))
+}
+
+pub(super) fn fill_atomically(
+    path: &Path,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> Result<()> {
     let outcome = match fs::symlink_metadata(path) {
         Ok(old) if old.is_symlink() && path.is_file() => {
-            fs::canonicalize(path).and_then(|target| replace(&target, bytes))
+            fs::canonicalize(path).and_then(|target| replace(&target, fill))
         }
         // Renaming would destroy a device or a pipe instead of writing to it.
-        Ok(old) if !old.is_file() => fs::write(path, bytes),
-        _ => replace(path, bytes),
+        Ok(old) if !old.is_file() => File::create(path).and_then(|mut file| fill(&mut file)),
+        _ => replace(path, fill),
     };
     outcome.with_context(|| format!("cannot write '{}'", path.display()))
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
     let mut temporary = tempfile::Builder::new()
         .prefix(".spirv-fuzz-")
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(path.parent().unwrap_or(path))
         // The name of the temporary file would only confuse.
         .map_err(|error| io::Error::from(error.kind()))?;
-    temporary.as_file_mut().write_all(bytes)?;
+    fill(temporary.as_file_mut())?;
     temporary.persist(path)?;
     Ok(())
 }

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use prost::Message as _;
 use serde::{Deserialize as _, Serialize};
 
-use super::files;
+use super::{files, json_layout};
 use crate::proto::{FactSequence, Transformation, TransformationSequence};
 
 /// A module's `.facts` file.
@@ -91,11 +91,9 @@ fn first_bad_step(json: &str) -> Option<usize> {
     steps.iter().position(|step| Transformation::deserialize(step).is_err())
 }
 
-/// The reference's layout: one space for each level, and a final line feed.
+/// In the reference's layout.
 pub(crate) fn to_json(message: &impl Serialize) -> Result<Vec<u8>> {
     let mut json = Vec::new();
-    let layout = serde_json::ser::PrettyFormatter::with_indent(b" ");
-    message.serialize(&mut serde_json::Serializer::with_formatter(&mut json, layout))?;
-    json.push(b'\n');
+    json_layout::write(&mut json, message)?;
     Ok(json)
 }

@@ -4,6 +4,7 @@ pub(crate) mod donor_list;
 pub(crate) mod files;
 mod hexadecimal;
 pub(crate) mod interrupt;
+mod json_layout;
 pub(crate) mod messages;
 pub(crate) mod module_file;
 pub(crate) mod process;

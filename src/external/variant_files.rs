@@ -1,14 +1,14 @@
 //! Writing a variant with its side files, without losing any of the run's inputs.
 
 use std::fs;
-use std::io::Write as _;
+use std::io::{BufWriter, Write as _};
 use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use prost::Message as _;
 
-use super::{files, messages};
+use super::{files, json_layout, messages};
 use crate::proto::TransformationSequence;
 
 /// A file that was in an output's way, and where its content is now.
@@ -80,10 +80,22 @@ impl Writer {
         facts: Option<&[u8]>,
     ) -> Result<Vec<Kept>> {
         let mut kept = Vec::from_iter(self.write(&sequence_path(path), &sequence.encode_to_vec())?);
-        let json = messages::to_json(sequence)?;
-        kept.extend(self.write(&json_sequence_path(path), &json)?);
+        kept.extend(self.write_json(&json_sequence_path(path), sequence)?);
         kept.extend(self.write_facts(path, facts)?);
         Ok(kept)
+    }
+
+    fn write_json(&self, path: &Path, sequence: &TransformationSequence) -> Result<Option<Kept>> {
+        if self.is_input(path) {
+            return self.write(path, &messages::to_json(sequence)?);
+        }
+        // It is by far the largest file, and fresh memory for all of it costs more than writing it.
+        files::fill_atomically(path, |file| {
+            let mut buffer = BufWriter::with_capacity(64 << 10, file);
+            json_layout::write(&mut buffer, sequence)?;
+            buffer.flush()
+        })?;
+        Ok(None)
     }
 
     /// Copies the input's facts beside `module`.
