@@ -87,8 +87,8 @@ struct Site<'a> {
     index: usize,
     function: TransformationAddFunction,
     before: State,
-    /// The first constant of each type.
-    constants: FxHashMap<Id, Id>,
+    /// For each type, a value that the whole function may use: a constant, or else a parameter.
+    stand_ins: FxHashMap<Id, Id>,
 }
 
 impl<'a> Site<'a> {
@@ -100,12 +100,16 @@ impl<'a> Site<'a> {
         let mut before = State::new(shader, steps);
         steps[..index].iter().for_each(|step| _ = before.apply(step));
         let module = before.module();
-        let mut constants = FxHashMap::default();
+        let mut stand_ins = FxHashMap::default();
         for inst in module.section(Section::Globals).filter(|&inst| module.op(inst).is_constant()) {
-            constants.entry(module.ty(inst)).or_insert(module.id(inst));
+            stand_ins.entry(module.ty(inst)).or_insert(module.id(inst));
+        }
+        let is_parameter = |inst: &&Instruction| inst.opcode == Op::FunctionParameter as u32;
+        for parameter in function.instruction.iter().filter(is_parameter) {
+            stand_ins.entry(parameter.result_type_id).or_insert(parameter.result_id);
         }
         let (steps, function) = (steps.to_vec(), function.clone());
-        Some(Self { shader, steps, index, function, before, constants })
+        Some(Self { shader, steps, index, function, before, stand_ins })
     }
 
     /// A function that only dead code calls needs no loop limiters and no clamps.
@@ -117,9 +121,9 @@ impl<'a> Site<'a> {
     /// `None` if the cuts change nothing, or if a step no longer applies.
     fn cut(&self, cuts: &[Cut]) -> Option<Candidate> {
         let (old, may_run) = (&self.function.instruction, self.function.is_livesafe);
-        // In code that runs, an arbitrary constant must not become a divisor, a shift or an index.
+        // In code that runs, an arbitrary value must not become a divisor, a shift or an index.
         let stand_in = |user: Op, ty: Id| {
-            self.constants.get(&ty).copied().filter(|_| !may_run || is_terminator(user))
+            self.stand_ins.get(&ty).copied().filter(|_| !may_run || is_terminator(user))
         };
         let instruction = function_body::apply(old, cuts, stand_in).filter(|new| new != old)?;
         // An old hazard could hide new undefined behaviour of the same sort.

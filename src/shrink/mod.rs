@@ -2,6 +2,7 @@
 //!
 //! Tests are slow and replay is fast, so every question that replay can answer goes to replay.
 
+mod bypass;
 mod candidate;
 mod dependencies;
 mod function_body;
@@ -9,6 +10,8 @@ mod functions;
 mod judge;
 mod removal;
 mod search;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::num::NonZeroUsize;
@@ -125,6 +128,7 @@ fn reduce(judge: &mut Judge) -> Result<bool> {
     let mut phases = || {
         search::find_essential_steps(judge)?;
         removal::drop_what_nothing_needs(judge)?;
+        bypass::bypass_steps(judge)?;
         loop {
             if functions::shrink_bodies(judge)? {
                 removal::drop_what_nothing_needs(judge)?;

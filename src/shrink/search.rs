@@ -20,27 +20,26 @@ pub(super) fn find_essential_steps(judge: &mut Judge) -> Result<(), Halt> {
             judge.assign(step.origin, step.role);
         }
         let unknown = judge.best().iter().filter(|step| step.role == Role::Unknown);
-        let suspects = Suspects::new(unknown);
-        if suspects.origins.is_empty() {
+        let suspects: Vec<usize> = unknown.map(|step| step.origin).collect();
+        if suspects.is_empty() {
             return Ok(());
         }
         subsets.narrow(judge.best());
 
-        let mut range = 0..suspects.origins.len();
+        let mut range = 0..suspects.len();
         let best = judge.best().to_vec();
-        let upcoming = suspects.bisection(range.clone());
-        let upcoming =
-            upcoming.filter_map(|cut| cut_at(&mut subsets, &best, suspects.origins[cut]));
+        let upcoming = bisection(range.clone());
+        let upcoming = upcoming.filter_map(|cut| cut_at(&mut subsets, &best, suspects[cut]));
         if let Some(core) = core
             && judge.offer(core, upcoming)?
         {
             return Ok(());
         }
         while range.len() > 1 {
-            let (best, middle) = (judge.best().to_vec(), suspects.middle(&range));
-            let mut cut = |cut: usize| cut_at(&mut subsets, &best, suspects.origins[cut]);
+            let (best, middle) = (judge.best().to_vec(), range.start.midpoint(range.end));
+            let mut cut = |cut: usize| cut_at(&mut subsets, &best, suspects[cut]);
             let candidate = cut(middle);
-            let upcoming = suspects.bisection(range.clone()).skip(1).filter_map(cut);
+            let upcoming = bisection(range.clone()).skip(1).filter_map(cut);
             if candidate.map_or(Ok(false), |candidate| judge.offer(candidate, upcoming))? {
                 range.end = middle;
                 subsets.narrow(judge.best());
@@ -48,7 +47,7 @@ pub(super) fn find_essential_steps(judge: &mut Judge) -> Result<(), Halt> {
                 range.start = middle;
             }
         }
-        judge.assign(suspects.origins[range.start], Role::Essential);
+        judge.assign(suspects[range.start], Role::Essential);
     }
 }
 
@@ -58,44 +57,13 @@ fn cut_at(subsets: &mut Subsets, steps: &[Step], origin: usize) -> Option<Candid
     subsets.with_prerequisites(&steps.iter().map(is_chosen).collect::<Vec<_>>())
 }
 
-/// The steps among which the next essential one lies.
-struct Suspects {
-    origins: Vec<usize>,
-    /// For each, and for the end, the sum of the weights before it.
-    weight_before: Vec<u64>,
-}
-
-impl Suspects {
-    fn new<'a>(steps: impl Iterator<Item = &'a Step>) -> Self {
-        let (mut origins, mut weight_before, mut sum) = (Vec::new(), vec![0], 0);
-        for step in steps {
-            sum += weight(step);
-            origins.push(step.origin);
-            weight_before.push(sum);
-        }
-        Self { origins, weight_before }
-    }
-
-    /// Splits a range of two or more suspects into halves that are about equally likely.
-    fn middle(&self, range: &Range<usize>) -> usize {
-        let half = self.weight_before[range.start].midpoint(self.weight_before[range.end]);
-        (range.start + 1..range.end)
-            .min_by_key(|&cut| self.weight_before[cut].abs_diff(half))
-            .unwrap_or(range.end)
-    }
-
-    /// Every cut that bisecting `range` may come to, the soonest first.
-    fn bisection(&self, range: Range<usize>) -> impl Iterator<Item = usize> {
-        let mut ranges = VecDeque::from([range]);
-        std::iter::from_fn(move || {
-            let range = std::iter::from_fn(|| ranges.pop_front()).find(|range| range.len() > 1)?;
-            let middle = self.middle(&range);
-            ranges.extend([range.start..middle, middle..range.end]);
-            Some(middle)
-        })
-    }
-}
-
-fn weight(_: &Step) -> u64 {
-    1
+/// Every cut that bisecting `range` may come to, the soonest first.
+fn bisection(range: Range<usize>) -> impl Iterator<Item = usize> {
+    let mut ranges = VecDeque::from([range]);
+    std::iter::from_fn(move || {
+        let range = std::iter::from_fn(|| ranges.pop_front()).find(|range| range.len() > 1)?;
+        let middle = range.start.midpoint(range.end);
+        ranges.extend([range.start..middle, middle..range.end]);
+        Some(middle)
+    })
 }
