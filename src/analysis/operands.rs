@@ -96,7 +96,20 @@ impl Module {
             Demand::Constant => same_value && matches!(op, Op::Constant | Op::ConstantComposite),
             Demand::Fixed => false,
         };
-        new == old || (fits && !is_handle && self.value_type(new).is_some())
+        let is_value = self.value_type(new).is_some();
+        new == old || (fits && !is_handle && is_value && !self.is_negative_index(used, new))
+    }
+
+    /// Whether `value` would be a negative constant index there, which is invalid even in dead code.
+    pub(crate) fn is_negative_index(&self, used: Use, value: Id) -> bool {
+        let constant = || self.constant_bits(value).zip(self.numeric_of(value));
+        self.indexed_type(used).is_some()
+            && constant().is_some_and(|(bits, ty)| ty.is_signed() && ty.sign_extend(bits) < 0)
+    }
+
+    /// Whether all uses of `old` stay valid with `new`, which has its type and value.
+    pub(crate) fn can_substitute(&self, old: Id, new: Id) -> bool {
+        !self.uses(old).any(|used| self.is_negative_index(used, new))
     }
 
     /// The type that an index of an access chain selects from.

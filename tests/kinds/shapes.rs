@@ -154,3 +154,8 @@ pub fn importing(functions: &str) -> Case {
         {functions}"
     ))
 }
+
+/// Indexes an array with `%index`.
+pub const INDEXING: &str = "%element = OpAccessChain %Private_int %array %index";
+
+pub const PRIVATE_ARRAY: &str = "%array = OpVariable %Private_a2int Private";

@@ -26,6 +26,7 @@ impl Transform for MergeBlocks {
                 m.arg(merge, 1) != self.block_id || m.successors(block).any(|next| next == first)
             );
         }
+        require!(m.phis(block).all(|phi| m.can_substitute(m.id(phi), m.arg(phi, 0))));
         Some((first, block))
     }
 

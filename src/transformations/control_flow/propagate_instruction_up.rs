@@ -40,7 +40,8 @@ impl Transform for PropagateInstructionUp {
                 m.is_laid_out_by(id, from)
                     && (!m.is_reachable(from) || m.is_available_before(id, m.terminator(from)))
             };
-            require!(m.id_args(inst).all(|(index, _)| is_available(args[index])));
+            let fits = |index| !m.is_negative_index(Use { inst, index }, args[index]);
+            require!(m.id_args(inst).all(|(index, _)| is_available(args[index]) && fits(index)));
             Some((from, *ids.get(&m.label(from))?, args))
         };
         Some(Site {

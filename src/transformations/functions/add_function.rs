@@ -23,7 +23,7 @@ impl AddFunction {
     }
 }
 
-/// The rules of version and capability, which the verifier leaves to `spirv-val`.
+/// The rules that depend on the version, the capabilities or the validator, which the verifier leaves to `spirv-val`.
 fn is_supported(m: &Module, inst: Inst) -> bool {
     let (op, ty) = (m.op(inst), m.ty(inst));
     let capabilities = enabling_capabilities(op);
@@ -32,6 +32,9 @@ fn is_supported(m: &Module, inst: Inst) -> bool {
             Op::TerminateInvocation => m.has_terminate_invocation(),
             Op::CopyLogical | Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => {
                 m.version() >= Version::V1_4
+            }
+            Op::AccessChain | Op::InBoundsAccessChain => {
+                !m.id_args(inst).any(|(index, id)| m.is_negative_index(Use { inst, index }, id))
             }
             Op::BranchConditional => m.arg(inst, 1) != m.arg(inst, 2) || m.allows_equal_labels(),
             Op::Phi | Op::Select => match m.pointer(ty) {

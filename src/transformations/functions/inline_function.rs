@@ -50,6 +50,8 @@ impl Transform for InlineFunction {
         );
         require!(!m.is_void(m.ty(call)) || m.mention_count(self.function_call_id, 1) == 0);
         require!(m.blocks(callee).all(|inner| m.can_nest(block, m.nesting(inner).depth)));
+        let mut arguments = m.parameters(callee).zip(&m.args(call)[1..]);
+        require!(arguments.all(|(parameter, &id)| m.can_substitute(m.id(parameter), id)));
         // Further blocks go just before the next one, which must not put them ahead of what they need.
         if m.blocks(callee).nth(1).is_some() {
             let follows = |used: Use| {

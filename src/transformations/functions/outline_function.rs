@@ -50,7 +50,7 @@ impl Outline {
             Some((class, pointee)) => {
                 matches!(m.op(def), Op::Variable | Op::FunctionParameter)
                     && m.can_pass_pointer(class)
-                    && !m.is_pointer(pointee)
+                    && !m.is_pointer(m.without_arrays(pointee))
             }
             None => {
                 m.op_of(m.ty(def)) != Op::TypeUntypedPointerKHR

@@ -34,7 +34,10 @@ impl Transform for ReplaceParamsWithStruct {
                     .collect::<Ids>()
             )
         );
-        Some(Site { function, positions, ty: m.find_type(Op::TypeStruct, &members)?, composites })
+        // Only certain stages may mention a struct of built-ins.
+        let ty =
+            m.find_type(Op::TypeStruct, &members).filter(|&ty| !m.holds(ty, Traits::BUILT_IN))?;
+        Some(Site { function, positions, ty, composites })
     }
 
     fn hazard(&self, cx: &Context, site: &Self::Site) -> Option<Hazard> {

@@ -371,3 +371,11 @@ fn a_split_leaves_an_untyped_variable_in_the_first_block() {
     )
     .refuses(split("%v", "OpUntypedVariableKHR"));
 }
+
+#[test]
+fn merging_does_not_make_an_index_a_negative_constant() {
+    let case =
+        chain("", &format!("%index = OpPhi %int %int_n1 %first; {INDEXING}")).and(PRIVATE_ARRAY);
+    case.refuses(merge("%second"));
+    case.replace("%int_n1", "%int_1").applies(merge("%second"));
+}

@@ -299,3 +299,15 @@ fn an_exit_does_not_leave_a_block_ahead_of_its_new_dominator() {
     .dead("%dead")
     .refuses(exit_with("%dead", "OpReturn"));
 }
+
+#[test]
+fn not_even_dead_code_gets_a_negative_constant_index() {
+    let case = diamond("", &INDEXING.replace("%index", "%n"), "")
+        .and(PRIVATE_ARRAY)
+        .synonyms("%n", "%int_n1")
+        .dead("%else");
+    case.refuses(step!(replace_id_with_synonym {
+        id_use_descriptor: operand("%n", at("%element", "OpAccessChain"), 1),
+        synonymous_id: "%int_n1"
+    }));
+}

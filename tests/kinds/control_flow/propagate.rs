@@ -229,3 +229,16 @@ fn copies_that_may_differ_are_not_made_synonyms() {
         .flags(into_arms(), UndefinedValue);
     headed("%x = OpNot %int %n", "", "").irrelevant("%n").flags(into_arms(), IrrelevantOperand);
 }
+
+#[test]
+fn moving_up_does_not_make_an_index_a_negative_constant() {
+    chain("", "%index = OpPhi %int %int_n1 %first")
+        .and(
+            "%element = OpAccessChain %Address %table %index
+            OpCapability VariablePointers; OpDecorate %a2int ArrayStride 4
+            %Table = OpTypePointer PhysicalStorageBuffer %a2int",
+        )
+        .replace("%n = ", &format!("{ADDRESS}; %table = OpConvertUToPtr %Table %ulong_64; %n = "))
+        .version(5)
+        .refuses(up("%second", "%first %a"));
+}

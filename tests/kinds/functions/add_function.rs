@@ -100,6 +100,7 @@ fn an_invalid_body_is_refused() {
         "%x = OpFunctionCall %void %main",
         "%x = OpFunctionCall %void %f",
         "%x = OpTypeInt 8 0",
+        "%v = OpVariable %Function_a2int Function; %x = OpAccessChain %Function_int %v %int_n1",
         "OpLine %int_1 1 1",
         "OpBranch %entry; %next = OpLabel",
         "OpBranch %next; %next = OpLabel; OpBranch %next; %last = OpLabel",

@@ -290,3 +290,12 @@ fn a_call_of_an_import_or_of_the_caller_itself_is_not_inlined() {
         importing(&procedure("%f", &body)).refuses(inline(""));
     }
 }
+
+#[test]
+fn inlining_does_not_make_an_index_a_negative_constant() {
+    let case = chain("%call = OpFunctionCall %int %f %int_n1", "")
+        .and(PRIVATE_ARRAY)
+        .and(&callee(&format!("{INDEXING}; OpReturnValue %a")).replace("%index", "%a"));
+    case.refuses(inline(""));
+    case.replace("%int_n1", "%int_1").applies(inline(""));
+}

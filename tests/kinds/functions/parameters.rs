@@ -278,3 +278,11 @@ fn a_signature_that_other_modules_see_is_kept() {
         .and("OpDecorate %f LinkageAttributes \"f\" Export")
         .flags(permute("%f", &[1, 0]), Decoration);
 }
+
+#[test]
+fn parameters_are_not_packed_into_built_ins() {
+    called()
+        .and("%One = OpTypeStruct %float; OpDecorate %One Block")
+        .and("OpMemberDecorate %One 0 BuiltIn PointSize")
+        .refuses(pack("%b", "%call %both"));
+}
