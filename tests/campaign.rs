@@ -100,7 +100,9 @@ fn a_wrong_result_comes_with_pictures() {
     let mut command = sandbox.command();
     Run::of(command.env("VK_ICD_FILENAMES", common::lavapipe()).args(args.split(' '))).status(2);
     let found = sandbox.only_finding();
-    assert_eq!(found.0["title"], "wrong result: differs from the original [SetSelectionControl]");
+    assert_eq!(found.0["signature"], "wrong result: differs from the original");
+    // Other steps stay if they made the block that gets the hint.
+    assert!(found.0["kinds"].as_array().unwrap().contains(&"SetSelectionControl".into()));
     for picture in ["original", "variant", "difference"] {
         assert!(sandbox.read(&format!("{}/{picture}.png", found.1)).starts_with(b"\x89PNG"));
     }
