@@ -103,7 +103,8 @@ impl Fuzzer {
         let mut run = Run::new(&self.shader, &self.sites, &self.donors, seed);
         let mut schedule = Schedule::new(&self.options, &mut run.random);
         let length = self.draw_length(&mut run);
-        run.hides_guards = schedule.obfuscates() && run.random.chance(60);
+        run.hides_guards = schedule.enables("obfuscate-constants") && run.random.chance(60);
+        run.fills_dead_blocks = schedule.enables("add-stores");
 
         let reserve = if schedule.has_repeated_passes() { length / 8 } else { length };
         self.repeat(&mut run, &mut schedule, length - reserve)?;

@@ -10,9 +10,8 @@ use crate::passes::{FINAL, Pass, REPEATED};
 use crate::random::Random;
 use crate::{FuzzOptions, Strategy};
 
-const OBFUSCATE: &str = "obfuscate-constants";
 /// These put the other passes' work to use, so they are nearly always enabled.
-const FAVOURED: [&str; 3] = [OBFUSCATE, "apply-id-synonyms", "replace-irrelevant-ids"];
+const FAVOURED: [&str; 3] = ["obfuscate-constants", "apply-id-synonyms", "replace-irrelevant-ids"];
 /// The looped strategy draws a new cycle after this many laps.
 const LAPS: usize = 3;
 
@@ -77,8 +76,8 @@ impl Schedule {
             (0..self.repeated.len()).filter(|&index| self.repeated[index].is_allowed).collect();
     }
 
-    pub(crate) fn obfuscates(&self) -> bool {
-        self.enabled.iter().any(|&index| REPEATED[index].name == OBFUSCATE)
+    pub(crate) fn enables(&self, name: &str) -> bool {
+        self.enabled.iter().any(|&index| REPEATED[index].name == name)
     }
 
     pub(crate) fn has_repeated_passes(&self) -> bool {

@@ -92,7 +92,12 @@ pub(super) fn dead_block(run: &mut Run, block: Block) -> Option<()> {
         run.split(at)?;
     }
     run.boolean(condition_value, Relevant)?;
-    run.define(|fresh_id| AddDeadBlock { fresh_id, existing_block, condition_value })?;
+    let label =
+        run.define(|fresh_id| AddDeadBlock { fresh_id, existing_block, condition_value })?;
+    if run.fills_dead_blocks {
+        let end = run.cx.module.terminator(run.cx.module.block(label)?);
+        super::memory::store_in_dead_code(run, end);
+    }
     hide_guard(run, block)
 }
 

@@ -30,6 +30,11 @@ impl Run<'_> {
         self.cx.module.declared(op, 0, args).find(|&ty| self.cx.module.is_plain(ty))
     }
 
+    /// Sometimes overlooks what exists. Compilers tend to confuse a type with its twin.
+    fn find_aggregate(&mut self, op: Op, args: &[u32]) -> Option<Id> {
+        self.find_plain(op, args).filter(|_| self.random.chance(60))
+    }
+
     pub(super) fn matrix_type(&mut self, column_type_id: Id, column_count: u32) -> Option<Id> {
         self.find_plain(Op::TypeMatrix, &[column_type_id, column_count]).or_else(|| {
             self.define(|fresh_id| AddTypeMatrix { fresh_id, column_type_id, column_count })
@@ -38,12 +43,12 @@ impl Run<'_> {
 
     pub(super) fn array_type(&mut self, element_type_id: Id, length: u32) -> Option<Id> {
         let size_id = self.number(Numeric::UINT, length.into())?;
-        self.find_plain(Op::TypeArray, &[element_type_id, size_id])
+        self.find_aggregate(Op::TypeArray, &[element_type_id, size_id])
             .or_else(|| self.define(|fresh_id| AddTypeArray { fresh_id, element_type_id, size_id }))
     }
 
     pub(super) fn struct_type(&mut self, members: &[Id]) -> Option<Id> {
-        self.find_plain(Op::TypeStruct, members).or_else(|| {
+        self.find_aggregate(Op::TypeStruct, members).or_else(|| {
             self.define(|fresh_id| AddTypeStruct { fresh_id, member_type_id: members.to_vec() })
         })
     }
@@ -172,6 +177,19 @@ impl Run<'_> {
         found.or_else(|| self.define(|fresh_id| AddGlobalUndef { fresh_id, type_id }))
     }
 
+    /// A constant for a place where any will do, and that a constant folder may stumble over.
+    pub(super) fn odd_constant(&mut self, ty: Id) -> Option<Id> {
+        let Some(number) = self.cx.module.numeric(ty).filter(|_| self.random.chance(70)) else {
+            return self.null(ty);
+        };
+        let top = number.mask() / 2;
+        let choices = [0, number.one(), number.mask(), top, top + 1, self.random.bits()];
+        let lanes: Vec<u64> = (0..number.lanes)
+            .map(|_| choices[self.random.below(choices.len())] & number.mask())
+            .collect();
+        self.lanes(number, &lanes)
+    }
+
     /// A value for a path that is never taken.
     pub(super) fn filler(&mut self, ty: Id) -> Option<Id> {
         if self.random.chance(10) {
@@ -231,13 +249,23 @@ impl Run<'_> {
         let class = if self.random.coin() { StorageClass::Function } else { StorageClass::Private };
         require!(self.cx.module.is_small(ty));
         self.pointer_type(class, ty)?;
-        Some((class as u32, self.zero(ty, Relevant)?))
+        let initialiser =
+            if self.random.chance(20) { self.null(ty) } else { self.zero(ty, Relevant) };
+        Some((class as u32, initialiser?))
     }
 }
 
 pub(super) fn add_composite_type(run: &mut Run) -> Option<()> {
     let size = run.random.range(2..=4);
-    let ty = match run.random.below(4) {
+    let ty = match run.random.below(5) {
+        4 => {
+            let (twin, m) = (run.some_type()?, &run.cx.module);
+            match m.op_of(twin) {
+                Op::TypeStruct => run.struct_type(&Ids::from_slice(m.args_of(twin))),
+                Op::TypeArray => run.array_type(m.arg_of(twin, 0), m.member_count(twin)?),
+                _ => None,
+            }
+        }
         0 => {
             let scalar =
                 run.random.pick(&[Numeric::BOOL, Numeric::INT, Numeric::UINT, Numeric::FLOAT])?;

@@ -59,18 +59,26 @@ pub(super) fn store_sites(run: &mut Run) -> usize {
 
 pub(super) fn store(run: &mut Run) -> Option<()> {
     let sites = store_sites(run);
-    let (at, pointer_id) = if run.random.below(sites) < 8 * run.sites.dead_blocks.len() {
+    if run.random.below(sites) < 8 * run.sites.dead_blocks.len() {
         let at = run.gap_in_dead_code()?;
-        (
-            at,
-            run.value(at, |cx, _, ty| {
-                cx.module.pointer(ty).is_some_and(|(class, _)| cx.module.is_writable_class(class))
-            })?,
-        )
-    } else {
-        let pointer = run.random.pick(&run.sites.irrelevant_pointers)?;
-        (run.gap_after(pointer)?, pointer)
-    };
+        return store_in_dead_code(run, at);
+    }
+    let pointer = run.random.pick(&run.sites.irrelevant_pointers)?;
+    let at = run.gap_after(pointer)?;
+    store_to(run, pointer, at)
+}
+
+/// A store to memory that matters is what keeps a compiler from deleting added code unseen.
+pub(super) fn store_in_dead_code(run: &mut Run, at: Inst) -> Option<()> {
+    let pointer = run.value(at, |cx, id, ty| {
+        cx.module.pointer(ty).is_some_and(|(class, _)| {
+            cx.module.is_writable_class(class) && class != StorageClass::Uniform
+        }) && !cx.has_irrelevant_pointee(id)
+    })?;
+    store_to(run, pointer, at)
+}
+
+fn store_to(run: &mut Run, pointer_id: Id, at: Inst) -> Option<()> {
     let (_, ty) = run.cx.usable_pointer(pointer_id, at)?;
     let value_id = run.member_value(at, ty)?;
     run.apply(Store {

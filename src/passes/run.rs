@@ -19,6 +19,8 @@ pub(crate) struct Run<'a> {
     pub(super) inlined_growth: usize,
     /// Passes that add dead code may obfuscate its condition at once.
     pub(crate) hides_guards: bool,
+    /// Each new dead block gets a store at once.
+    pub(crate) fills_dead_blocks: bool,
     steps: Vec<Transformation>,
     /// No step is added beyond this many.
     pub(crate) limit: usize,
@@ -36,6 +38,7 @@ impl<'a> Run<'a> {
             donors,
             inlined_growth: 0,
             hides_guards: false,
+            fills_dead_blocks: false,
             steps: Vec::new(),
             limit: 0,
             next_id,

@@ -92,8 +92,11 @@ impl Run<'_> {
             .or_else(|| (0..4).find_map(|_| random.pick(&self.sites.globals).filter(suits)))
     }
 
-    /// A value of a type whose copies can stand in for it, or else an irrelevant zero.
+    /// Any defined value of a type: a nearby one, or else a constant.
     pub(super) fn member_value(&mut self, at: Inst, ty: Id) -> Option<Id> {
+        if self.random.chance(12) {
+            return self.odd_constant(ty);
+        }
         self.value(at, |cx, id, found| found == ty && cx.module.op_of(id) != Op::Undef)
             .or_else(|| self.zero(ty, Irrelevant))
     }

@@ -181,12 +181,19 @@ pub(super) fn vector_shuffle(run: &mut Run, at: Inst) -> Option<()> {
             .numeric(ty)
             .is_some_and(|other| other.lanes > 1 && other.with_lanes(first.lanes) == first)
     };
-    let vector2 = run.value(at, is_partner).unwrap_or(vector1);
+    let ty = run.cx.module.type_of(vector1);
+    let vector2 =
+        if run.random.chance(15) { run.odd_constant(ty) } else { run.value(at, is_partner) }
+            .unwrap_or(vector1);
     let (sources, lanes) =
         (first.lanes + run.cx.module.numeric_of(vector2)?.lanes, run.random.range(2..=4));
     run.numeric_type(first.with_lanes(lanes))?;
     let (component, instruction_to_insert_before) = (
-        (0..lanes).map(|_| run.random.range(0..=sources - 1)).collect(),
+        (0..lanes)
+            .map(
+                |_| if run.random.chance(6) { u32::MAX } else { run.random.range(0..=sources - 1) },
+            )
+            .collect(),
         run.cx.module.describe(at),
     );
     run.define(|fresh_id| VectorShuffle {
@@ -225,7 +232,10 @@ pub(super) fn equation(run: &mut Run, at: Inst) -> Option<()> {
         require!(undoes && matches!(op, Op::SNegate | Op::LogicalNot));
         return run.equation(at, op, &[result]).map(drop);
     }
-    let b = run.synonym_source(at, |m, other| m.equal_up_to_sign(other, ty))?;
+    let b = match run.random.chance(25) {
+        true => run.odd_constant(ty),
+        false => run.synonym_source(at, |m, other| m.equal_up_to_sign(other, ty)),
+    }?;
     let result = run.equation(at, op, &[a, b])?;
     require!(undoes);
     run.equation(at, if op == Op::IAdd { Op::ISub } else { Op::IAdd }, &[result, b]).map(drop)
@@ -357,7 +367,10 @@ pub(super) fn replace_irrelevant(run: &mut Run) -> Option<()> {
         .or_else(|| run.random.pick(values))?;
     let used = run.use_of(id, |_, _| true)?;
     let (at, ty) = (run.cx.module.last_point_before_use(used)?, run.cx.module.type_of(id));
-    let replacement_id = run.value(at, |_, other, found| found == ty && other != id)?;
+    let replacement_id = match run.random.chance(10) {
+        true => run.odd_constant(ty),
+        false => run.value(at, |_, other, found| found == ty && other != id),
+    }?;
     run.apply(ReplaceIrrelevantId {
         id_use_descriptor: run.cx.module.describe_use(used),
         replacement_id,
