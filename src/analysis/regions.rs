@@ -78,8 +78,24 @@ impl Module {
             block == entry || self.incoming(block).all(from_inside)
         };
         let sealed = region.blocks.iter().all(is_sealed);
-        (sealed && region.has_whole_constructs(self) && self.all_reach_exit(&region))
-            .then_some(region)
+        let is_whole =
+            sealed && region.has_whole_constructs(self) && !self.leads_back_into(&region);
+        (is_whole && self.all_reach_exit(&region)).then_some(region)
+    }
+
+    /// Whether the exit also post-dominates the end of a loop's iteration, by way of the next one.
+    /// Stored sequences count such blocks into the region, and then skip the step.
+    fn leads_back_into(&self, region: &Region) -> bool {
+        let continue_target =
+            self.nesting(region.exit).in_loop.and_then(|merge| self.target(merge, 1));
+        continue_target.is_some_and(|target| {
+            let is_beyond =
+                |&block: &Block| self.dominates(region.entry, block) && !region.contains(block);
+            self.incoming(target)
+                .chain([target])
+                .filter(is_beyond)
+                .any(|b| self.post_dominates(region.exit, b))
+        })
     }
 
     /// A loop that never ends has no post-dominator.

@@ -32,10 +32,9 @@ impl Outline {
             };
             inputs.extend(m.id_args(inst).filter_map(|(_, id)| m.def(id)).filter(is_input));
             if m.uses(m.id(inst)).any(|used| used.inst == end || !region.holds(m, used.inst)) {
-                require!(!m.holds(
-                    m.ty(inst),
-                    Traits::NOT_A_VALUE | Traits::BLOCK | Traits::BUILT_IN | Traits::TOO_DEEP
-                ));
+                require!(
+                    !m.holds(m.ty(inst), Traits::NOT_A_VALUE | Traits::BUILT_IN | Traits::TOO_DEEP)
+                );
                 // Unreachable code may use a value that only some paths to the exit compute.
                 require!(m.is_available_before(m.id(inst), end));
                 require!(!m.is_tied_to_operation(m.id(inst)));
@@ -142,13 +141,14 @@ impl Transform for OutlineFunction {
         let is_handle = |&id: &Id| {
             m.holds(m.pointer_of(id).map_or(m.type_of(id), |(_, pointee)| pointee), Traits::OPAQUE)
         };
-        let is_decorated = outputs.iter().any(|&id| m.is_decorated(id))
-            || inputs.iter().any(|&id| {
-                m.has_any_decoration(
-                    id,
-                    &[Decoration::NonUniform, Decoration::Volatile, Decoration::Aliased],
-                )
-            });
+        let is_decorated =
+            outputs.iter().any(|&id| m.is_decorated(id) || m.holds(m.type_of(id), Traits::BLOCK))
+                || inputs.iter().any(|&id| {
+                    m.has_any_decoration(
+                        id,
+                        &[Decoration::NonUniform, Decoration::Volatile, Decoration::Aliased],
+                    )
+                });
         Hazard::OpaqueHandle
             .when(inputs.iter().any(is_handle))
             .or(Hazard::Decoration.when(is_decorated && !cx.is_dead(region.entry)))

@@ -299,3 +299,24 @@ fn inlining_does_not_make_an_index_a_negative_constant() {
     case.refuses(inline(""));
     case.replace("%int_n1", "%int_1").applies(inline(""));
 }
+
+#[test]
+fn the_only_exit_of_a_loop_is_not_outlined_alone() {
+    module(format!(
+        "{INPUTS}; OpBranch %head
+        %head = OpLabel; OpLoopMerge %done %latch None; OpBranch %first
+        %first = OpLabel; OpBranchConditional %c %latch %done
+        %latch = OpLabel; OpBranch %head
+        %done = OpLabel"
+    ))
+    .refuses(outline_first());
+}
+
+#[test]
+fn a_block_struct_can_be_an_output_but_is_flagged() {
+    chain("%all = OpLoad %Settings %settings", "%y = OpCompositeExtract %int %all 0")
+        .and("OpDecorate %Settings Block; OpMemberDecorate %Settings 0 Offset 0")
+        .and("OpDecorate %settings DescriptorSet 0; OpDecorate %settings Binding 0")
+        .and("%Settings = OpTypeStruct %int; %settings = OpVariable %Uniform_Settings Uniform")
+        .flags(outline_first(), Decoration);
+}
