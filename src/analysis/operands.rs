@@ -93,7 +93,9 @@ impl Module {
         let fits = match self.demand(used) {
             Demand::Nothing => self.op(used.inst) != Op::Phi || self.can_join(new, used.inst),
             Demand::AnyConstant => op.is_constant(),
-            Demand::Constant => same_value && matches!(op, Op::Constant | Op::ConstantComposite),
+            Demand::Constant => {
+                same_value && matches!(op, Op::Constant | Op::ConstantComposite | Op::ConstantNull)
+            }
             Demand::Fixed => false,
         };
         let is_value = self.value_type(new).is_some();

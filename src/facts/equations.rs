@@ -105,7 +105,9 @@ impl Synonyms {
 
     /// Equal integers convert to equal floats.
     pub(super) fn equate_conversions(&mut self, module: &Module, integer: Part) {
-        if self.class(integer).is_none_or(|class| class.conversions.len() < 2) {
+        // A float that equals an integer does not trigger the rule; stored sequences depend on that.
+        let is_integer = || module.numeric(self.ty(integer)).is_some_and(|number| number.is_int());
+        if self.class(integer).is_none_or(|class| class.conversions.len() < 2) || !is_integer() {
             return;
         }
         let mut distinct: Vec<(Op, Part)> = Vec::new();

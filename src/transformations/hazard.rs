@@ -39,6 +39,8 @@ pub enum Hazard {
     OpaqueHandle,
     /// The new operand is not known to have the value of the old.
     ChangedOperand,
+    /// OpConstantNull stands where the specification asks for OpConstant, which validators let pass.
+    NullOperand,
 }
 
 impl fmt::Display for Hazard {
@@ -60,6 +62,7 @@ impl fmt::Display for Hazard {
             Self::NotLivesafe => "it lets code run that may have effects",
             Self::OpaqueHandle => "it moves or copies an opaque handle",
             Self::ChangedOperand => "an operand may get another value",
+            Self::NullOperand => "a null constant stands where an OpConstant is required",
         })
     }
 }

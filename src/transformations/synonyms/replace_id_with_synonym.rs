@@ -1,5 +1,6 @@
 //! `OpIAdd %int %a %b` becomes `OpIAdd %int %a %same_as_b`.
 
+use crate::analysis::{Access, Demand};
 use crate::transformations::prelude::*;
 
 impl Context {
@@ -41,7 +42,7 @@ impl Transform for ReplaceIdWithSynonym {
         );
         require!(cx.are_synonyms(old, new) && m.is_available_at_use(new, used));
         require!(cx.is_replaceable(used) && m.accepts(used, new, true));
-        require!(cx.access(new, used.inst) != crate::analysis::Access::Invalid);
+        require!(cx.access(new, used.inst) != Access::Invalid);
         Some(used)
     }
 
@@ -50,6 +51,10 @@ impl Transform for ReplaceIdWithSynonym {
         let is_handle = m.holds(m.type_of(new), Traits::OPAQUE);
         Hazard::OpaqueHandle
             .when(is_handle)
+            .or_else(|| {
+                Hazard::NullOperand
+                    .when(m.op_of(new) == Op::ConstantNull && m.demand(used) == Demand::Constant)
+            })
             .or_else(|| cx.dynamic_index_hazard(used).filter(|_| !m.op_of(new).is_constant()))
             .or_else(|| cx.static_use_hazard(new, used.inst))
     }

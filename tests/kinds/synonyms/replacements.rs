@@ -109,9 +109,9 @@ fn their_neighbours_are_free() {
 }
 
 #[test]
-fn a_null_constant_does_not_stand_for_a_scope_or_semantics() {
+fn a_null_constant_as_semantics_is_flagged() {
     let (case, id, used) = ending_in("", "OpControlBarrier %uint_2 %uint_2 %uint_0", 2);
-    case.synonyms(&id, "%null_uint").refuses(use_synonym(used, "%null_uint"));
+    case.synonyms(&id, "%null_uint").flags(use_synonym(used, "%null_uint"), NullOperand);
 }
 
 #[test]
