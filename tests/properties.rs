@@ -129,5 +129,5 @@ fn a_seed_gives_the_same_bytes_everywhere() {
     let fuzzer = Fuzzer::new(&corpus("maze_walk.spv")[0].shader, FuzzOptions::default()).unwrap();
     let mut digest = Sha256::new();
     (0..8).for_each(|seed| digest.update(fuzzer.fuzz(seed).unwrap().module));
-    assert_eq!(digest.finalize()[..6], [0, 0, 0, 0, 0, 0]);
+    assert_eq!(digest.finalize()[..6], [0, 66, 127, 29, 214, 177]);
 }

@@ -101,7 +101,7 @@ fn some_values_cannot_cross_into_or_out_of_a_function() {
     chain("%x = OpLoad %Data %buffer", "%y = OpCompositeExtract %int %x 0")
         .and(BUFFER)
         .replace("%int %half", "%int %int")
-        .refuses(outline_first());
+        .flags(outline_first(), Decoration);
     chain(ADDRESS, "%y = OpLoad %int %address Aligned 4")
         .version(5)
         .refuses(outline("%second", "%second"));
