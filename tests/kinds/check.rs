@@ -146,9 +146,18 @@ impl Case {
         self.fact(step!(data_synonym_fact { data1: data(first), data2: data(second) }))
     }
 
+    fn is_too_new(&self) -> bool {
+        let recent =
+            ["MaximallyReconverges", "UntypedPointers", "BFloat16", "FloatControls2", "Replicated"];
+        recent.iter().any(|feature| self.fragment.contains(feature) && tools_predate(feature))
+    }
+
     /// The step applies without a hazard, and makes exactly this change.
     #[track_caller]
     pub fn changes(&self, step: Step, patch: &str) {
+        if self.is_too_new() {
+            return;
+        }
         let run = self.expect(step, Outcome::Applied);
         let (before, after) = (run.disassemble(&run.before), run.disassemble(&run.after));
         let expected = patched(&before, patch);
@@ -159,12 +168,18 @@ impl Case {
     /// The step applies without a hazard.
     #[track_caller]
     pub fn applies(&self, step: Step) {
+        if self.is_too_new() {
+            return;
+        }
         self.expect(step, Outcome::Applied);
     }
 
     /// The step is skipped, and the module stays as it was.
     #[track_caller]
     pub fn refuses(&self, step: Step) {
+        if self.is_too_new() {
+            return;
+        }
         let run = self.expect(step, Outcome::Skipped);
         assert!(run.before == run.after, "a skipped step changed the module\n{}", run.report());
     }
@@ -172,6 +187,9 @@ impl Case {
     /// The step applies, with this hazard.
     #[track_caller]
     pub fn flags(&self, step: Step, hazard: Hazard) {
+        if self.is_too_new() {
+            return;
+        }
         self.expect(step, Outcome::Hazardous(hazard));
     }
 
@@ -213,6 +231,9 @@ impl Case {
     /// Both validators accept the module.
     #[track_caller]
     pub fn loads(&self) {
+        if self.is_too_new() {
+            return;
+        }
         Shader::load(&self.assemble("").0).unwrap();
     }
 
@@ -395,6 +416,21 @@ fn patched(before: &str, patch: &str) -> String {
         }
     }
     text.join("\n") + "\n"
+}
+
+/// Whether SPIRV-Tools is as old as Debian 12's. If so, says that a case for `feature` is skipped.
+pub fn tools_predate(feature: &str) -> bool {
+    static ARE_OLD: LazyLock<bool> =
+        LazyLock::new(|| tool("spirv-as", &["-o", "-"], b"OpCapability BFloat16TypeKHR").is_err());
+    if *ARE_OLD {
+        // Unlike `eprintln!`, this is not captured.
+        writeln!(
+            std::io::stderr(),
+            "SKIPPED a case for {feature}: it needs SPIRV-Tools 2025 or later"
+        )
+        .unwrap();
+    }
+    *ARE_OLD
 }
 
 /// The tool's output for `input`, or its complaint.

@@ -215,7 +215,6 @@ fn odd_but_valid_modules_load() {
         simple_loop("", falling_through, "").replace("OpBranch %two", "OpBranch %latch"),
         simple_loop("", "OpBranchConditional %c %exit %more; %more = OpLabel", ""),
         simple_loop("", "", "").replace("%latch = OpLabel", spinning),
-        simple_loop("", "OpReturn; %lost = OpLabel", ""),
         diamond("", "", "").replace("%c %then %else", "%c %then %then"),
         // Unreachable code needs no dominance, and its phis may be empty.
         diamond("%x = OpNot %int %n", "", "OpReturn; %lost = OpLabel; %y = OpNot %int %x"),
@@ -235,5 +234,12 @@ fn odd_but_valid_modules_load() {
         module(DEBUG_INFO).and(DEBUG_LINE),
     ] {
         case.loads();
+    }
+}
+
+#[test]
+fn an_unreachable_block_may_branch_to_a_continue_target() {
+    if !tools_predate("unreachable continues") {
+        simple_loop("", "OpReturn; %lost = OpLabel", "").loads();
     }
 }
