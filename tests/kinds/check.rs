@@ -147,8 +147,14 @@ impl Case {
     }
 
     fn is_too_new(&self) -> bool {
-        let recent =
-            ["MaximallyReconverges", "UntypedPointers", "BFloat16", "FloatControls2", "Replicated"];
+        let recent = [
+            "MaximallyReconverges",
+            "UntypedPointers",
+            "BFloat16",
+            "FloatControls2",
+            "Replicated",
+            "CooperativeMatrixKHR",
+        ];
         recent.iter().any(|feature| self.fragment.contains(feature) && tools_predate(feature))
     }
 
