@@ -430,11 +430,8 @@ pub fn tools_predate(feature: &str) -> bool {
         LazyLock::new(|| tool("spirv-as", &["-o", "-"], b"OpCapability BFloat16TypeKHR").is_err());
     if *ARE_OLD {
         // Unlike `eprintln!`, this is not captured.
-        writeln!(
-            std::io::stderr(),
-            "SKIPPED a case for {feature}: it needs SPIRV-Tools 2025 or later"
-        )
-        .unwrap();
+        let notice = format!("SKIPPED a case for {feature}: it needs SPIRV-Tools 2025 or later\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     *ARE_OLD
 }
