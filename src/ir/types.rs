@@ -78,6 +78,10 @@ impl Numeric {
         self.scalar == Scalar::Int { signed: true }
     }
 
+    pub(crate) fn is_unsigned(self) -> bool {
+        self.scalar == Scalar::Int { signed: false }
+    }
+
     pub(crate) fn is_float(self) -> bool {
         self.scalar == Scalar::Float
     }

@@ -63,7 +63,7 @@ fn declarations_are_checked() {
 fn operand_types_are_checked() {
     let variables = module(
         "%v = OpVariable %Private_int Private; %w = OpVariable %Private_v2float Private
-        %Pair = OpTypeStruct %int %int",
+        %Pair = OpTypeStruct %int %int; %glsl = OpExtInstImport \"GLSL.std.450\"",
     );
     for instruction in [
         "%x = OpCopyObject %int %uint_1",
@@ -84,6 +84,28 @@ fn operand_types_are_checked() {
         "%x = OpIAdd %int %int_1 %v2int_1",
         "%x = OpIAddCarry %Pair %uint_1 %uint_1",
         "%x = OpBitFieldSExtract %int %int_1 %int_1 %float_1",
+        "%x = OpBitFieldInsert %int %int_1 %uint_1 %int_1 %int_1",
+        "%x = OpBitReverse %int %uint_1",
+        "%x = OpBitCount %int %v2int_1",
+        "%x = OpUDiv %int %int_1 %int_1",
+        "%x = OpUMod %uint %uint_1 %int_1",
+        "%x = OpIAddCarry %Pair %int_1 %int_1",
+        "%x = OpIsNan %bool %int_1",
+        "%x = OpBitcast %v2int %float_1",
+        "%x = OpConvertFToU %int %float_1",
+        "%x = OpConvertSToF %float %float_1",
+        "%x = OpSConvert %int %uint_1",
+        "%x = OpFConvert %float %float_1",
+        "%x = OpQuantizeToF16 %int %int_1",
+        "%x = OpExtInst %float %glsl Sin %int_1",
+        "%x = OpExtInst %int %glsl SMin %int_1 %float_1",
+        "%x = OpExtInst %v2float %glsl Cross %v2float_1 %v2float_1",
+        "%x = OpExtInst %float %glsl Distance %v2float_1 %v3float_1",
+        "%x = OpExtInst %float %glsl Determinant %null_m2v3float",
+        "%x = OpExtInst %float %glsl Ldexp %float_1 %v2int_1",
+        "%x = OpExtInst %Pair %glsl ModfStruct %float_1",
+        "%x = OpExtInst %Pair %glsl FrexpStruct %float_1",
+        "%x = OpExtInst %uint %glsl PackHalf2x16 %v4float_1",
         "%x = OpLogicalNot %bool %int_1",
         "%x = OpAny %bool %true",
         "%x = OpShiftLeftLogical %int %int_1 %v2int_1",
@@ -110,6 +132,21 @@ fn operand_types_are_checked() {
     }
     diamond("", "", "%p = OpPhi %int %n %then %c %else").is_rejected("wrong types");
     module("%x = OpNot %int_1 %int_1").is_rejected("%int_1 is not a type");
+}
+
+#[test]
+fn a_logical_copy_joins_twins_only() {
+    let copying = |members| {
+        module(format!(
+            "%Twin = OpTypeArray %int %uint_2; %From = OpTypeStruct %a2int %float
+            %To = OpTypeStruct {members}; %x = OpCopyLogical %To %null_From"
+        ))
+        .version(4)
+    };
+    copying("%Twin %float").loads();
+    for members in ["%Twin %int", "%a3int %float", "%Twin"] {
+        copying(members).is_rejected("wrong types");
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! A fast check of the rules that the transformations rely on and could break. It accepts every
 //! valid module, and some invalid ones: `spirv-val` remains the authority.
 
+mod extended;
 mod function;
 mod structure;
 mod types;

@@ -1,7 +1,10 @@
 //! Checks the operand types of the instructions that the transformations read or create.
 
+use rustc_hash::FxHashSet;
+use spirv::GlslStd450Op;
+
 use crate::ir::opcodes::*;
-use crate::ir::{Id, Module, Numeric, Op, Traits, Version};
+use crate::ir::{ExtSet, Id, Ids, Module, Numeric, Op, Traits, Version};
 
 /// Whether an instruction is well typed. The operands are known to fit the opcode's grammar.
 pub(crate) fn operands_fit(module: &Module, op: Op, ty: Id, args: &[u32]) -> bool {
@@ -174,16 +177,41 @@ impl Checker<'_> {
             FNegate | FAdd | FSub | FMul | FDiv | FRem | FMod => {
                 result()?.is_float() && self.all_operands(|operand| operand == ty)
             }
-            SNegate | IAdd | ISub | IMul | UDiv | SDiv | UMod | SRem | SMod | Not | BitwiseOr
-            | BitwiseXor | BitwiseAnd => {
+            UDiv | UMod => result()?.is_unsigned() && self.all_operands(|operand| operand == ty),
+            BitReverse => result()?.is_int() && first? == ty,
+            BitCount => {
+                result()?.is_int()
+                    && self.all_numeric(|n| {
+                        n.is_int() && Some(n.lanes) == result().map(|result| result.lanes)
+                    })
+            }
+            IsNan | IsInf => {
+                self.numeric(0)?.is_float()
+                    && result()? == Numeric::BOOL.with_lanes(self.numeric(0)?.lanes)
+            }
+            Bitcast => self.numeric(0).zip(result()).is_none_or(|(from, to)| {
+                !from.is_bool()
+                    && u64::from(from.width) * u64::from(from.lanes)
+                        == u64::from(to.width) * u64::from(to.lanes)
+            }),
+            CopyLogical => first? != ty && self.match_logically(first?, ty),
+            SNegate | IAdd | ISub | IMul | SDiv | SRem | SMod | Not | BitwiseOr | BitwiseXor
+            | BitwiseAnd => {
                 result()?.is_int()
                     && self.all_operands(|operand| module.equal_up_to_sign(operand, ty))
             }
             IAddCarry | ISubBorrow | UMulExtended | SMulExtended => {
-                module.args_of(ty) == [first?, first?] && self.operand(1) == first
+                let number = self.numeric(0).filter(|number| number.is_int())?;
+                (op == SMulExtended || number.is_unsigned())
+                    && module.args_of(ty) == [first?, first?]
+                    && self.operand(1) == first
             }
             BitFieldInsert | BitFieldSExtract | BitFieldUExtract => {
-                first? == ty && self.is_index(args.len() - 2) && self.is_index(args.len() - 1)
+                result()?.is_int()
+                    && first? == ty
+                    && (op != BitFieldInsert || self.operand(1)? == ty)
+                    && self.is_index(args.len() - 2)
+                    && self.is_index(args.len() - 1)
             }
             LogicalEqual | LogicalNotEqual | LogicalOr | LogicalAnd | LogicalNot => {
                 result()?.is_bool() && self.all_operands(|operand| operand == ty)
@@ -207,9 +235,44 @@ impl Checker<'_> {
                     && if is_float_comparison(op) { operand.is_float() } else { operand.is_int() }
                     && module.equal_up_to_sign(first?, self.operand(1)?)
             }
-            _ if is_numeric_conversion(op) => self.numeric(0)?.lanes == result()?.lanes,
+            _ if is_numeric_conversion(op) => self.conversion(op)?,
             _ => first.is_some(),
         })
+    }
+
+    fn conversion(&self, op: Op) -> Option<bool> {
+        let (from, to) = (self.numeric(0)?, self.module.numeric(self.ty)?);
+        let resizes = from.width != to.width;
+        let fits = match op {
+            Op::ConvertFToU => from.is_float() && to.is_unsigned(),
+            Op::ConvertFToS => from.is_float() && to.is_int(),
+            Op::ConvertSToF | Op::ConvertUToF => from.is_int() && to.is_float(),
+            Op::UConvert => from.is_int() && to.is_unsigned() && resizes,
+            Op::SConvert => from.is_int() && to.is_int() && resizes,
+            Op::FConvert => from.is_float() && to.is_float() && self.operand(0)? != self.ty,
+            Op::QuantizeToF16 => from == to && to.with_lanes(1) == Numeric::FLOAT,
+            _ => from.is_int() && to.is_int(),
+        };
+        Some(fits && from.lanes == to.lanes)
+    }
+
+    /// Whether two types differ in no more than the identity and decorations of their aggregates.
+    fn match_logically(&self, a: Id, b: Id) -> bool {
+        let module = self.module;
+        let (mut pending, mut seen) = (vec![(a, b)], FxHashSet::default());
+        while let Some((a, b)) = pending.pop() {
+            if a == b || !seen.insert((a, b)) {
+                continue;
+            }
+            let members = module.args_of(a).iter().copied().zip(module.args_of(b).iter().copied());
+            match (module.op_of(a), module.op_of(b)) {
+                _ if module.member_count(a) != module.member_count(b) => return false,
+                (Op::TypeStruct, Op::TypeStruct) => pending.extend(members),
+                (Op::TypeArray, Op::TypeArray) => pending.extend(members.take(1)),
+                _ => return false,
+            }
+        }
+        true
     }
 
     fn linear_algebra(&self, op: Op) -> Option<bool> {
@@ -281,6 +344,19 @@ impl Checker<'_> {
                 module.ty(callee) == ty
                     && signature.len() == args.len()
                     && (1..args.len()).all(matches)
+            }
+            Op::ExtInst if module.ext_set(args[0]) == ExtSet::Glsl => {
+                let operands: Ids =
+                    (2..args.len()).map(|index| self.operand(index)).collect::<Option<_>>()?;
+                // Cooperative vectors and the like overload these too.
+                let is_overloaded = operands.iter().any(|&ty| module.holds(ty, Traits::OPAQUE));
+                is_overloaded
+                    || super::extended::fits(
+                        module,
+                        GlslStd450Op::from_u32(args[1])?,
+                        ty,
+                        &operands,
+                    )?
             }
             Op::ExtInst => module.op_of(args[0]) == Op::ExtInstImport,
             _ => true,
