@@ -1,5 +1,7 @@
 //! Making variants.
 
+use std::sync::{Arc, LazyLock};
+
 use anyhow::{Context as _, Result, bail};
 
 use crate::analysis::verify;
@@ -49,7 +51,8 @@ pub struct FuzzOptions {
     pub strategy: Strategy,
     /// Enable every pass, instead of a random half for each seed.
     pub all_passes: bool,
-    /// Leave out what WGSL cannot express: integer operands of the other signedness.
+    /// Leave out what WGSL cannot express: integer operands of the other signedness, and invented
+    /// functions.
     pub wgsl: bool,
     /// Enable exactly these passes.
     pub passes: Option<Vec<String>>,
@@ -61,18 +64,22 @@ pub struct FuzzOptions {
     pub verify_each_pass: bool,
 }
 
-/// The pass whose results WGSL cannot express.
-const NOT_FOR_WGSL: &str = "interchange-signedness-of-integer-operands";
+/// The passes whose results WGSL cannot express.
+const NOT_FOR_WGSL: [&str; 2] = ["interchange-signedness-of-integer-operands", "invent-functions"];
 /// After this many passes in a row without a step, nothing applies any more.
 const PATIENCE: usize = 400;
 /// No pass adds many more steps than this in one round.
 const MAX_QUOTA: usize = 100;
 
+static BUILT_IN_DONORS: LazyLock<Arc<[Shader]>> = LazyLock::new(|| {
+    EMBEDDED.iter().map(|donor| Shader::load(donor.module).expect("the corpus is valid")).collect()
+});
+
 /// Makes variants of one shader.
 pub struct Fuzzer {
     shader: Shader,
     sites: Sites,
-    donors: Vec<Shader>,
+    donors: Arc<[Shader]>,
     options: FuzzOptions,
 }
 
@@ -83,13 +90,10 @@ impl Fuzzer {
         if let Some(name) = names.find(|name| passes::list().all(|(known, _)| known != *name)) {
             bail!("there is no pass called {name:?}; --list-passes names them all");
         }
-        options.disabled_passes.extend(options.wgsl.then(|| NOT_FOR_WGSL.to_owned()));
-        let donors = match options.donors.take() {
-            Some(donors) => donors,
-            None => {
-                EMBEDDED.iter().map(|donor| Shader::load(donor.module)).collect::<Result<_>>()?
-            }
-        };
+        if options.wgsl {
+            options.disabled_passes.extend(NOT_FOR_WGSL.map(str::to_owned));
+        }
+        let donors = options.donors.take().map_or_else(|| BUILT_IN_DONORS.clone(), Arc::from);
         let shader = shader.clone();
         // Every run then starts with the analyses in place.
         shader.module().analyse();

@@ -11,7 +11,8 @@ use crate::random::Random;
 use crate::{FuzzOptions, Strategy};
 
 /// These put the other passes' work to use, so they are nearly always enabled.
-const FAVOURED: [&str; 3] = ["obfuscate-constants", "apply-id-synonyms", "replace-irrelevant-ids"];
+const FAVOURED: [&str; 4] =
+    ["invent-functions", "obfuscate-constants", "apply-id-synonyms", "replace-irrelevant-ids"];
 /// The looped strategy draws a new cycle after this many laps.
 const LAPS: usize = 3;
 

@@ -61,6 +61,18 @@ fn bare_signals_are_grouped_by_the_kinds_that_are_left() {
 }
 
 #[test]
+fn bare_signals_in_invented_functions_are_grouped_by_their_operations() {
+    let sandbox = with_compiler(r#"echo "$text" | grep -qE "= Op(SRem|IsNan)" && kill -SEGV $$"#);
+    let flags = "--passes invent-functions --max-transformations 150 --count 150 -j 1";
+    sandbox.run(&format!("campaign shaders -o bugs {flags} -- ./cc {{}}")).status(2);
+    let titles = sandbox.column("bugs", "findings", "title");
+    assert_eq!(titles.len(), 2, "{titles:?}");
+    for op in ["OpIsNan", "OpSRem"] {
+        assert!(titles.contains(&format!("crash: signal SIGSEGV [{op}]").into()), "{titles:?}");
+    }
+}
+
+#[test]
 fn an_invalid_output_is_grouped_by_the_validators_message() {
     let sandbox = with_compiler(&format!(
         r#"cp "$1" "$2"

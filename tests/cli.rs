@@ -89,7 +89,7 @@ fn a_batch_equals_single_runs_for_any_number_of_jobs() {
 fn passes_can_be_listed_chosen_and_disabled() {
     let sandbox = Sandbox::with_shader("stack_machine");
     let listed = sandbox.run("--list-passes").success().stdout();
-    assert_eq!((listed.lines().count(), listed.matches(" (final)").count()), (72, 13));
+    assert_eq!((listed.lines().count(), listed.matches(" (final)").count()), (73, 13));
 
     let has_splits = |flags: &str| {
         sandbox.run(&format!("in.spv -o out.spv --seed 1 --steps 200 {flags}")).success();

@@ -7,8 +7,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use checks::{Dice, Input};
+use serde_json::json;
 use sha2::{Digest as _, Sha256};
-use spirv_fuzz::{FuzzOptions, Fuzzer, Length, Variant};
+use spirv_fuzz::{FuzzOptions, Fuzzer, Length, Outcome, Variant};
 
 fn corpus(name: &str) -> Vec<Input> {
     checks::inputs(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz_corpus").join(name)).unwrap()
@@ -129,5 +130,29 @@ fn a_seed_gives_the_same_bytes_everywhere() {
     let fuzzer = Fuzzer::new(&corpus("maze_walk.spv")[0].shader, FuzzOptions::default()).unwrap();
     let mut digest = Sha256::new();
     (0..8).for_each(|seed| digest.update(fuzzer.fuzz(seed).unwrap().module));
-    assert_eq!(digest.finalize()[..6], [0, 66, 127, 29, 214, 177]);
+    assert_eq!(digest.finalize()[..6], [92, 71, 104, 226, 39, 191]);
+}
+
+#[test]
+fn the_written_sequence_keeps_a_skipped_step_that_decides_the_overflow_ids() {
+    let input = corpus("maze_walk.spv").remove(0);
+    let mut options = FuzzOptions::default();
+    options.passes = Some(vec!["outline-functions".into()]);
+    options.length = Length::AtMost(30);
+    let variant = Fuzzer::new(&input.shader, options).unwrap().fuzz(1).unwrap();
+    let mut steps = serde_json::to_value(&variant.sequence.transformation).unwrap();
+    for outline in
+        steps.as_array_mut().unwrap().iter_mut().filter_map(|step| step.get_mut("outlineFunction"))
+    {
+        outline["inputIdToFreshId"] = json!([]);
+    }
+    let skipped = json!({ "addTypeFloat": { "freshId": 90_000, "width": 3 } });
+    steps.as_array_mut().unwrap().push(skipped);
+
+    let first = input.replay(&serde_json::from_value::<Vec<_>>(steps).unwrap()).unwrap();
+    assert_eq!(first.outcomes.last(), Some(&Outcome::Skipped));
+    let bound = u32::from_le_bytes(first.variant.module[12..16].try_into().unwrap());
+    assert!(bound > 90_000, "no overflow id was taken");
+    let again = input.replay(&first.variant.sequence.transformation).unwrap();
+    assert_eq!(again.variant.module, first.variant.module);
 }

@@ -8,7 +8,9 @@ use anyhow::Result;
 use super::signature::Signature;
 use super::state::{Run, Sample};
 use crate::external::files;
+use crate::ir::Op;
 use crate::proto::Transformation;
+use crate::proto::transformation::Transformation as Kind;
 
 /// Kinds that mostly prepare the ground for others, and so say little about a bug.
 const ENABLERS: [&str; 11] = [
@@ -25,9 +27,47 @@ const ENABLERS: [&str; 11] = [
     "SplitBlock",
 ];
 
-pub(super) fn telling_kinds(steps: &[Transformation]) -> BTreeSet<String> {
+/// Kinds that lead a compiler into an added function.
+const CARRIERS: [&str; 6] = [
+    "AddFunction",
+    "FunctionCall",
+    "AddDeadBlock",
+    "AddLoopToCreateIntConstantSynonym",
+    "ReplaceBooleanConstantWithConstantBinary",
+    "ReplaceConstantWithUniform",
+];
+
+/// The operations in added functions, without those that nearly every function needs.
+fn added_operations(steps: &[Transformation]) -> impl Iterator<Item = String> {
+    use Op::*;
+    let instructions = steps.iter().flat_map(|step| match &step.transformation {
+        Some(Kind::AddFunction(function)) => &function.instruction[..],
+        _ => &[],
+    });
+    let opcodes: BTreeSet<u32> = instructions.map(|instruction| instruction.opcode).collect();
+    let is_telling = |op: &Op| {
+        !matches!(op, Function | FunctionParameter | FunctionEnd | Label | Return | ReturnValue)
+            && !matches!(op, Branch | BranchConditional | SelectionMerge)
+            && !matches!(op, Variable | AccessChain | Load | Store | CompositeExtract)
+    };
+    opcodes.into_iter().filter_map(Op::from_u32).filter(is_telling).map(|op| format!("Op{op:?}"))
+}
+
+/// Whatever `telling_kinds` might give once these steps are shrunk.
+pub(super) fn possible_kinds(steps: &[Transformation]) -> BTreeSet<String> {
     let is_telling = |kind: &&str| !ENABLERS.iter().any(|enabler| kind.starts_with(enabler));
-    steps.iter().map(Transformation::kind_name).filter(is_telling).map(str::to_owned).collect()
+    let kinds = steps.iter().map(Transformation::kind_name).filter(is_telling);
+    kinds.map(str::to_owned).chain(added_operations(steps)).collect()
+}
+
+/// What a shrunk sequence says of its bug. An added function could hold anything, so its
+/// operations stand in for it and for the steps that lead there.
+pub(super) fn telling_kinds(steps: &[Transformation]) -> BTreeSet<String> {
+    let mut kinds = possible_kinds(steps);
+    if added_operations(steps).next().is_some() {
+        kinds.retain(|kind| !CARRIERS.contains(&kind.as_str()));
+    }
+    kinds
 }
 
 /// The samples that we take for one bug.

@@ -234,7 +234,7 @@ impl Workers<'_> {
     fn triage(&self, attempt: &Attempt, variant: &Variant, failure: &Failure) -> Result<()> {
         let Search { target, known, folder, on_event, .. } = self.search;
         let (signature, original) = (&failure.signature, attempt.original);
-        let kinds = groups::telling_kinds(&variant.sequence.transformation);
+        let kinds = groups::possible_kinds(&variant.sequence.transformation);
         let is_muted = known.mutes(&signature.to_string());
         let is_wanted = |run: &mut Run| {
             run.bucket_mut(signature).map(|bucket| wants_sample(bucket, &kinds, is_muted))

@@ -25,6 +25,24 @@ impl Run<'_> {
         self.cx.module.block(label)
     }
 
+    /// Adds a dead block that a compiler cannot tell from a live one, and returns its end.
+    pub(super) fn hidden_dead_end(&mut self) -> Option<Inst> {
+        let at = self.gap().filter(|&at| self.cx.may_run(at))?;
+        let block = self.cx.module.block_of(at)?;
+        self.split(at)?;
+        let dead = self.dead_block_after(block)?;
+        super::expressions::hide(self, Use { inst: self.cx.module.terminator(block), index: 0 });
+        Some(self.cx.module.terminator(dead))
+    }
+
+    fn dead_block_after(&mut self, block: Block) -> Option<Block> {
+        let (existing_block, condition_value) = (self.cx.module.label(block), self.random.coin());
+        self.boolean(condition_value, Relevant)?;
+        let label =
+            self.define(|fresh_id| AddDeadBlock { fresh_id, existing_block, condition_value })?;
+        self.cx.module.block(label)
+    }
+
     /// The values that the phis of `to` take along a dead edge from `from`.
     fn dead_edge_values(&mut self, from: Block, to: Block) -> Option<Vec<Id>> {
         let m = &self.cx.module;
@@ -83,7 +101,7 @@ pub(super) fn dead_continue(run: &mut Run, from: Block) -> Option<()> {
 /// Splits the block first where it has no suitable branch; straight-line shaders have none at all.
 pub(super) fn dead_block(run: &mut Run, block: Block) -> Option<()> {
     let m = &run.cx.module;
-    let (existing_block, condition_value) = (m.label(block), run.random.coin());
+
     if m.branch_target(block)
         .is_none_or(|next| m.is_merge_or_continue(next) || m.is_loop_header(next))
     {
@@ -91,11 +109,9 @@ pub(super) fn dead_block(run: &mut Run, block: Block) -> Option<()> {
         let at = run.gap_in(block)?;
         run.split(at)?;
     }
-    run.boolean(condition_value, Relevant)?;
-    let label =
-        run.define(|fresh_id| AddDeadBlock { fresh_id, existing_block, condition_value })?;
+    let dead = run.dead_block_after(block)?;
     if run.fills_dead_blocks {
-        let end = run.cx.module.terminator(run.cx.module.block(label)?);
+        let end = run.cx.module.terminator(dead);
         super::memory::store_in_dead_code(run, end);
     }
     hide_guard(run, block)

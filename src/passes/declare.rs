@@ -32,7 +32,7 @@ impl Run<'_> {
 
     /// Sometimes overlooks what exists. Compilers tend to confuse a type with its twin.
     fn find_aggregate(&mut self, op: Op, args: &[u32]) -> Option<Id> {
-        self.find_plain(op, args).filter(|_| self.random.chance(60))
+        self.find_plain(op, args).filter(|_| !self.tries(Feature::TwinTypes, 50))
     }
 
     pub(super) fn matrix_type(&mut self, column_type_id: Id, column_count: u32) -> Option<Id> {
@@ -51,6 +51,16 @@ impl Run<'_> {
         self.find_aggregate(Op::TypeStruct, members).or_else(|| {
             self.define(|fresh_id| AddTypeStruct { fresh_id, member_type_id: members.to_vec() })
         })
+    }
+
+    /// A struct or array with the same members as `ty`, which may be `ty` itself.
+    pub(super) fn twin_type(&mut self, ty: Id) -> Option<Id> {
+        let m = &self.cx.module;
+        match m.op_of(ty) {
+            Op::TypeStruct => self.struct_type(&Ids::from_slice(m.args_of(ty))),
+            Op::TypeArray => self.array_type(m.arg_of(ty, 0), m.member_count(ty)?),
+            _ => None,
+        }
     }
 
     pub(super) fn pointer_type(&mut self, class: StorageClass, base_type_id: Id) -> Option<Id> {
@@ -177,19 +187,6 @@ impl Run<'_> {
         found.or_else(|| self.define(|fresh_id| AddGlobalUndef { fresh_id, type_id }))
     }
 
-    /// A constant for a place where any will do, and that a constant folder may stumble over.
-    pub(super) fn odd_constant(&mut self, ty: Id) -> Option<Id> {
-        let Some(number) = self.cx.module.numeric(ty).filter(|_| self.random.chance(70)) else {
-            return self.null(ty);
-        };
-        let top = number.mask() / 2;
-        let choices = [0, number.one(), number.mask(), top, top + 1, self.random.bits()];
-        let lanes: Vec<u64> = (0..number.lanes)
-            .map(|_| choices[self.random.below(choices.len())] & number.mask())
-            .collect();
-        self.lanes(number, &lanes)
-    }
-
     /// A value for a path that is never taken.
     pub(super) fn filler(&mut self, ty: Id) -> Option<Id> {
         if self.random.chance(10) {
@@ -258,14 +255,6 @@ impl Run<'_> {
 pub(super) fn add_composite_type(run: &mut Run) -> Option<()> {
     let size = run.random.range(2..=4);
     let ty = match run.random.below(5) {
-        4 => {
-            let (twin, m) = (run.some_type()?, &run.cx.module);
-            match m.op_of(twin) {
-                Op::TypeStruct => run.struct_type(&Ids::from_slice(m.args_of(twin))),
-                Op::TypeArray => run.array_type(m.arg_of(twin, 0), m.member_count(twin)?),
-                _ => None,
-            }
-        }
         0 => {
             let scalar =
                 run.random.pick(&[Numeric::BOOL, Numeric::INT, Numeric::UINT, Numeric::FLOAT])?;
@@ -276,16 +265,19 @@ pub(super) fn add_composite_type(run: &mut Run) -> Option<()> {
                 (run.numeric_type(Numeric::FLOAT.with_lanes(size))?, run.random.range(2..=4));
             run.matrix_type(column, count)
         }
-        2 => {
-            let (element, length) = (run.some_type()?, run.random.range(1..=12));
-            run.array_type(element, length)
-        }
-        _ => {
-            let members: Ids = (1..size + run.random.range(0..=2))
-                .map(|_| run.some_type())
-                .collect::<Option<_>>()?;
-            run.struct_type(&members)
-        }
+        2 => run.some_type().and_then(|ty| run.twin_type(ty)),
+        _ => aggregate_type(run, |run| run.some_type()),
     };
     ty.map(drop)
+}
+
+/// An array or struct of what `member` draws.
+pub(super) fn aggregate_type(run: &mut Run, member: impl Fn(&mut Run) -> Option<Id>) -> Option<Id> {
+    if run.random.coin() {
+        let longest = run.random.pick(&[3, 12])?;
+        let (element, length) = (member(run)?, run.random.range(1..=longest));
+        return run.array_type(element, length);
+    }
+    let members: Ids = (0..run.random.range(1..=4)).map(|_| member(run)).collect::<Option<_>>()?;
+    run.struct_type(&members)
 }

@@ -60,7 +60,8 @@ fn hide_number(run: &mut Run, used: Use) -> Option<()> {
     run.apply(step)
 }
 
-/// Compares two values that uniforms hold. Without any, small integers at least invite synonyms.
+/// Compares two values that uniforms hold. Without any, it compares small integers, one of
+/// which a loop may compute.
 fn hide_boolean(run: &mut Run, used: Use, value: bool) -> Option<()> {
     let uniforms = &run.cx.facts.uniforms;
     let (number, left, right) = match uniforms.get(run.random.below(uniforms.len())) {
@@ -91,6 +92,11 @@ fn hide_boolean(run: &mut Run, used: Use, value: bool) -> Option<()> {
             fresh_id_for_binary_operation,
         })?;
     let (inst, index) = (run.cx.module.def(id)?, run.random.below(2));
+    if run.cx.facts.uniforms.is_empty() {
+        require!(run.random.coin());
+        let counted = super::synonyms::count_to(run, run.cx.module.arg(inst, index), inst)?;
+        return run.replace_with_synonym(Use { inst, index }, counted);
+    }
     hide_number(run, Use { inst, index })?;
     require!(run.random.coin());
     hide_number(run, Use { inst, index: 1 - index })

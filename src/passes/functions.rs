@@ -15,7 +15,7 @@ const MAX_INLINED_GROWTH: usize = 3000;
 const MAX_PARAMETERS: usize = 32;
 
 /// The size of a function with all its calls inlined, unless that is above the limit.
-fn inlined_size(m: &Module, function: Function) -> Option<usize> {
+pub(super) fn inlined_size(m: &Module, function: Function) -> Option<usize> {
     let (mut size, mut pending) = (0, vec![function]);
     while let Some(function) = pending.pop() {
         size += m.function_size(function) + 1;
@@ -42,8 +42,18 @@ pub(super) fn call_somewhere(run: &mut Run, callee: Function) -> Option<()> {
     let is_livesafe =
         run.cx.facts.has(callee_id, Mark::LIVESAFE) && !run.cx.facts.has(callee_id, Mark::OUTLINED);
     let at = if is_livesafe && run.random.chance(80) { run.gap() } else { run.gap_in_dead_code() }?;
+    call_at(run, callee, at, |run, ty| run.irrelevant_argument(ty, at))
+}
 
+/// `argument` draws a value of a parameter's type.
+pub(super) fn call_at(
+    run: &mut Run,
+    callee: Function,
+    at: Inst,
+    argument: impl Fn(&mut Run, Id) -> Option<Id>,
+) -> Option<()> {
     let m = &run.cx.module;
+    let callee_id = m.function_id(callee);
     let (copies, runs) = run.multiplicity(m.block_of(at)?);
     require!(m.function_of(at) != Some(callee) && runs <= MAX_LIVE_RUNS);
     require!(copies + run.multiplicity(m.entry(callee)?).0 <= MAX_CALLEE_COPIES);
@@ -51,8 +61,7 @@ pub(super) fn call_somewhere(run: &mut Run, callee: Function) -> Option<()> {
     require!(growth <= MAX_INLINED_GROWTH + run.step_count());
 
     let types: Ids = m.parameters(callee).map(|parameter| m.ty(parameter)).collect();
-    let argument_id =
-        types.into_iter().map(|ty| run.irrelevant_argument(ty, at)).collect::<Option<_>>()?;
+    let argument_id = types.into_iter().map(|ty| argument(run, ty)).collect::<Option<_>>()?;
     let instruction_to_insert_before = run.cx.module.describe(at);
     run.define(|fresh_id| FunctionCall {
         fresh_id,

@@ -1,17 +1,21 @@
 //! The random choice of steps. A pass is a function that tries something at one site; the table says
 //! which sites, how often, and which passes should follow it.
 
+mod constants;
 mod control_flow;
 mod declare;
 mod donate;
 mod expressions;
 mod functions;
 mod hints;
+mod invent;
 mod memory;
+mod messages;
 mod regions;
 mod run;
 mod sample;
 mod sites;
+mod swarm;
 mod synonyms;
 mod table;
 
@@ -90,6 +94,7 @@ impl Pass {
 /// What nearly every file of passes needs.
 mod prelude {
     pub(super) use super::Run;
+    pub(super) use super::swarm::Feature;
     pub(super) use crate::facts::Mark;
     pub(super) use crate::ir::opcodes::*;
     pub(super) use crate::ir::*;

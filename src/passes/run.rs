@@ -2,6 +2,7 @@
 
 use super::Sites;
 use super::prelude::*;
+use super::swarm::Swarm;
 use crate::Shader;
 use crate::proto::Transformation;
 use crate::random::Random;
@@ -13,6 +14,7 @@ const CROWDED_BOUND: Id = 3_000_000;
 pub(crate) struct Run<'a> {
     pub(super) cx: Context,
     pub(crate) random: Random,
+    pub(super) swarm: Swarm,
     pub(super) sites: Sites,
     pub(super) donors: &'a [Shader],
     /// How many instructions new calls have added, once a driver has inlined them all.
@@ -31,9 +33,11 @@ impl<'a> Run<'a> {
     pub(crate) fn new(shader: &Shader, sites: &Sites, donors: &'a [Shader], seed: u32) -> Self {
         let (cx, bound) = (shader.context.clone(), shader.module().bound());
         let next_id = if bound > CROWDED_BOUND { 1 } else { bound };
+        let mut random = Random::new(seed);
         Self {
             cx,
-            random: Random::new(seed),
+            swarm: Swarm::new(&mut random),
+            random,
             sites: sites.clone(),
             donors,
             inlined_growth: 0,
@@ -63,6 +67,11 @@ impl<'a> Run<'a> {
 
     pub(crate) fn is_full(&self) -> bool {
         self.steps.len() >= self.limit
+    }
+
+    /// Whether to use a feature this time.
+    pub(super) fn tries(&mut self, feature: Feature, percent: u32) -> bool {
+        self.swarm.has(feature) && self.random.chance(percent)
     }
 
     /// Applies and records a step if it is applicable and has no hazard. Replay makes the same

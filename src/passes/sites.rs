@@ -20,6 +20,8 @@ pub(crate) struct Sites {
     pub(super) original_code: usize,
     /// Constants and global variables.
     pub(super) globals: Vec<Id>,
+    /// The global variables alone.
+    pub(super) variables: Vec<Id>,
     /// The small plain types.
     pub(super) types: Vec<Id>,
     pub(super) dead_blocks: Vec<Id>,
@@ -62,7 +64,8 @@ impl Sites {
                         .extend((m.is_plain(id) && m.part_count(id) <= SMALL_TYPE).then_some(id));
                 }
                 Owner::Section(Section::Globals) if op.is_constant() || op == Op::Variable => {
-                    self.globals.push(id)
+                    self.globals.push(id);
+                    self.variables.extend((op == Op::Variable).then_some(id));
                 }
                 Owner::Block(block) if m.is_frozen(m.parent(block)) => continue,
                 Owner::Block(block) if op == Op::Label => {

@@ -43,7 +43,7 @@ pub(super) fn apply_synonym(run: &mut Run) -> Option<()> {
 }
 
 impl Run<'_> {
-    fn replace_with_synonym(&mut self, used: Use, synonymous_id: Id) -> Option<()> {
+    pub(super) fn replace_with_synonym(&mut self, used: Use, synonymous_id: Id) -> Option<()> {
         self.apply(ReplaceIdWithSynonym {
             id_use_descriptor: self.cx.module.describe_use(used),
             synonymous_id,
@@ -287,7 +287,12 @@ pub(super) fn loop_for_constant(run: &mut Run, at: Inst) -> Option<()> {
             && cx.module.constant_lanes(id).is_some()
             && !cx.is_irrelevant(id)
     };
-    let constant_id = run.value(at, is_integer)?;
+    let constant = run.value(at, is_integer)?;
+    count_to(run, constant, at).map(drop)
+}
+
+/// Adds a loop before `at` that computes an integer constant, and returns its result.
+pub(super) fn count_to(run: &mut Run, constant_id: Id, at: Inst) -> Option<Id> {
     let (m, block) = (&run.cx.module, run.cx.module.block_of(at)?);
     let (number, targets) = (m.numeric_of(constant_id)?, m.constant_lanes(constant_id)?);
     let most = 32 / run.multiplicity(block).1.max(1).isqrt();
@@ -320,7 +325,8 @@ pub(super) fn loop_for_constant(run: &mut Run, at: Inst) -> Option<()> {
         cond_id: run.fresh(),
         additional_block_id: if run.random.chance(65) { run.fresh() } else { 0 },
     };
-    run.apply(step)
+    let result = step.syn_id;
+    run.apply(step).map(|()| result)
 }
 
 pub(super) fn vector_reduction(run: &mut Run, inst: Inst) -> Option<()> {

@@ -2,7 +2,8 @@
 
 use super::Visit::*;
 use super::{
-    Pass, control_flow, declare, donate, expressions, functions, hints, memory, regions, synonyms,
+    Pass, control_flow, declare, donate, expressions, functions, hints, invent, memory, regions,
+    synonyms,
 };
 use crate::ir::Op;
 use crate::ir::opcodes::is_access_chain;
@@ -113,6 +114,8 @@ pub(crate) const REPEATED: &[Pass] = passes! {
         then ["add-function-calls", "replace-irrelevant-ids", "merge-function-returns", "replace-branches-from-dead-blocks-with-exits"];
     "inline-functions": 10..=90, Ops(|op| matches!(op, Op::FunctionCall), functions::inline),
         then ["outline-functions"];
+    "invent-functions": 40..=90, Own(|_| 2, invent::invent),
+        then ["inline-functions", "outline-functions", "add-dead-breaks", "merge-blocks"];
     "merge-function-returns": 40..=95, Functions(functions::merge_returns),
         then ["inline-functions"];
     "outline-functions": 10..=90, Own(regions::count, regions::outline),

@@ -3,6 +3,8 @@
 // The tests and the soak use different parts.
 #![allow(dead_code)]
 
+mod environments;
+
 use std::fs;
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
@@ -90,18 +92,9 @@ impl Input {
 
     /// Runs `spirv-val` for the oldest Vulkan that takes this module's version.
     pub fn check_valid(&self, module: &[u8]) -> Result<()> {
-        let environments = [
-            "vulkan1.0",
-            "vulkan1.1",
-            "vulkan1.1",
-            "vulkan1.1",
-            "vulkan1.1spv1.4",
-            "vulkan1.2",
-            "vulkan1.3",
-        ];
         let file = tempfile::NamedTempFile::new()?;
         fs::write(&file, module)?;
-        let environment = environments[usize::from(self.minor_version)];
+        let environment = environments::VULKAN_ENVIRONMENTS[usize::from(self.minor_version)];
         let output = Command::new("spirv-val")
             .args(["--target-env", environment])
             .arg(file.path())

@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use crate::common::Sandbox;
 
-/// Short variants keep the tests quick.
-pub const CAMPAIGN: &str = "campaign shaders --max-transformations 60";
+/// Short variants keep the tests quick. Invented code would be a second source of hints.
+pub const CAMPAIGN: &str =
+    "campaign shaders --max-transformations 60 --disable-passes invent-functions";
 
 /// Neither original has what these look for, and a single step brings it in.
 pub const HAS_HINT: &str = "has 'OpSelectionMerge.*Flatten'";

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Donation;
-use super::globals::operands;
+use crate::passes::messages::instruction;
 use crate::passes::prelude::*;
 use crate::proto::{AccessChainClampingInfo, Instruction, LoopLimiterInfo};
 
@@ -48,15 +48,8 @@ impl Donation<'_, '_> {
         self.run.apply(step).map(|()| id)
     }
 
-    fn message(
-        &self,
-        op: Op,
-        result_type_id: Id,
-        result_id: Id,
-        args: &[u32],
-    ) -> Option<Instruction> {
-        let input_operand = operands(args, &self.run.cx.module.operand_kinds(op, args)?);
-        Some(Instruction { opcode: op as u32, result_type_id, result_id, input_operand })
+    fn message(&self, op: Op, ty: Id, id: Id, args: &[u32]) -> Option<Instruction> {
+        Some(instruction(op, ty, id, args, &self.run.cx.module.operand_kinds(op, args)?))
     }
 
     fn rename(&mut self, id: Id, locals: &Locals) -> Option<Id> {
@@ -100,12 +93,7 @@ impl Donation<'_, '_> {
         // Only the donor knows how wide the literals of a switch are.
         let kinds =
             donor.operand_kinds(op, if op == Op::Switch { donor.args(inst) } else { &args })?;
-        Some(Instruction {
-            opcode: op as u32,
-            result_type_id: ty,
-            result_id: id,
-            input_operand: operands(&args, &kinds),
-        })
+        Some(instruction(op, ty, id, &args, &kinds))
     }
 
     /// Before SPIR-V 1.4, OpSelect needs a condition for each lane.

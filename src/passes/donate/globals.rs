@@ -2,30 +2,10 @@
 
 use super::Donation;
 use crate::passes::prelude::*;
-use crate::proto::InstructionOperand;
 
 const MAX_DEPTH: usize = 16;
 /// An array with more values than this is shortened.
 const MAX_ARRAY_PARTS: u32 = 64;
-
-/// The operands of an instruction message, one word each, numbered as Khronos' tool numbers them.
-pub(super) fn operands(args: &[u32], kinds: &[OperandKind]) -> Vec<InstructionOperand> {
-    let operand_type = |kind| match kind {
-        OperandKind::IdRef => 1,
-        OperandKind::LiteralExtInstInteger => 7,
-        OperandKind::LiteralContextDependentNumber => 9,
-        OperandKind::StorageClass => 17,
-        OperandKind::SelectionControl => 37,
-        OperandKind::LoopControl => 38,
-        OperandKind::FunctionControl => 39,
-        _ => 6,
-    };
-    let operand = |(&word, &kind)| InstructionOperand {
-        operand_type: operand_type(kind),
-        operand_data: vec![word],
-    };
-    args.iter().zip(kinds).map(operand).collect()
-}
 
 impl Donation<'_, '_> {
     /// The recipient's counterpart of a global id of the donor.
@@ -128,16 +108,6 @@ impl Donation<'_, '_> {
             if kind == OperandKind::IdRef { self.global(word) } else { Some(word) }
         };
         let words: Ids = args[1..].iter().zip(&kinds).map(adapt).collect::<Option<_>>()?;
-        // The driver evaluates it even if no code uses it.
-        let cx = &self.run.cx;
-        require!(
-            cx.operation_is_total(&cx.module, op, type_id, &words) && !words.contains(&u32::MAX)
-        );
-        self.run.define(|fresh_id| AddSpecConstantOp {
-            fresh_id,
-            type_id,
-            opcode: args[0],
-            operand: operands(&words, &kinds),
-        })
+        self.run.specialise(op, type_id, &words)
     }
 }

@@ -1,0 +1,192 @@
+//! Invented operations that build, take apart or multiply composites.
+
+use spirv::GlslStd450Op;
+
+use super::draft::{Draft, Value};
+use crate::passes::prelude::*;
+
+impl Draft<'_, '_> {
+    pub(super) fn composite_operation(&mut self, ty: Id) -> Option<Value> {
+        match self.run.random.below(14) {
+            0..=2 => self.extraction(ty),
+            3 | 4 => self.construction(ty),
+            5 | 6 => self.insertion(ty),
+            7 | 8 => self.shuffle(ty),
+            9 => self.dynamic_lane(ty),
+            10 => self.half_of_a_pair(ty),
+            11 => self.logical_copy(ty),
+            _ => self.linear_algebra(ty),
+        }
+    }
+
+    /// Indices that lead from a value of type `whole` to a part of type `part`, if a few tries find any.
+    pub(super) fn path_to(&mut self, whole: Id, part: Id) -> Option<Vec<u32>> {
+        let (m, random) = (&self.run.cx.module, &mut self.run.random);
+        (0..3).find_map(|_| {
+            let (mut path, mut ty) = (Vec::new(), whole);
+            while ty != part {
+                path.push(random.below(m.member_count(ty)? as usize) as u32);
+                ty = m.member_type(ty, *path.last()?)?;
+            }
+            Some(path)
+        })
+    }
+
+    /// A type that holds `part`, and the way to it.
+    pub(super) fn container(&mut self, part: Id) -> Option<(Id, Vec<u32>)> {
+        let known = (0..4).find_map(|_| {
+            let whole = self.some_type().filter(|&whole| whole != part)?;
+            Some((whole, self.path_to(whole, part)?))
+        });
+        known.or_else(|| {
+            let size = self.palette.lanes;
+            let whole = match self.module().numeric(part) {
+                Some(scalar) if scalar.lanes == 1 => self.run.numeric_type(scalar.with_lanes(size)),
+                _ if self.run.tries(Feature::Aggregates, 40) => self.run.array_type(part, size - 1),
+                _ if self.run.tries(Feature::Aggregates, 60) => self.run.struct_type(&[part]),
+                _ => None,
+            };
+            let whole = whole.filter(|&whole| self.module().is_small(whole))?;
+            Some((whole, self.path_to(whole, part)?))
+        })
+    }
+
+    fn extraction(&mut self, ty: Id) -> Option<Value> {
+        let (whole, path) = self.container(ty)?;
+        let whole = self.value(whole)?;
+        self.emit(Op::CompositeExtract, ty, &[&[whole], &path[..]].concat())
+    }
+
+    fn construction(&mut self, ty: Id) -> Option<Value> {
+        let count = self.module().member_count(ty)?;
+        // Folders look for a composite that is taken apart and put together again.
+        let original =
+            self.chance(20).then(|| self.twin(ty).and_then(|twin| self.value(twin))).flatten();
+        let (mut members, mut filled) = (Ids::new(), 0);
+        while filled < count {
+            let mut member = self.module().member_type(ty, filled)?;
+            if let Some(original) = original.filter(|_| self.chance(90)) {
+                members.push(self.emit(Op::CompositeExtract, member, &[original, filled])?.id);
+                filled += 1;
+                continue;
+            }
+            if let Some(vector) = self.module().numeric(ty).filter(|_| self.chance(35)) {
+                let lanes = self.run.random.range(1..=(count - filled).min(count - 1));
+                member = self.run.numeric_type(vector.with_lanes(lanes))?;
+                filled += lanes - 1;
+            }
+            members.push(self.value(member)?);
+            filled += 1;
+        }
+        self.emit(Op::CompositeConstruct, ty, &members)
+    }
+
+    /// A type with the same members, which may be the same type.
+    fn twin(&mut self, ty: Id) -> Option<Id> {
+        self.run.twin_type(ty).or(Some(ty))
+    }
+
+    /// A few insertions in a row, which may overlap or cover the whole.
+    fn insertion(&mut self, ty: Id) -> Option<Value> {
+        require!(self.module().is_composite(ty));
+        let mut whole = Value { id: self.value(ty)?, ty };
+        for _ in 0..self.run.random.range(1..=3) {
+            let (path, part) = self.run.path_into(ty)?;
+            let part = self.value(part)?;
+            whole = self.emit(Op::CompositeInsert, ty, &[&[part, whole.id], &path[..]].concat())?;
+        }
+        Some(whole)
+    }
+
+    fn shuffle(&mut self, ty: Id) -> Option<Value> {
+        let result = self.module().numeric(ty).filter(|result| result.lanes > 1)?;
+        let sizes = [(); 2].map(|()| match self.chance(60) {
+            true => self.palette.lanes,
+            false => self.run.random.range(2..=4),
+        });
+        let mut args: Ids = sizes
+            .iter()
+            .map(|&size| self.number(result.with_lanes(size)))
+            .collect::<Option<_>>()?;
+        for _ in 0..result.lanes {
+            let lane = self.run.random.range(0..=sizes[0] + sizes[1] - 1);
+            args.push(if self.run.tries(Feature::UndefinedValues, 15) { u32::MAX } else { lane });
+        }
+        self.emit(Op::VectorShuffle, ty, &args)
+    }
+
+    fn dynamic_lane(&mut self, ty: Id) -> Option<Value> {
+        let (result, index) = (self.module().numeric(ty)?, self.integer());
+        let index = self.run.numeric_type(index)?;
+        if result.lanes > 1 {
+            let lane = self.module().lane_type(ty);
+            return self.operation(Op::VectorInsertDynamic, ty, &[ty, lane, index]);
+        }
+        let vector = self.run.numeric_type(result.with_lanes(self.palette.lanes))?;
+        self.operation(Op::VectorExtractDynamic, ty, &[vector, index])
+    }
+
+    /// One result of an operation that has two.
+    fn half_of_a_pair(&mut self, ty: Id) -> Option<Value> {
+        let result = self.module().numeric(ty).filter(|result| !result.is_bool())?;
+        let (mut members, mut half) = ([ty, ty], self.run.random.range(0..=1));
+        let (op, mut args) = if result.is_float() {
+            let op =
+                self.run.random.pick(&[GlslStd450Op::ModfStruct, GlslStd450Op::FrexpStruct])?;
+            require!(self.run.swarm.has_extended(op));
+            if op == GlslStd450Op::FrexpStruct {
+                (members[1], half) =
+                    (self.run.numeric_type(Numeric::INT.with_lanes(result.lanes))?, 0);
+            }
+            (Op::ExtInst, vec![self.module().find_import(ExtSet::Glsl)?, op as u32])
+        } else {
+            let ops = [Op::SMulExtended, Op::UMulExtended, Op::IAddCarry, Op::ISubBorrow];
+            let op = self.run.random.pick(&ops[..if result.is_signed() { 1 } else { 4 }])?;
+            require!(self.run.swarm.has_op(op));
+            (op, vec![self.value(ty)?])
+        };
+        args.push(self.value(ty)?);
+        let pair = self.run.struct_type(&members)?;
+        let pair = self.emit(op, pair, &args)?;
+        self.emit(Op::CompositeExtract, ty, &[pair.id, half])
+    }
+
+    fn logical_copy(&mut self, ty: Id) -> Option<Value> {
+        require!(self.module().version() >= Version::V1_4);
+        let twin = self.run.twin_type(ty).filter(|&twin| twin != ty)?;
+        self.operation(Op::CopyLogical, ty, &[twin])
+    }
+
+    fn linear_algebra(&mut self, ty: Id) -> Option<Value> {
+        require!(self.run.swarm.has(Feature::Matrices));
+        let m = self.module();
+        let is_matrix = m.op_of(ty) == Op::TypeMatrix;
+        let (column, columns) =
+            if is_matrix { (m.arg_of(ty, 0), m.arg_of(ty, 1)) } else { (ty, 1) };
+        let number = m.numeric(column).filter(|number| number.is_float())?;
+        let (rows, inner) = (number.lanes, self.palette.lanes);
+        // Each operand is given by its rows and columns.
+        let (op, shapes): (_, &[_]) = match (rows > 1, is_matrix, self.run.random.below(4)) {
+            (false, ..) => (Op::ExtInst, &[(inner, inner)]),
+            (_, false, 0 | 1) => (Op::MatrixTimesVector, &[(rows, inner), (inner, 1)]),
+            (_, false, _) => (Op::VectorTimesMatrix, &[(inner, 1), (inner, rows)]),
+            (.., 0) => (Op::Transpose, &[(columns, rows)]),
+            (.., 1) => (Op::MatrixTimesScalar, &[(rows, columns), (1, 1)]),
+            (.., 2) => (Op::MatrixTimesMatrix, &[(rows, inner), (inner, columns)]),
+            _ => (Op::OuterProduct, &[(rows, 1), (columns, 1)]),
+        };
+        let mut args = Vec::new();
+        if op == Op::ExtInst {
+            args.extend([
+                self.module().find_import(ExtSet::Glsl)?,
+                GlslStd450Op::Determinant as u32,
+            ]);
+        }
+        for &(rows, columns) in shapes {
+            let column = self.run.numeric_type(number.with_lanes(rows))?;
+            let operand = if columns > 1 { self.run.matrix_type(column, columns)? } else { column };
+            args.push(self.value(operand)?);
+        }
+        self.emit(op, ty, &args)
+    }
+}

@@ -1,0 +1,164 @@
+//! A function while it is being invented: its instructions so far, and the values in scope.
+
+use spirv::FunctionControl;
+
+use super::flow::{Edge, Exits};
+use super::palette::Palette;
+use crate::passes::messages::instruction;
+use crate::passes::prelude::*;
+use crate::proto::Instruction;
+
+/// Its id is not in the module yet, so it carries its type along.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Value {
+    pub id: Id,
+    pub ty: Id,
+}
+
+pub(super) struct Draft<'r, 'a> {
+    pub run: &'r mut Run<'a>,
+    pub palette: &'r Palette,
+    pub body: Vec<Instruction>,
+    variables: Vec<Instruction>,
+    /// The values whose definitions dominate the end of `body`, oldest first.
+    pub scope: Vec<Value>,
+    /// The variables and the parameters that are pointers.
+    pub pointers: Vec<Value>,
+    /// The open block; `None` after a terminator.
+    pub block: Option<Id>,
+    /// The branches to blocks that are still to come.
+    pub edges: Vec<Edge>,
+    pub return_type: Id,
+    /// With this many instructions, it is time to come to an end.
+    size: usize,
+    /// How deep in an expression we are.
+    pub depth: u32,
+    pub calls: u32,
+}
+
+impl<'r, 'a> Draft<'r, 'a> {
+    pub(super) fn new(run: &'r mut Run<'a>, palette: &'r Palette, largest: u32) -> Self {
+        Self {
+            size: run.random.range(largest / 4..=largest) as usize,
+            run,
+            palette,
+            body: Vec::new(),
+            variables: Vec::new(),
+            scope: Vec::new(),
+            pointers: Vec::new(),
+            block: None,
+            edges: Vec::new(),
+            return_type: 0,
+            depth: 0,
+            calls: 0,
+        }
+    }
+
+    pub(super) fn add_function(mut self) -> Option<Function> {
+        let void = self.module().find_type(Op::TypeVoid, &[]).filter(|_| self.chance(30));
+        self.return_type = void.or_else(|| self.some_type())?;
+        let mut signature = vec![self.return_type];
+        for _ in 0..self.run.random.below(4) {
+            let ty = self.some_type()?;
+            let is_pointer = self.chance(35);
+            signature.push(if is_pointer {
+                self.run.pointer_type(StorageClass::Function, ty)?
+            } else {
+                ty
+            });
+        }
+        let (id, function_type) = (self.run.fresh(), self.run.function_type(&signature)?);
+        let control = self.hint(FunctionControl::DONT_INLINE.bits());
+        self.write(Op::Function, self.return_type, id, &[control, function_type])?;
+        for &ty in &signature[1..] {
+            self.emit(Op::FunctionParameter, ty, &[])?;
+        }
+        self.pointers
+            .extend(self.scope.iter().filter(|value| self.run.cx.module.is_pointer(value.ty)));
+
+        let entry = self.run.fresh();
+        self.start_block(entry)?;
+        let first = self.body.len();
+        while self.block.is_some() && self.has_room() {
+            self.statement(Exits::default())?;
+        }
+        if self.block.is_some() {
+            self.publish();
+            self.leave_function()?;
+        }
+        self.write(Op::FunctionEnd, 0, 0, &[])?;
+        self.body.splice(first..first, self.variables);
+        self.run.apply(AddFunction { instruction: self.body, ..Default::default() })?;
+        self.run.cx.module.function(id)
+    }
+
+    pub(super) fn module(&self) -> &Module {
+        &self.run.cx.module
+    }
+
+    pub(super) fn chance(&mut self, percent: u32) -> bool {
+        self.run.random.chance(percent)
+    }
+
+    pub(super) fn has_room(&self) -> bool {
+        self.body.len() < self.size && !self.run.is_full()
+    }
+
+    pub(super) fn some_type(&mut self) -> Option<Id> {
+        self.run.random.pick(&self.palette.types)
+    }
+
+    /// A control mask. In each sort, 1 asks for a transformation and 2 forbids it.
+    pub(super) fn hint(&mut self, likely: u32) -> u32 {
+        match self.run.tries(Feature::Hints, 70) {
+            true => self.run.random.pick(&[likely, likely, 1, 2]).unwrap_or(0),
+            false => 0,
+        }
+    }
+
+    pub(super) fn write(&mut self, op: Op, ty: Id, id: Id, args: &[u32]) -> Option<()> {
+        let kinds = self.module().operand_kinds(op, args)?;
+        self.body.push(instruction(op, ty, id, args, &kinds));
+        Some(())
+    }
+
+    /// Adds an instruction with a result, which comes into scope.
+    pub(super) fn emit(&mut self, op: Op, ty: Id, args: &[u32]) -> Option<Value> {
+        let is_constant = args.first().is_some_and(|&id| self.module().op_of(id).is_constant());
+        if is_constant
+            && self.run.tries(Feature::SpecConstants, 70)
+            && let Some(id) = self.run.specialise(op, ty, args)
+        {
+            return Some(Value { id, ty });
+        }
+        let value = Value { id: self.run.fresh(), ty };
+        self.write(op, ty, value.id, args)?;
+        self.scope.extend((!self.module().is_void(ty)).then_some(value));
+        Some(value)
+    }
+
+    pub(super) fn start_block(&mut self, label: Id) -> Option<()> {
+        self.block = Some(label);
+        self.write(Op::Label, 0, label, &[])
+    }
+
+    pub(super) fn local_variable(&mut self, pointee: Id) -> Option<Value> {
+        let ty = self.run.pointer_type(StorageClass::Function, pointee)?;
+        let mut args = vec![StorageClass::Function as u32];
+        if !self.run.tries(Feature::UndefinedValues, 50) {
+            args.push(self.run.odd_constant(pointee)?);
+        }
+        let variable = Value { id: self.run.fresh(), ty };
+        self.write(Op::Variable, ty, variable.id, &args)?;
+        self.variables.extend(self.body.pop());
+        self.pointers.push(variable);
+        Some(variable)
+    }
+
+    /// One of the newest values in scope that pass `test`, which is given the type.
+    pub(super) fn recent(&mut self, test: impl Fn(&Module, Id) -> bool) -> Option<Value> {
+        let m = &self.run.cx.module;
+        let newest = self.scope.iter().rev().copied().filter(|value| test(m, value.ty));
+        self.run.random.pick_from(newest.take(5))
+    }
+}

@@ -1,0 +1,140 @@
+//! Invented loads and stores: of the function's own memory, and of the shader's.
+
+use spirv::MemoryAccess;
+
+use super::draft::{Draft, Value};
+use crate::passes::prelude::*;
+
+impl Draft<'_, '_> {
+    pub(super) fn load(&mut self, ty: Id) -> Option<Value> {
+        let pointer = self.own_pointer(ty)?;
+        let args = self.with_memory_operand(&[pointer.id]);
+        self.emit(Op::Load, ty, &args)
+    }
+
+    pub(super) fn store(&mut self) -> Option<()> {
+        let ty = self.some_type()?;
+        let target = self.own_pointer(ty)?.id;
+        let (op, source) = match self.run.swarm.has_op(Op::CopyMemory) && self.chance(25) {
+            true => (Op::CopyMemory, self.own_pointer(ty)?.id),
+            false => (Op::Store, self.value(ty)?),
+        };
+        let args = self.with_memory_operand(&[target, source]);
+        self.write(op, 0, 0, &args)
+    }
+
+    fn with_memory_operand(&mut self, args: &[Id]) -> Ids {
+        let mask = self.run.tries(Feature::Hints, 8).then_some(MemoryAccess::VOLATILE.bits());
+        args.iter().copied().chain(mask).collect()
+    }
+
+    /// A whole variable or parameter, as a call needs.
+    pub(super) fn variable(&mut self, pointee: Id) -> Option<Value> {
+        let m = &self.run.cx.module;
+        let suits = |it: &Value| m.pointer(it.ty) == Some((StorageClass::Function, pointee));
+        let known = self.run.random.pick_from(self.pointers.iter().copied().filter(suits));
+        known.or_else(|| self.local_variable(pointee))
+    }
+
+    fn own_pointer(&mut self, ty: Id) -> Option<Value> {
+        let known = (0..4).find_map(|_| {
+            let root = self.run.random.pick(&self.pointers)?;
+            Some((root, self.path_to(self.module().pointer(root.ty)?.1, ty)?))
+        });
+        let (root, path) = known.or_else(|| {
+            let container = self.chance(60).then(|| self.container(ty)).flatten();
+            let (whole, path) = container.unwrap_or((ty, Vec::new()));
+            if self.chance(75) {
+                return Some((self.local_variable(whole)?, path));
+            }
+            let id = self.run.variable(StorageClass::Private, whole, None)?;
+            self.pointers.push(Value { id, ty: self.module().type_of(id) });
+            Some((*self.pointers.last()?, path))
+        })?;
+        self.descend(root, &path)
+    }
+
+    /// A pointer to a part of what `pointer` leads to. Indices of arrays may stray from `path`.
+    fn descend(&mut self, mut pointer: Value, path: &[u32]) -> Option<Value> {
+        let (class, mut ty) = self.module().pointer(pointer.ty)?;
+        let op = match self.run.swarm.has_op(Op::InBoundsAccessChain) && self.chance(30) {
+            true => Op::InBoundsAccessChain,
+            false => Op::AccessChain,
+        };
+        if self.run.tries(Feature::PointerTricks, 15) {
+            let op = if self.chance(50) { op } else { Op::CopyObject };
+            pointer = self.emit(op, pointer.ty, &[pointer.id])?;
+        }
+        let mut chain = vec![pointer.id];
+        for (done, &member) in path.iter().enumerate() {
+            chain.push(self.index(ty, member)?);
+            ty = self.module().element_type(ty, member)?;
+            if done + 1 == path.len() || self.run.tries(Feature::PointerTricks, 40) {
+                let pointer_type = self.run.pointer_type(class, ty)?;
+                pointer = self.emit(op, pointer_type, &chain)?;
+                chain = vec![pointer.id];
+            }
+        }
+        Some(pointer)
+    }
+
+    fn index(&mut self, whole: Id, member: u32) -> Option<Id> {
+        if self.module().op_of(whole) == Op::TypeStruct {
+            return self.run.index(member);
+        }
+        let integer = self.integer();
+        if self.depth < 3 && self.run.tries(Feature::DynamicIndices, 40) {
+            self.depth += 2;
+            let index = self.number(integer);
+            self.depth -= 2;
+            // An index may be too large, but a negative constant is invalid even in dead code.
+            let mask = self.run.random.pick(&[1, 3, 7])?;
+            let (mask, ty) = (self.run.number(integer, mask)?, self.run.numeric_type(integer)?);
+            return Some(self.emit(Op::BitwiseAnd, ty, &[index?, mask])?.id);
+        }
+        let integer = if member < 128 { integer } else { Numeric::UINT };
+        match member == 0 && self.run.tries(Feature::NullConstants, 25) {
+            true => self.run.numeric_type(integer).and_then(|ty| self.run.null(ty)),
+            false => self.run.number(integer, member.into()),
+        }
+    }
+
+    /// A pointer into one of the shader's variables, to a part whose type passes `test`.
+    fn shader_pointer(
+        &mut self,
+        variables: &[Id],
+        test: fn(&Module, Id) -> bool,
+    ) -> Option<(Id, Id)> {
+        let (m, random) = (&self.run.cx.module, &mut self.run.random);
+        let id = random.pick(variables)?;
+        let (mut ty, mut path) = (m.pointer_of(id)?.1, Vec::new());
+        while !test(m, ty) || (m.is_composite(ty) && random.chance(35)) {
+            path.push(random.below(m.member_count(ty).unwrap_or(1) as usize) as u32);
+            ty = m.element_type(ty, *path.last()?)?;
+        }
+        let root = Value { id, ty: m.type_of(id) };
+        Some((self.descend(root, &path)?.id, ty))
+    }
+
+    /// A value that the compiler cannot know.
+    pub(super) fn read_shader_memory(&mut self, ty: Id) -> Option<Value> {
+        let is_loadable = |m: &Module, ty| {
+            (Traits::EXPLICIT_LAYOUT | Traits::DECORATED).contains(m.traits(ty))
+                && m.part_count(ty) <= 32
+        };
+        let (pointer, found) = self.shader_pointer(&self.palette.sources, is_loadable)?;
+        let loaded = self.emit(Op::Load, found, &[pointer])?;
+        self.derive(loaded, ty)
+    }
+
+    /// Stores to the shader's results, which keeps the computation from being dropped unseen.
+    pub(super) fn publish(&mut self) -> Option<()> {
+        let value = match self.recent(Module::is_small).filter(|_| self.chance(40)) {
+            Some(value) => value,
+            None => self.some_type().and_then(|ty| Some(Value { id: self.value(ty)?, ty }))?,
+        };
+        let (pointer, ty) = self.shader_pointer(&self.palette.sinks, Module::is_small)?;
+        let value = self.derive(value, ty)?;
+        self.write(Op::Store, 0, 0, &[pointer, value.id])
+    }
+}
