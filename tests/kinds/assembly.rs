@@ -63,7 +63,7 @@ pub fn section(line: &str) -> Section {
         "OpVariable" if line.split_whitespace().nth(4) != Some("Function") => Section::Globals,
         "OpUndef" => Section::Globals,
         "OpExtInst" if is_global_debug_instruction(line) => Section::Globals,
-        _ if op.contains("Decorat") => Section::Annotations,
+        _ if op.contains("Decorat") || op.starts_with("OpAlias") => Section::Annotations,
         _ if ["OpType", "OpConstant", "OpSpecConstant"].iter().any(|p| op.starts_with(p)) => {
             Section::Globals
         }
@@ -176,7 +176,9 @@ pub fn complete(fragment: &str, mentions: &str) -> String {
     let has = |wanted| placed.iter().any(|&(section, _)| section == wanted);
     let has_own_main = module.declared.contains("%main");
 
-    module.add(Section::Capabilities, "OpCapability Shader");
+    if !fragment.contains("OpCapability Kernel") {
+        module.add(Section::Capabilities, "OpCapability Shader");
+    }
     if !has(Section::MemoryModel) {
         module.add(Section::MemoryModel, "OpMemoryModel Logical GLSL450");
     }

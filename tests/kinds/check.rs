@@ -24,6 +24,7 @@ use spirv_fuzz::proto::{FactSequence, Transformation};
 use spirv_fuzz::{Outcome, ReplayOptions, Shader, replay};
 
 use crate::assembly::{self, Section};
+use crate::environments::VULKAN_ENVIRONMENTS;
 
 /// A message inside a step or a fact.
 macro_rules! fields {
@@ -278,14 +279,13 @@ impl Case {
     }
 
     fn validate(&self, binary: &[u8]) -> Result<Vec<u8>, String> {
-        let environment = match self.minor_version {
-            // Vulkan has no linking, and so no functions without a body.
-            minor if self.fragment.contains("OpCapability Linkage") => &format!("spv1.{minor}"),
-            0 => "vulkan1.0",
-            1..=3 => "vulkan1.1",
-            4 => "vulkan1.1spv1.4",
-            5 => "vulkan1.2",
-            _ => "vulkan1.3",
+        // Vulkan has no kernels, and no linking, so no functions without a body.
+        let is_foreign = ["OpCapability Kernel", "OpCapability Linkage", "INTEL"]
+            .iter()
+            .any(|text| self.fragment.contains(text));
+        let environment = match is_foreign {
+            true => &format!("spv1.{}", self.minor_version),
+            false => VULKAN_ENVIRONMENTS[self.minor_version as usize],
         };
         tool("spirv-val", &["--target-env", environment], binary)
     }

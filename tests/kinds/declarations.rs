@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::check::*;
 use crate::fixtures::*;
+use crate::shapes::kernel;
 
 const RUNTIME: &str = "%runtime = OpTypeRuntimeArray %int";
 const SAMPLER: &str = "%sampler = OpTypeSampler";
@@ -344,4 +345,21 @@ fn specialization_may_make_a_divisor_zero() {
     case.applies(spec_op("%uint", "OpUDiv", "%length %uint_2"));
     case.flags(spec_op("%uint", "OpUDiv", "%uint_2 %length"), Speculation);
     case.flags(spec_op("%uint", "OpUMod", "%length %uint_0"), Speculation);
+}
+
+#[test]
+fn a_kernel_has_no_signed_integers_and_no_matrices() {
+    let case = kernel("%v2float");
+    case.refuses(int(32, true));
+    case.applies(int(32, false));
+    case.refuses(step!(add_type_matrix {
+        fresh_id: "%t",
+        column_type_id: "%v2float",
+        column_count: 2
+    }));
+}
+
+#[test]
+fn an_untyped_pointer_has_no_undefined_value() {
+    module(UNTYPED).refuses(undef("%Untyped"));
 }

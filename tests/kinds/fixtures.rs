@@ -66,6 +66,15 @@ pub const PHYSICAL: &str = "OpCapability PhysicalStorageBufferAddresses; OpCapab
     OpMemoryModel PhysicalStorageBuffer64 GLSL450
     %address = OpConvertUToPtr %PhysicalStorageBuffer_int %ulong_64";
 
+/// The type `%Untyped`, of pointers into storage buffers.
+pub const UNTYPED: &str =
+    "OpCapability UntypedPointersKHR; OpExtension \"SPV_KHR_untyped_pointers\"
+    %Untyped = OpTypeUntypedPointerKHR StorageBuffer";
+
+/// With [`BUFFER`] and [`UNTYPED`], makes `%untyped`, which points to an int.
+pub const UNTYPED_MEMBER: &str =
+    "%untyped = OpUntypedAccessChainKHR %Untyped %block %buffer %int_0";
+
 pub const NON_UNIFORM: &str =
     "OpCapability ShaderNonUniform; OpExtension \"SPV_EXT_descriptor_indexing\"";
 

@@ -2,6 +2,7 @@
 
 use crate::check::*;
 use crate::fixtures::*;
+use crate::shapes::kernel;
 
 fn looping(control: &str) -> Case {
     module(format!(
@@ -211,4 +212,29 @@ fn branch_weights() {
     case.refuses(weigh(0, 0));
     case.refuses(weigh(u32::MAX, 2));
     case.refuses(with(weigh(1, 1), "instruction_descriptor", end_of_then()));
+}
+
+#[test]
+fn a_kernel_gets_no_decoration_that_is_for_shaders() {
+    let case = kernel(&format!(
+        "%x = OpFAdd %float %float_1 %float_1; {}",
+        branch("%y = OpFNegate %float %x")
+    ));
+    case.refuses(step!(add_no_contraction_decoration { result_id: "%x" }));
+    case.dead("%then").refuses(step!(add_relaxed_decoration { result_id: "%y" }));
+}
+
+#[test]
+fn the_second_mask_follows_the_aliasing_lists_of_the_first() {
+    let first = "AliasScopeINTELMask|NoAliasINTELMask %list %list";
+    accessing(&format!(
+        "OpCapability MemoryAccessAliasingINTEL; OpExtension \"SPV_INTEL_memory_access_aliasing\"
+        %domain = OpAliasDomainDeclINTEL; %alias = OpAliasScopeDeclINTEL %domain
+        %list = OpAliasScopeListDeclINTEL %alias; OpCopyMemory %p %q {first} None"
+    ))
+    .version(4)
+    .changes(
+        memory_mask("OpCopyMemory", 1, 1),
+        &format!("- OpCopyMemory %p %q {first} None; + OpCopyMemory %p %q {first} Volatile"),
+    );
 }

@@ -4,6 +4,8 @@
 #[macro_use]
 mod check;
 mod assembly;
+#[path = "../common/environments.rs"]
+mod environments;
 mod fixtures;
 mod shapes;
 
@@ -15,5 +17,6 @@ mod functions;
 mod hints;
 mod loading;
 mod memory;
+
 mod synonyms;
 mod verifier;

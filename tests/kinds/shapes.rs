@@ -1,12 +1,10 @@
 //! Control flow and declarations that the tests of blocks and functions share.
 
 use crate::check::*;
+pub use crate::fixtures::FRAGMENT;
 
 /// `%c` is a condition and `%n` an integer; both are defined, but neither is a constant.
 pub const INPUTS: &str = "%n = OpIAdd %int %int_1 %int_2; %c = OpSLessThan %bool %n %int_2";
-
-pub const FRAGMENT: &str =
-    "OpEntryPoint Fragment %main \"main\"; OpExecutionMode %main OriginUpperLeft";
 
 const MAXIMAL: &str = "OpExtension \"SPV_KHR_maximal_reconvergence\"
     OpExecutionMode %main MaximallyReconvergesKHR";
@@ -159,3 +157,61 @@ pub fn importing(functions: &str) -> Case {
 pub const INDEXING: &str = "%element = OpAccessChain %Private_int %array %index";
 
 pub const PRIVATE_ARRAY: &str = "%array = OpVariable %Private_a2int Private";
+
+/// A stage other than compute and fragment, with what it needs. Most need SPIR-V 1.4.
+pub fn stage(model: &str) -> String {
+    let needs = match model {
+        "Geometry" => {
+            "OpCapability GeometryStreams; OpCapability Geometry; OpExecutionMode %main InputPoints
+            OpExecutionMode %main OutputPoints; OpExecutionMode %main OutputVertices 1"
+        }
+        "TaskEXT" => {
+            "OpCapability MeshShadingEXT; OpExtension \"SPV_EXT_mesh_shader\"
+            OpExecutionMode %main LocalSize 1 1 1"
+        }
+        _ => "OpCapability RayTracingKHR; OpExtension \"SPV_KHR_ray_tracing\"",
+    };
+    format!("OpEntryPoint {model} %main \"main\"; {needs}")
+}
+
+/// For each stage, an instruction with effects that no other stage may run.
+pub const STAGE_EFFECTS: [(&str, &str); 4] = [
+    ("Geometry", "OpEmitVertex"),
+    ("Geometry", "OpEndPrimitive"),
+    ("Geometry", "OpEmitStreamVertex %int_0"),
+    ("IntersectionKHR", "%hit = OpReportIntersectionKHR %bool %float_1 %uint_0"),
+];
+
+pub const STAGE_TERMINATORS: [(&str, &str); 3] = [
+    ("AnyHitKHR", "OpIgnoreIntersectionKHR"),
+    ("AnyHitKHR", "OpTerminateRayKHR"),
+    ("TaskEXT", "OpEmitMeshTasksEXT %uint_1 %uint_1 %uint_1"),
+];
+
+/// With [`FRAGMENT`], allows `OpBeginInvocationInterlockEXT`.
+pub const INTERLOCKS: &str = "OpCapability FragmentShaderPixelInterlockEXT
+    OpExtension \"SPV_EXT_fragment_shader_interlock\"; OpExecutionMode %main PixelInterlockOrderedEXT";
+
+/// A ray generation shader in which `TRACE` passes `%payload`.
+pub const RAY_GENERATION: &str = "OpCapability RayTracingKHR; OpExtension \"SPV_KHR_ray_tracing\"
+    OpEntryPoint RayGenerationKHR %main \"main\" %scene %payload
+    %Scene = OpTypeAccelerationStructureKHR; %scene = OpVariable %UniformConstant_Scene UniformConstant
+    OpDecorate %scene DescriptorSet 0; OpDecorate %scene Binding 0
+    %payload = OpVariable %RayPayloadKHR_int RayPayloadKHR";
+
+pub const TRACE: &str = "%world = OpLoad %Scene %scene
+    OpTraceRayKHR %world %uint_0 %uint_1 %uint_0 %uint_0 %uint_0 %v3float_0 %float_0 %v3float_1 %float_1 %payload";
+
+/// With [`BUFFER`], rounds towards zero on the way to the buffer; `%rounded` is the conversion.
+pub const ROUNDING: &str =
+    "%rounded = OpFConvert %half %float_1; OpDecorate %rounded FPRoundingMode RTZ";
+pub const STORE_ROUNDED: &str =
+    "%field = OpAccessChain %StorageBuffer_half %buffer %int_1; OpStore %field %rounded";
+
+/// An OpenCL kernel. It has neither signed integer types nor the Shader capability.
+pub fn kernel(code: &str) -> Case {
+    module(format!(
+        "OpCapability Kernel; OpCapability Addresses; OpMemoryModel Physical32 OpenCL
+        OpEntryPoint Kernel %main \"main\"; {code}"
+    ))
+}

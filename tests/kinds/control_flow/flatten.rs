@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::check::*;
+use crate::fixtures::STORAGE_IMAGE;
 use crate::shapes::*;
 
 fn flatten_with(true_first: bool, guards: &[Value]) -> Step {
@@ -268,4 +269,17 @@ fn subgroup_operations_in_an_arm_are_flagged() {
         .and("OpCapability GroupNonUniform")
         .and(&procedure("%vote", "%elected = OpGroupNonUniformElect %bool %uint_3; OpReturn"))
         .flags(flatten(), Convergence);
+}
+
+#[test]
+fn no_phi_joins_a_guarded_texel_pointer_or_pointer_offset() {
+    diamond("%x = OpImageTexelPointer %Image_int %binding %v2int_0 %uint_0", "", "")
+        .and(STORAGE_IMAGE)
+        .refuses(flatten());
+    let offset = "%p = OpAccessChain %StorageBuffer_int %buffer %int_0
+        %x = OpPtrAccessChain %StorageBuffer_int %p %int_0";
+    diamond(offset, "", "")
+        .and(BUFFER)
+        .and("OpCapability VariablePointersStorageBuffer; OpDecorate %StorageBuffer_int ArrayStride 4")
+        .refuses(flatten());
 }

@@ -242,3 +242,11 @@ fn moving_up_does_not_make_an_index_a_negative_constant() {
         .version(5)
         .refuses(up("%second", "%first %a"));
 }
+
+#[test]
+fn a_rounding_mode_is_neither_lost_nor_put_on_a_phi() {
+    let with_halves = |case: Case| case.and(BUFFER).and("OpCapability Float16");
+    with_halves(chain("", &format!("{ROUNDING}; {STORE_ROUNDED}")))
+        .flags(up("%second", "%first %a"), Decoration);
+    with_halves(headed(ROUNDING, "", STORE_ROUNDED)).refuses(into_arms());
+}

@@ -227,3 +227,42 @@ fn a_wrapped_region_is_entered_and_left_by_the_rules() {
     .irrelevant("%true")
     .refuses(wrap("%then", "%next"));
 }
+
+#[test]
+fn a_wrapped_region_does_not_fall_through_to_another_case() {
+    module(
+        "OpSelectionMerge %merge None; OpSwitch %int_1 %merge 1 %one 2 %two
+        %one = OpLabel; OpBranch %middle
+        %middle = OpLabel; OpBranchConditional %true %next %two
+        %next = OpLabel; OpReturn
+        %two = OpLabel; OpBranch %merge
+        %merge = OpLabel; OpLoopMerge %never %merge None; OpBranch %merge
+        %never = OpLabel",
+    )
+    .irrelevant("%true")
+    .refuses(wrap("%one", "%next"));
+}
+
+#[test]
+fn an_interlock_is_neither_duplicated_nor_wrapped() {
+    let case = chain("OpBeginInvocationInterlockEXT; OpEndInvocationInterlockEXT", "")
+        .and(FRAGMENT)
+        .and(INTERLOCKS)
+        .irrelevant("%true");
+    case.flags(duplicate_by("%true", "%first", "%first", [""; 3]), Convergence);
+    case.flags(wrap("%entry", "%second"), Convergence);
+}
+
+#[test]
+fn a_ray_or_task_terminator_can_end_a_duplicated_region() {
+    for (model, terminator) in STAGE_TERMINATORS {
+        let case = chain("", terminator).and(&stage(model)).version(4);
+        case.applies(duplicate_by("%true", "%second", "%second", [""; 3]));
+    }
+}
+
+#[test]
+fn a_rounding_mode_does_not_land_on_a_phi() {
+    let case = chain(ROUNDING, STORE_ROUNDED).and(BUFFER).and("OpCapability Float16");
+    case.refuses(duplicate("%first", "%first"));
+}

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::assembly;
 use crate::check::*;
+use crate::fixtures::STORAGE_IMAGE;
 use crate::shapes::*;
 
 /// The message for a line of assembly whose literals are numbers, storage classes or `None`.
@@ -345,6 +346,33 @@ fn whatever_could_be_noticed_is_not_livesafe() {
         case.flags(livesafe_procedure(&format!("{body}; OpReturn")), NotLivesafe);
     }
     case.irrelevant_pointee("%real").applies(livesafe_procedure("OpStore %real %int_2; OpReturn"));
-    module("OpCapability Geometry")
-        .flags(livesafe_procedure("OpEmitVertex; OpReturn"), NotLivesafe);
+}
+
+#[test]
+fn nor_is_an_effect_of_another_stage() {
+    for (model, effect) in STAGE_EFFECTS {
+        let step = livesafe_procedure(&format!("{effect}; OpReturn"));
+        module(stage(model)).version(4).flags(step, NotLivesafe);
+    }
+    for (model, terminator) in STAGE_TERMINATORS {
+        module(stage(model)).version(4).flags(livesafe_procedure(terminator), NotLivesafe);
+    }
+    let trace = livesafe_procedure(&format!("{TRACE}; OpReturn"));
+    module(RAY_GENERATION).version(4).flags(trace, NotLivesafe);
+    let interlock = livesafe_procedure("OpBeginInvocationInterlockEXT; OpReturn");
+    module(FRAGMENT).and(INTERLOCKS).flags(interlock, NotLivesafe);
+}
+
+#[test]
+fn nor_an_image_write_or_pointer_arithmetic() {
+    let write = livesafe_procedure(
+        "%i = OpLoad %image %binding; OpImageWrite %i %v2int_0 %v4int_0; OpReturn",
+    );
+    module(STORAGE_IMAGE).flags(write, NotLivesafe);
+    let stray = "%p = OpConvertUToPtr %Address %ulong_64; %q = OpPtrAccessChain %Address %p %int_1
+        %x = OpLoad %int %q 2 4; OpReturn";
+    module(ADDRESS)
+        .and("OpDecorate %Address ArrayStride 4")
+        .version(5)
+        .flags(livesafe_procedure(stray), NotLivesafe);
 }

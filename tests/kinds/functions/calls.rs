@@ -1,5 +1,6 @@
 //! New calls, and the order of functions.
 
+use crate::assembly::lines;
 use crate::check::*;
 use crate::shapes::*;
 
@@ -166,4 +167,26 @@ fn trailing_instructions_move_with_their_function_unless_order_matters() {
     trailing("%f", "%trailer1").refuses(swap("%f", "%g"));
     trailing("%f", "%f").refuses(swap("%f", "%g"));
     trailing("%f", "%f").refuses(swap("%main", "%g"));
+}
+
+#[test]
+fn a_callee_does_not_bring_instructions_of_another_stage() {
+    let effects = STAGE_EFFECTS.map(|(model, effect)| (model, format!("{effect}; OpReturn")));
+    let terminators = STAGE_TERMINATORS.map(|(model, end)| (model, end.to_owned()));
+    for (model, body) in effects.into_iter().chain(terminators) {
+        let stage = stage(model);
+        let needs = lines(&stage).filter(|line| !line.contains("%main"));
+        with_callee(&body).and(&Vec::from_iter(needs).join(";")).version(4).refuses(dead_call(""));
+    }
+}
+
+#[test]
+fn a_callee_does_not_bring_a_second_block_of_push_constants() {
+    let block =
+        "%Pushed = OpTypeStruct %int; OpDecorate %Pushed Block; OpMemberDecorate %Pushed 0 Offset 0
+        %first = OpVariable %PushConstant_Pushed PushConstant";
+    let case = with_callee("%x = OpLoad %Pushed %first; OpReturn").and(block);
+    case.flags(dead_call(""), StaticUse);
+    case.and("%second = OpVariable %PushConstant_Pushed PushConstant; %y = OpLoad %Pushed %second")
+        .refuses(dead_call(""));
 }

@@ -1,6 +1,7 @@
 //! Moving a region into a new function, and a function into its caller.
 
 use crate::check::*;
+use crate::fixtures::{self, UNTYPED, UNTYPED_MEMBER};
 use crate::shapes::*;
 
 fn outline_with(entry: &str, exit: &str, inputs: &str, outputs: &str) -> Step {
@@ -319,4 +320,22 @@ fn a_block_struct_can_be_an_output_but_is_flagged() {
         .and("OpDecorate %settings DescriptorSet 0; OpDecorate %settings Binding 0")
         .and("%Settings = OpTypeStruct %int; %settings = OpVariable %Uniform_Settings Uniform")
         .flags(outline_first(), Decoration);
+}
+
+#[test]
+fn a_rounding_mode_is_not_outlined_away_from_its_store() {
+    let case = chain(ROUNDING, STORE_ROUNDED).and(BUFFER).and("OpCapability Float16");
+    case.refuses(outline_first());
+    case.applies(outline("%first", "%second"));
+}
+
+#[test]
+fn untyped_pointers_and_acceleration_structures_are_no_outputs() {
+    let pointing =
+        chain(UNTYPED_MEMBER, "%y = OpLoad %int %untyped").and(fixtures::BUFFER).and(UNTYPED);
+    let (load, trace) = TRACE.split_once('\n').unwrap();
+    for case in [pointing, chain(load, trace).and(RAY_GENERATION).version(4)] {
+        case.refuses(outline_first());
+        case.applies(outline("%first", "%second"));
+    }
 }

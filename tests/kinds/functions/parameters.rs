@@ -286,3 +286,17 @@ fn parameters_are_not_packed_into_built_ins() {
         .and("OpMemberDecorate %One 0 BuiltIn PointSize")
         .refuses(pack("%b", "%call %both"));
 }
+
+#[test]
+fn an_attribute_that_only_parameters_may_have_keeps_one_in_place() {
+    let case = module(
+        "OpCapability Kernel; OpCapability Shader; %One = OpTypeStruct %uint; %Private_uint %uint_0
+        %call = OpFunctionCall %void %f %uint_1
+        %f = OpFunction %void None %fn_void_uint; %a = OpFunctionParameter %uint
+        %f_entry = OpLabel; OpReturn; OpFunctionEnd",
+    );
+    for step in [to_global("%a"), pack("%a", "%call %both")] {
+        case.applies(step.clone());
+        case.and("OpDecorate %a FuncParamAttr Zext").refuses(step);
+    }
+}

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::fixtures::*;
+use crate::shapes::{INTERLOCKS, RAY_GENERATION, STAGE_EFFECTS, TRACE, stage};
 
 const TARGET: &str = "%target = OpVariable %Function_int Function";
 
@@ -158,4 +159,23 @@ fn a_source_must_bear_being_read_twice() {
         .and("%p = OpAccessChain %StorageBuffer_short %buffer %int_0; %x = OpLoad %short %p")
         .and("%last = OpCopyObject %int %int_1; OpStore %p %x")
         .refuses(fuse());
+}
+
+#[test]
+fn so_is_an_effect_of_another_stage() {
+    for (model, between) in STAGE_EFFECTS {
+        transfer(LOCAL, "%p", between).and(&stage(model)).version(4).flags(fuse(), MemoryOrder);
+    }
+    transfer(RAY_GENERATION, "%payload", TRACE).version(4).flags(fuse(), MemoryOrder);
+    transfer(LOCAL, "%p", "OpBeginInvocationInterlockEXT; OpEndInvocationInterlockEXT")
+        .and(FRAGMENT)
+        .and(INTERLOCKS)
+        .flags(fuse(), MemoryOrder);
+}
+
+#[test]
+fn an_untyped_pointer_is_no_source_of_a_copy() {
+    let setup = format!("{BUFFER}; {UNTYPED}; {UNTYPED_MEMBER}");
+    module(&setup).and("%Function_int").refuses(add_copy("%untyped", "Function", "%int_0"));
+    transfer(&setup, "%untyped", "").refuses(fuse());
 }

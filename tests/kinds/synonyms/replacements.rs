@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::VALUES;
 use crate::check::*;
 use crate::fixtures::*;
+use crate::shapes::{RAY_GENERATION, TRACE};
 
 const SUBGROUPS: &str = "OpCapability GroupNonUniformBallot; OpCapability GroupNonUniformClustered
     OpCapability GroupNonUniformQuad";
@@ -196,4 +197,37 @@ fn an_irrelevant_index_stays() {
     let chain = "%x = OpAccessChain %Function_int %p %int_1";
     let (case, id, used) = ending_in("%p = OpVariable %Function_a2int Function", chain, 1);
     case.irrelevant(&id).refuses(use_anything(used, "%int_9"));
+}
+
+#[test]
+fn the_element_of_a_pointer_chain_is_not_taken_for_an_index() {
+    let setup = format!(
+        "{BUFFER}; OpCapability VariablePointersStorageBuffer; OpDecorate %StorageBuffer_inner ArrayStride 8
+        %p = OpAccessChain %StorageBuffer_inner %buffer %int_0"
+    )
+    .replace("%block = OpTypeStruct %int", "%inner = OpTypeStruct %int; OpMemberDecorate %inner 0 Offset 0; %block = OpTypeStruct %inner");
+    let chain = "%x = OpPtrAccessChain %StorageBuffer_int %p %uint_0 %int_0";
+    let (case, element, used) = ending_in(&setup, chain, 1);
+    case.synonyms(&element, "%same").applies(use_synonym(used, "%same"));
+    let (case, member, used) = ending_in(&setup, chain, 2);
+    case.synonyms(&member, "%same").refuses(use_synonym(used, "%same"));
+}
+
+#[test]
+fn a_float_atomic_keeps_its_constant_scope() {
+    let setup = "OpCapability AtomicFloat32AddEXT; OpExtension \"SPV_EXT_shader_atomic_float_add\"
+        %p = OpVariable %Workgroup_float Workgroup";
+    let (case, id, used) =
+        ending_in(setup, "%x = OpAtomicFAddEXT %float %p %uint_2 %uint_0 %float_1", 1);
+    case.synonyms(&id, "%same").refuses(use_synonym(used, "%same"));
+}
+
+#[test]
+fn a_ray_payload_is_named_directly() {
+    module(RAY_GENERATION)
+        .and("%same = OpCopyObject %RayPayloadKHR_int %payload")
+        .and(TRACE)
+        .version(4)
+        .synonyms("%payload", "%same")
+        .refuses(use_synonym(operand("%payload", at("%same", "OpTraceRayKHR"), 10), "%same"));
 }
