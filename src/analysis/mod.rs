@@ -11,6 +11,6 @@ mod verify;
 
 pub(crate) use operands::Demand;
 pub(crate) use regions::Region;
-pub(crate) use rules::MAX_PARAMETERS;
+pub(crate) use rules::{MAX_MEMBERS, MAX_PARAMETERS};
 pub(crate) use usage::{Access, Usage};
 pub(crate) use verify::{operands_fit, verify, verify_function};

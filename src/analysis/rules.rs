@@ -9,6 +9,7 @@ use crate::ir::{
 };
 
 pub(crate) const MAX_PARAMETERS: usize = 255;
+pub(crate) const MAX_MEMBERS: usize = 16_383;
 /// The universal limit is 1,023, and validators count a little differently from us.
 const MAX_NESTING: u32 = 1_020;
 

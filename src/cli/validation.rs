@@ -11,7 +11,7 @@ pub(super) struct ValidatorArgs {
     /// The spirv-val to use [default: the one on PATH]
     #[arg(long, value_name = "PATH")]
     validator: Option<PathBuf>,
-    /// The environment for spirv-val, such as vulkan1.1 [default: universal, at the module's version]
+    /// The environment for spirv-val, such as vulkan1.1 [default: the module's version; `run`, `compare` and `campaign` take its Vulkan]
     #[arg(long, value_name = "ENV")]
     target_env: Option<String>,
     /// Do not run spirv-val; the built-in verifier still checks every module

@@ -2,7 +2,7 @@
 
 use super::Op;
 
-fn within(op: Op, first: Op, last: Op) -> bool {
+pub(crate) fn within(op: Op, first: Op, last: Op) -> bool {
     (first as u32..=last as u32).contains(&(op as u32))
 }
 

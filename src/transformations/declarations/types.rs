@@ -1,10 +1,8 @@
 //! Declares types.
 
 use super::{Declaration, Declare, declares};
-use crate::analysis::MAX_PARAMETERS;
+use crate::analysis::{MAX_MEMBERS, MAX_PARAMETERS};
 use crate::transformations::prelude::*;
-
-const MAX_MEMBERS: usize = 16_383;
 
 /// What no new array or struct may hold.
 const NOT_A_MEMBER: Traits =

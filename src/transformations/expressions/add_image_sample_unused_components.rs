@@ -6,9 +6,8 @@ use crate::transformations::prelude::*;
 const COORDINATE: usize = 1;
 
 pub(crate) fn accepts(op: Op) -> bool {
-    let within = |first: Op, last: Op| (first as u32..=last as u32).contains(&(op as u32));
-    within(Op::ImageSampleImplicitLod, Op::ImageSampleProjDrefExplicitLod)
-        || within(Op::ImageSparseSampleImplicitLod, Op::ImageSparseSampleDrefExplicitLod)
+    within(op, Op::ImageSampleImplicitLod, Op::ImageSampleProjDrefExplicitLod)
+        || within(op, Op::ImageSparseSampleImplicitLod, Op::ImageSparseSampleDrefExplicitLod)
         || op == Op::ImageSampleFootprintNV
 }
 

@@ -33,12 +33,13 @@ impl Transform for ReplaceConstantWithUniform {
 
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
+        let unset = Default::default();
         let (used, descriptor) = (
             cx.locate_use(self.id_use_descriptor)?,
-            self.uniform_descriptor.clone().unwrap_or_default(),
+            self.uniform_descriptor.as_ref().unwrap_or(&unset),
         );
         let constant = m.def_as(m.arg(used.inst, used.index), Op::Constant)?;
-        let uniform = cx.facts.uniforms.iter().find(|uniform| uniform.descriptor == descriptor)?;
+        let uniform = cx.facts.uniforms.iter().find(|uniform| uniform.descriptor == *descriptor)?;
         require!(uniform.ty == m.ty(constant) && uniform.words == m.args(constant));
         require!(cx.are_fresh(&self.fresh_ids()) && m.demand(used) == Demand::Nothing);
         require!(cx.access(uniform.variable, used.inst) != Access::Invalid);

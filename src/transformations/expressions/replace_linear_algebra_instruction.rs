@@ -5,7 +5,7 @@ use crate::transformations::emitter::Emitter;
 use crate::transformations::prelude::*;
 
 pub(crate) fn accepts(op: Op) -> bool {
-    op == Op::Transpose || (Op::VectorTimesScalar as u32..=Op::Dot as u32).contains(&(op as u32))
+    op == Op::Transpose || within(op, Op::VectorTimesScalar, Op::Dot)
 }
 
 /// How many new instructions the expansion of `inst` takes, if it has one.

@@ -1,10 +1,8 @@
 //! Moves a region into a new function. The values that it reads become arguments, and those that it
 //! provides come back in a struct.
 
-use crate::analysis::{MAX_PARAMETERS, Region};
+use crate::analysis::{MAX_MEMBERS, MAX_PARAMETERS, Region};
 use crate::transformations::prelude::*;
-
-const MAX_OUTPUTS: usize = 16_383;
 
 /// A region that can be outlined.
 pub(crate) struct Outline {
@@ -58,7 +56,7 @@ impl Outline {
         };
         require!(
             inputs.len() <= MAX_PARAMETERS
-                && outputs.len() <= MAX_OUTPUTS
+                && outputs.len() <= MAX_MEMBERS
                 && inputs.iter().all(can_pass)
         );
         Some(Self { region, inputs: inputs.into_iter().map(|def| m.id(def)).collect(), outputs })
