@@ -8,6 +8,7 @@ use std::path::Path;
 use std::process::Command;
 
 use checks::{Dice, Input};
+use serde_json::{Value, json};
 use spirv::Op;
 use spirv_fuzz::{FuzzOptions, Fuzzer, Length, Shader, ShrinkOptions, Variant, shrink};
 
@@ -22,13 +23,19 @@ fn invent(shader: &Shader, seed: u32) -> Variant {
     Fuzzer::new(shader, options).unwrap().fuzz(seed).unwrap()
 }
 
-fn opcodes(module: &[u8]) -> Vec<Op> {
-    let (mut rest, mut found) = (&module[20..], Vec::new());
-    while let [a, b, c, d, ..] = *rest {
-        found.push(Op::from_u32(u16::from_le_bytes([a, b]).into()).unwrap());
-        rest = &rest[4 * usize::from(u16::from_le_bytes([c, d]))..];
+/// Each opcode with the words that follow it.
+fn instructions(module: &[u8]) -> Vec<(Op, Vec<u32>)> {
+    let words = module.chunks(4).map(|word| u32::from_le_bytes(word.try_into().unwrap()));
+    let (mut words, mut found) = (words.skip(5), Vec::new());
+    while let Some(first) = words.next() {
+        let rest = words.by_ref().take((first >> 16) as usize - 1);
+        found.push((Op::from_u32(first & 0xffff).unwrap(), rest.collect()));
     }
     found
+}
+
+fn opcodes(module: &[u8]) -> Vec<Op> {
+    instructions(module).into_iter().map(|(op, _)| op).collect()
 }
 
 fn count(module: &[u8], op: Op) -> usize {
@@ -90,6 +97,43 @@ fn a_function_shrinks_to_the_instructions_that_matter() {
         let module = shrunk.unwrap().variant.module;
         input.check_valid(&module).unwrap();
         let added = opcodes(&module).len() - opcodes(&input.shader.to_bytes()).len();
+        assert_eq!(count(&module, Op::LoopMerge), 0);
         assert!(is_interesting(&module) && added <= 30, "{added} instructions are left");
     }
+}
+
+#[test]
+fn a_chain_of_values_shrinks_to_its_ends() {
+    let input = corpus("empty_main.spv").remove(0);
+    let id = |id: u32| json!({ "operandType": 1, "operandData": [id] });
+    let line = |op: Op, ty: u32, result: u32, operands: &[Value]| json!({ "opcode": op as u32, "resultTypeId": ty, "resultId": result, "inputOperand": operands });
+    let none = json!({ "operandType": 39, "operandData": [0] });
+    let instruction = [
+        line(Op::Function, 100, 110, &[none, id(102)]),
+        line(Op::Label, 0, 111, &[]),
+        line(Op::BitReverse, 100, 112, &[id(101)]),
+        line(Op::Not, 100, 113, &[id(112)]),
+        line(Op::SNegate, 100, 114, &[id(113)]),
+        line(Op::ReturnValue, 0, 0, &[id(114)]),
+        line(Op::FunctionEnd, 0, 0, &[]),
+    ];
+    let steps: Vec<_> = serde_json::from_value(json!([
+        { "addTypeInt": { "freshId": 100, "width": 32, "isSigned": true } },
+        { "addConstantScalar": { "freshId": 101, "typeId": 100, "word": [5] } },
+        { "addTypeFunction": { "freshId": 102, "returnTypeId": 100 } },
+        { "addFunction": { "instruction": instruction } },
+    ]))
+    .unwrap();
+    // Deleting what lies between would return a constant instead.
+    let returns_reversed_bits = |module: &[u8]| {
+        let words = Vec::from_iter(module.chunks(4).map(|word| word[0]));
+        let returned = words.windows(2).find(|pair| pair[0] == Op::ReturnValue as u8);
+        let is_computed = returned.is_some_and(|pair| pair[1] >= 112);
+        Ok(is_computed
+            && count(module, Op::BitReverse) == 1
+            && words.iter().filter(|&&word| word == 112).count() == 2)
+    };
+    let shrunk =
+        shrink(&input.shader, &steps, &ShrinkOptions::default(), returns_reversed_bits).unwrap();
+    assert_eq!([Op::Not, Op::SNegate].map(|op| count(&shrunk.variant.module, op)), [0, 0]);
 }

@@ -130,7 +130,7 @@ fn a_seed_gives_the_same_bytes_everywhere() {
     let fuzzer = Fuzzer::new(&corpus("maze_walk.spv")[0].shader, FuzzOptions::default()).unwrap();
     let mut digest = Sha256::new();
     (0..8).for_each(|seed| digest.update(fuzzer.fuzz(seed).unwrap().module));
-    assert_eq!(digest.finalize()[..6], [92, 71, 104, 226, 39, 191]);
+    assert_eq!(digest.finalize()[..6], [18, 186, 122, 183, 161, 25]);
 }
 
 #[test]

@@ -26,6 +26,8 @@ bitflags::bitflags! {
         const DECORATED = 1 << 10;
         /// Nested so deeply that we do not recurse into it.
         const TOO_DEEP = 1 << 11;
+        /// A pointer that leads to a handle or a built-in, whose rules validators follow through it.
+        const RESTRICTED_POINTEE = 1 << 12;
     }
 }
 
@@ -120,6 +122,14 @@ impl Module {
             Op::TypeArray => (Traits::UNCOUNTED_ARRAY, &args[..1]),
             Op::TypeRuntimeArray => (Traits::RUNTIME_ARRAY, &args[..1]),
             Op::TypeStruct => (Traits::empty(), args),
+            Op::TypePointer
+                if self.holds(
+                    args[1],
+                    Traits::OPAQUE | Traits::BUILT_IN | Traits::RESTRICTED_POINTEE,
+                ) =>
+            {
+                (Traits::POINTER | Traits::RESTRICTED_POINTEE, &[][..])
+            }
             Op::TypePointer | Op::TypeUntypedPointerKHR => (Traits::POINTER, &[][..]),
             Op::TypeVoid | Op::TypeFunction => (Traits::NOT_DATA, &[][..]),
             _ => (Traits::OPAQUE, &[][..]),

@@ -27,7 +27,8 @@ impl Run<'_> {
 
     /// Adds a dead block that a compiler cannot tell from a live one, and returns its end.
     pub(super) fn hidden_dead_end(&mut self) -> Option<Inst> {
-        let at = self.gap().filter(|&at| self.cx.may_run(at))?;
+        // Amid added code it would need many more steps, and they would all be in the report.
+        let at = self.gap_in_original_code().filter(|&at| self.cx.may_run(at))?;
         let block = self.cx.module.block_of(at)?;
         self.split(at)?;
         let dead = self.dead_block_after(block)?;

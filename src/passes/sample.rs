@@ -18,9 +18,15 @@ impl Run<'_> {
     /// An instruction before which another can go. The input's own code gets an extra share, since
     /// that is what computes the results.
     pub(super) fn gap(&mut self) -> Option<Inst> {
-        let length =
-            if self.random.chance(40) { self.sites.original_code } else { self.sites.code.len() };
-        let inst = self.random.pick(&self.sites.code[..length])?;
+        if self.random.chance(40) {
+            return self.gap_in_original_code();
+        }
+        let inst = self.random.pick(&self.sites.code)?;
+        self.gap_at(inst)
+    }
+
+    pub(super) fn gap_in_original_code(&mut self) -> Option<Inst> {
+        let inst = self.random.pick(&self.sites.code[..self.sites.original_code])?;
         self.gap_at(inst)
     }
 

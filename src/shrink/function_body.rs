@@ -11,12 +11,17 @@ use crate::proto::{Instruction, InstructionOperand};
 /// One way to make a function smaller. Any set of cuts can be made together.
 #[derive(Clone, Copy)]
 pub(super) enum Cut {
-    /// Ends a block with a plain branch, which may leave other blocks unreachable.
+    /// Ends a block with a plain branch, which may leave other blocks unreachable. A loop that is
+    /// entered this way runs once.
     Jump { block: Id, target: Id },
     /// Removes the instruction at this position of the list.
     Delete(usize),
     /// Appends a block to its only predecessor.
     Join(Id),
+    /// Gives all uses of one value another, and removes it if the function defines it.
+    Replace { old: Id, new: Id },
+    /// Takes the initialiser from a variable.
+    Uninitialise(Id),
 }
 
 fn op(inst: &Instruction) -> Op {
@@ -69,7 +74,8 @@ pub(super) fn jumps(function: &[Instruction]) -> Vec<Cut> {
     let mut cuts = Vec::new();
     for insts in blocks_of(function) {
         let mut targets = Vec::from_iter(merge_inst(insts).and_then(|merge| ids(merge).next()));
-        for arm in successors(insts).filter(|_| successors(insts).count() > 1) {
+        let has_choice = !targets.is_empty() || successors(insts).count() > 1;
+        for arm in successors(insts).filter(|_| has_choice) {
             if !targets.contains(&arm) {
                 targets.push(arm);
             }
@@ -84,6 +90,28 @@ pub(super) fn jumps(function: &[Instruction]) -> Vec<Cut> {
 pub(super) fn deletions(function: &[Instruction]) -> Vec<Cut> {
     let positions = (0..function.len()).rev();
     positions.filter(|&at| !is_structural(op(&function[at]))).map(Cut::Delete).collect()
+}
+
+/// Cuts that change what the function computes with: a value gives way to its own operand, or a
+/// constant to `plainer(constant)`.
+pub(super) fn shortcuts(function: &[Instruction], plainer: impl Fn(Id) -> Option<Id>) -> Vec<Cut> {
+    let (mut cuts, mut types, mut seen) = (Vec::new(), FxHashMap::default(), FxHashSet::default());
+    for inst in function {
+        let (old, ty) = (inst.result_id, inst.result_type_id);
+        // Only earlier values are known yet, so replacements never form a cycle.
+        let operand = ids(inst).find(|id| types.get(id) == Some(&ty));
+        cuts.extend(operand.map(|new| Cut::Replace { old, new }));
+        if op(inst) == Op::Variable && inst.input_operand.len() > 1 {
+            cuts.push(Cut::Uninitialise(old));
+        }
+        for old in ids(inst).filter(|&id| seen.insert(id)) {
+            cuts.extend(plainer(old).map(|new| Cut::Replace { old, new }));
+        }
+        if ty != 0 && op(inst) != Op::Function {
+            types.insert(old, ty);
+        }
+    }
+    cuts
 }
 
 pub(super) fn joins(function: &[Instruction]) -> Vec<Cut> {
@@ -113,19 +141,33 @@ pub(super) fn apply(
     let mut deleted = vec![false; function.len()];
     let mut jumps = FxHashMap::default();
     let mut joins = FxHashSet::default();
+    let (mut replaced, mut uninitialised) = (FxHashMap::default(), FxHashSet::default());
     for &cut in cuts {
         match cut {
             Cut::Jump { block, target } => _ = jumps.entry(block).or_insert(target),
             Cut::Delete(position) => deleted[position] = true,
             Cut::Join(block) => _ = joins.insert(block),
+            Cut::Replace { old, new } => _ = replaced.insert(old, new),
+            Cut::Uninitialise(variable) => _ = uninitialised.insert(variable),
         }
     }
     let left = function.iter().zip(deleted).filter(|(_, deleted)| !deleted);
-    let left: Vec<Instruction> = left.map(|(inst, _)| inst.clone()).collect();
+    let mut left: Vec<Instruction> = left.map(|(inst, _)| inst.clone()).collect();
+    left.retain(|inst| !replaced.contains_key(&inst.result_id));
+    for inst in &mut left {
+        if uninitialised.contains(&inst.result_id) {
+            inst.input_operand.truncate(1);
+        }
+        for id in ids_mut(inst) {
+            while let Some(&new) = replaced.get(id) {
+                *id = new;
+            }
+        }
+    }
     let mut blocks: Vec<Block> = blocks_of(&left).map(<[_]>::to_vec).collect();
-    for block in &mut blocks {
-        if let Some(&target) = jumps.get(&label(block)) {
-            jump(block, target);
+    for at in 0..blocks.len() {
+        if let Some(&target) = jumps.get(&label(&blocks[at])) {
+            jump(&mut blocks[at..], target);
         }
     }
     if !jumps.is_empty() {
@@ -143,7 +185,16 @@ pub(super) fn apply(
     mend_uses(function, smaller, stand_in)
 }
 
-fn jump(block: &mut Block, target: Id) {
+/// Changes the first of `blocks`.
+fn jump(blocks: &mut [Block], target: Id) {
+    let [block, later @ ..] = blocks else { return };
+    if let Some(exit) = merge_inst(block)
+        .filter(|merge| op(merge) == Op::LoopMerge)
+        .and_then(|merge| ids(merge).next())
+    {
+        let terminators = later.iter_mut().filter_map(|block| block.last_mut());
+        terminators.flat_map(ids_mut).filter(|id| **id == label(block)).for_each(|id| *id = exit);
+    }
     block.truncate(block.len() - 1 - usize::from(merge_inst(block).is_some()));
     block.push(Instruction {
         opcode: Op::Branch as u32,

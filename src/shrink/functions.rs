@@ -19,9 +19,15 @@ pub(super) fn shrink_bodies(judge: &mut Judge) -> Result<bool, Halt> {
         if let Some(candidate) = Site::new(judge, index).and_then(|site| site.as_dead_code()) {
             changed |= judge.offer(candidate, std::iter::empty())?;
         }
-        for cuts in [function_body::jumps, function_body::deletions, function_body::joins] {
+        let rounds: [fn(&Site) -> Vec<Cut>; 4] = [
+            |site| function_body::jumps(&site.function.instruction),
+            |site| function_body::deletions(&site.function.instruction),
+            |site| site.shortcuts(),
+            |site| function_body::joins(&site.function.instruction),
+        ];
+        for cuts in rounds {
             if let Some(site) = Site::new(judge, index) {
-                changed |= make_cuts(judge, &site, cuts(&site.function.instruction))?;
+                changed |= make_cuts(judge, &site, cuts(&site))?;
             }
         }
     }
@@ -116,6 +122,23 @@ impl<'a> Site<'a> {
     fn as_dead_code(&self) -> Option<Candidate> {
         let instruction = self.function.is_livesafe.then(|| self.function.instruction.clone())?;
         self.replay_with(TransformationAddFunction { instruction, ..Default::default() }, true)
+    }
+
+    /// Only dead code may compute with other values than it did.
+    fn shortcuts(&self) -> Vec<Cut> {
+        if self.function.is_livesafe {
+            return Vec::new();
+        }
+        let (module, original) = (self.before.module(), self.shader.module());
+        // A constant that the original has costs no step.
+        let plainer = |id| {
+            let is_added = module.op_of(id).is_constant() && original.def(id).is_none();
+            self.stand_ins
+                .get(&module.type_of(id))
+                .copied()
+                .filter(|&first| is_added && first != id)
+        };
+        function_body::shortcuts(&self.function.instruction, plainer)
     }
 
     /// `None` if the cuts change nothing, or if a step no longer applies.

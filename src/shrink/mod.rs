@@ -132,6 +132,7 @@ fn reduce(judge: &mut Judge) -> Result<bool> {
         loop {
             if functions::shrink_bodies(judge)? {
                 removal::drop_what_nothing_needs(judge)?;
+                bypass::bypass_steps(judge)?;
             }
             // A step that goes may have been holding on to a part of a function.
             if !removal::remove_single_steps(judge)? {

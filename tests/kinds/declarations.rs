@@ -363,3 +363,15 @@ fn a_kernel_has_no_signed_integers_and_no_matrices() {
 fn an_untyped_pointer_has_no_undefined_value() {
     module(UNTYPED).refuses(undef("%Untyped"));
 }
+
+#[test]
+fn a_pointer_does_not_smuggle_a_handle_or_a_built_in_into_a_struct() {
+    module(TEXTURE).refuses(structure("%int %UniformConstant_sampled"));
+    module(TEXTURE).refuses(array("%UniformConstant_sampled", "%uint_2"));
+    let vertex = module(
+        "OpEntryPoint Vertex %main \"main\" %out; %Vertex = OpTypeStruct %v4float; OpDecorate %Vertex Block
+        OpMemberDecorate %Vertex 0 BuiltIn Position; %out = OpVariable %Output_Vertex Output",
+    );
+    vertex.refuses(structure("%Output_Vertex"));
+    vertex.applies(structure("%Output_int"));
+}

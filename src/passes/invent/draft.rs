@@ -54,11 +54,15 @@ impl<'r, 'a> Draft<'r, 'a> {
         }
     }
 
-    pub(super) fn add_function(mut self) -> Option<Function> {
-        let void = self.module().find_type(Op::TypeVoid, &[]).filter(|_| self.chance(30));
+    /// With `passes_values`, it may have parameters and a result.
+    pub(super) fn add_function(mut self, passes_values: bool) -> Option<Function> {
+        let void = self
+            .module()
+            .find_type(Op::TypeVoid, &[])
+            .filter(|_| !passes_values || self.chance(30));
         self.return_type = void.or_else(|| self.some_type())?;
         let mut signature = vec![self.return_type];
-        for _ in 0..self.run.random.below(4) {
+        for _ in 0..self.run.random.below(if passes_values { 4 } else { 0 }) {
             let ty = self.some_type()?;
             let is_pointer = self.chance(35);
             signature.push(if is_pointer {
@@ -125,8 +129,10 @@ impl<'r, 'a> Draft<'r, 'a> {
     /// Adds an instruction with a result, which comes into scope.
     pub(super) fn emit(&mut self, op: Op, ty: Id, args: &[u32]) -> Option<Value> {
         let is_constant = args.first().is_some_and(|&id| self.module().op_of(id).is_constant());
+        // Drivers evaluate these before anything else, and a fault with aggregates would hide the rest.
+        let percent = if self.module().numeric(ty).is_some() { 70 } else { 5 };
         if is_constant
-            && self.run.tries(Feature::SpecConstants, 70)
+            && self.run.tries(Feature::SpecConstants, percent)
             && let Some(id) = self.run.specialise(op, ty, args)
         {
             return Some(Value { id, ty });

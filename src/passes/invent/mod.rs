@@ -26,10 +26,12 @@ pub(super) fn invent(run: &mut Run) -> Option<()> {
     }
     let helpers = if run.swarm.has_op(Op::FunctionCall) { run.random.below(3) } else { 0 };
     for _ in 0..helpers {
-        let helper = Draft::new(run, &palette, 40).add_function()?;
+        let helper = Draft::new(run, &palette, 40).add_function(true)?;
         palette.callees.push(helper);
     }
-    let root = Draft::new(run, &palette, 160).add_function()?;
+    // Parameters cannot be shrunk away, and the shader's memory has values enough.
+    let passes_values = palette.sources.is_empty() || run.random.chance(15);
+    let root = Draft::new(run, &palette, 160).add_function(passes_values)?;
     call_at(run, root, at, |run, ty| match run.cx.module.is_pointer(ty) {
         true => run.irrelevant_argument(ty, at),
         false => run.member_value(at, ty),

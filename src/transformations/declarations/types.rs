@@ -5,8 +5,11 @@ use crate::analysis::{MAX_MEMBERS, MAX_PARAMETERS};
 use crate::transformations::prelude::*;
 
 /// What no new array or struct may hold.
-const NOT_A_MEMBER: Traits =
-    Traits::NOT_DATA.union(Traits::RUNTIME_ARRAY).union(Traits::BUILT_IN).union(Traits::TOO_DEEP);
+const NOT_A_MEMBER: Traits = Traits::NOT_DATA
+    .union(Traits::RUNTIME_ARRAY)
+    .union(Traits::BUILT_IN)
+    .union(Traits::RESTRICTED_POINTEE)
+    .union(Traits::TOO_DEEP);
 
 fn can_be_member(module: &Module, ty: Id) -> bool {
     !module.holds(ty, NOT_A_MEMBER) && !module.is_block_struct(ty)

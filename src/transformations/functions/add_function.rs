@@ -37,6 +37,12 @@ fn is_supported(m: &Module, inst: Inst) -> bool {
                 !m.id_args(inst).any(|(index, id)| m.is_negative_index(Use { inst, index }, id))
             }
             Op::BranchConditional => m.arg(inst, 1) != m.arg(inst, 2) || m.allows_equal_labels(),
+            Op::Store | Op::CopyMemory => {
+                !m.pointer_of(m.arg(inst, 0)).is_some_and(|(class, _)| {
+                    use StorageClass::*;
+                    matches!(class, UniformConstant | Input | PushConstant | ShaderRecordBufferKHR)
+                })
+            }
             Op::Phi | Op::Select => match m.pointer(ty) {
                 _ if !m.has(Capability::Shader) => true,
                 Some((StorageClass::StorageBuffer, _)) => {

@@ -111,6 +111,17 @@ fn an_invalid_body_is_refused() {
 }
 
 #[test]
+fn a_body_does_not_store_to_read_only_memory() {
+    for class in ["Input", "PushConstant", "UniformConstant"] {
+        let text = format!(
+            "%f = OpFunction %void None %Fn; %a = OpFunctionParameter %{class}_int
+            %f_entry = OpLabel; OpStore %a %int_1; OpReturn; OpFunctionEnd"
+        );
+        module(format!("%Fn = OpTypeFunction %void %{class}_int")).refuses(add(&text));
+    }
+}
+
+#[test]
 fn a_body_keeps_to_the_version_and_capabilities_of_the_module() {
     let fragment = module(FRAGMENT);
     let adding = |body| add(&procedure("%f", body));
