@@ -126,12 +126,17 @@ fn a_chain_of_values_shrinks_to_its_ends() {
     .unwrap();
     // Deleting what lies between would return a constant instead.
     let returns_reversed_bits = |module: &[u8]| {
-        let words = Vec::from_iter(module.chunks(4).map(|word| word[0]));
-        let returned = words.windows(2).find(|pair| pair[0] == Op::ReturnValue as u8);
-        let is_computed = returned.is_some_and(|pair| pair[1] >= 112);
-        Ok(is_computed
-            && count(module, Op::BitReverse) == 1
-            && words.iter().filter(|&&word| word == 112).count() == 2)
+        let mut needed = None;
+        for (op, words) in instructions(module).into_iter().rev() {
+            match (op, &words[..]) {
+                (Op::ReturnValue, &[value]) => needed = Some(value),
+                (Op::Not | Op::SNegate, &[_, result, operand]) if needed == Some(result) => {
+                    needed = Some(operand)
+                }
+                _ => {}
+            }
+        }
+        Ok(needed == Some(112))
     };
     let shrunk =
         shrink(&input.shader, &steps, &ShrinkOptions::default(), returns_reversed_bits).unwrap();
