@@ -4,17 +4,13 @@
 mod checks;
 
 use std::collections::BTreeSet;
-use std::path::Path;
+
 use std::process::Command;
 
-use checks::{Dice, Input};
+use checks::{Dice, corpus};
 use serde_json::{Value, json};
 use spirv::Op;
 use spirv_fuzz::{FuzzOptions, Fuzzer, Length, Shader, ShrinkOptions, Variant, shrink};
-
-fn corpus(name: &str) -> Vec<Input> {
-    checks::inputs(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz_corpus").join(name)).unwrap()
-}
 
 fn invent(shader: &Shader, seed: u32) -> Variant {
     let mut options = FuzzOptions::default();

@@ -4,16 +4,11 @@
 mod checks;
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
-use checks::{Dice, Input};
+use checks::{Dice, Input, corpus};
 use serde_json::json;
 use sha2::{Digest as _, Sha256};
 use spirv_fuzz::{FuzzOptions, Fuzzer, Length, Outcome, Variant};
-
-fn corpus(name: &str) -> Vec<Input> {
-    checks::inputs(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz_corpus").join(name)).unwrap()
-}
 
 /// Checks `per_module` variants of each corpus module, made with all strategies.
 fn for_each_variant(

@@ -44,6 +44,11 @@ pub fn inputs(path: &Path) -> Result<Vec<Input>> {
         .collect()
 }
 
+/// One module of the corpus, or all of them for an empty name.
+pub fn corpus(name: &str) -> Vec<Input> {
+    inputs(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz_corpus").join(name)).unwrap()
+}
+
 pub struct Dice(ChaCha8Rng);
 
 impl Dice {

@@ -60,8 +60,10 @@ impl Draft<'_, '_> {
     fn construction(&mut self, ty: Id) -> Option<Value> {
         let count = self.module().member_count(ty)?;
         // Folders look for a composite that is taken apart and put together again.
-        let original =
-            self.chance(20).then(|| self.twin(ty).and_then(|twin| self.value(twin))).flatten();
+        let original = self
+            .chance(20)
+            .then(|| self.run.twin_type(ty).unwrap_or(ty))
+            .and_then(|twin| self.value(twin));
         let (mut members, mut filled) = (Ids::new(), 0);
         while filled < count {
             let mut member = self.module().member_type(ty, filled)?;
@@ -79,11 +81,6 @@ impl Draft<'_, '_> {
             filled += 1;
         }
         self.emit(Op::CompositeConstruct, ty, &members)
-    }
-
-    /// A type with the same members, which may be the same type.
-    fn twin(&mut self, ty: Id) -> Option<Id> {
-        self.run.twin_type(ty).or(Some(ty))
     }
 
     /// A few insertions in a row, which may overlap or cover the whole.
