@@ -9,8 +9,8 @@
 mod compiler;
 #[path = "../src/campaign/signature.rs"]
 mod signature;
-#[path = "../src/external"]
-mod external {
+#[path = "../src/system"]
+mod system {
     pub mod files;
     pub mod interrupt;
     pub mod process;
@@ -26,8 +26,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, ensure};
 
 use compiler::Compiler;
-use external::validator::{Validator, vulkan_env};
-use external::{files, process};
+use system::validator::{Validator, vulkan_env};
+use system::{files, process};
 use signature::Signature;
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);

@@ -14,28 +14,25 @@
 #![warn(missing_docs)]
 
 mod analysis;
-mod batch;
 mod campaign;
 #[doc(hidden)]
 pub mod cli;
 mod corpus;
-mod diff;
-mod external;
+mod engines;
 mod facts;
-mod force_red;
-mod fuzz;
 mod ir;
+mod parallel;
 mod passes;
 pub mod proto;
 mod random;
-mod replay;
-mod schedule;
+mod scene;
 mod shader;
-mod shrink;
+mod system;
 mod transformations;
+mod vulkan;
 
-pub use fuzz::{FuzzOptions, Fuzzer, Length, Strategy};
-pub use replay::{Replay, ReplayOptions, replay};
+pub use engines::fuzz::{FuzzOptions, Fuzzer, Length, Strategy};
+pub use engines::replay::{Replay, ReplayOptions, replay};
+pub use engines::shrink::{ShrinkOptions, Shrunk, shrink};
 pub use shader::{Shader, Variant};
-pub use shrink::{ShrinkOptions, Shrunk, shrink};
 pub use transformations::{Hazard, Outcome};

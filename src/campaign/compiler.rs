@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 
-use crate::external::files;
-use crate::external::interrupt::{self, Leftover};
-use crate::external::process::{self, Finished};
+use crate::system::files;
+use crate::system::interrupt::{self, Leftover};
+use crate::system::process::{self, Finished};
 
 const INPUT: &str = "{}";
 const OUTPUT: &str = "{out}";

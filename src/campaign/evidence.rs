@@ -9,7 +9,7 @@ use prost::Message as _;
 
 use super::originals::Original;
 use super::target::{Failure, Target};
-use crate::external::{files, messages};
+use crate::system::{files, messages};
 use crate::{ReplayOptions, Shader, Variant};
 
 pub(super) type Files = BTreeMap<&'static str, Vec<u8>>;
@@ -69,10 +69,11 @@ pub(super) fn full(
     let steps = &variant.sequence.transformation;
     let all_but_last = steps.len().saturating_sub(1);
     let options = ReplayOptions::default();
-    let twin = crate::replay::replay_prefix(&original.shader, steps, all_but_last, &options)?;
+    let twin =
+        crate::engines::replay::replay_prefix(&original.shader, steps, all_but_last, &options)?;
     files.insert(TWIN, twin.variant.module);
     let diff =
-        crate::diff::unified(original.shader.module(), Shader::load(&variant.module)?.module());
+        crate::ir::diff::unified(original.shader.module(), Shader::load(&variant.module)?.module());
     files.insert(DIFF, diff.into_bytes());
     let mut described = String::new();
     for step in steps {

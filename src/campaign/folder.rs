@@ -11,7 +11,7 @@ use rustix::io::Errno;
 
 use super::evidence::{self, Files};
 use super::state::{FORMAT, Plan, Run, Sample, State};
-use crate::external::{files, interrupt};
+use crate::system::{files, interrupt};
 
 const STATE_FILE: &str = "state/campaign.json";
 const SAMPLES: &str = "state/samples";

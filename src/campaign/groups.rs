@@ -7,10 +7,10 @@ use anyhow::Result;
 
 use super::signature::Signature;
 use super::state::{Run, Sample};
-use crate::external::files;
 use crate::ir::Op;
 use crate::proto::Transformation;
 use crate::proto::transformation::Transformation as Kind;
+use crate::system::files;
 
 /// Kinds that mostly prepare the ground for others, and so say little about a bug.
 const ENABLERS: [&str; 11] = [

@@ -10,10 +10,10 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use super::signature::one_line;
 use super::state::SetAside;
 use super::target::{Baseline, Driver, Target, Verdict};
-use crate::batch::for_each_in_parallel;
-use crate::external::vulkan::{Inputs, Outcome, Output};
-use crate::external::{files, messages, module_file};
+use crate::parallel::for_each_in_parallel;
 use crate::proto::FactSequence;
+use crate::scene::{Inputs, Outcome, Output};
+use crate::system::{files, messages, module_file};
 use crate::{FuzzOptions, Fuzzer, Shader};
 
 /// Each original holds its own copy of its donors, so many of both would not fit in memory.
@@ -160,7 +160,7 @@ fn run(
     time_limit: Duration,
 ) -> Result<(Inputs, Output)> {
     let inputs = Inputs::derive(shader.module(), facts, &driver.settings)?;
-    match driver.runner(time_limit)?.run(&shader.to_bytes(), &inputs)? {
+    match driver.device().run(&shader.to_bytes(), &inputs, time_limit)? {
         Outcome::Finished(output) => Ok((inputs, output)),
         failure => bail!("{failure}"),
     }

@@ -8,8 +8,8 @@ use super::originals::Original;
 use super::signature::{Kind, Signature};
 use super::state::Stage;
 use super::target::{Failure, Target, Verdict};
+use crate::engines::shrink::{Hooks, NotInteresting, shrink_replayed};
 use crate::proto::Transformation;
-use crate::shrink::{Hooks, NotInteresting, shrink_replayed};
 use crate::{ReplayOptions, ShrinkOptions, Variant};
 
 /// A race may show only now and then, so an original gets this many runs before a variant is blamed.

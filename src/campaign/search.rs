@@ -20,8 +20,8 @@ use super::signature::{Kind, Signature};
 use super::state::{FORMAT, Plan, Run, Sample, Stage, State, Topic};
 use super::target::{Failure, Target, Verdict};
 use crate::Variant;
-use crate::batch::for_each_in_parallel;
-use crate::external::messages;
+use crate::parallel::for_each_in_parallel;
+use crate::system::messages;
 
 const TICK: Duration = Duration::from_millis(250);
 const SAVE_EVERY: Duration = Duration::from_secs(1);

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::external::process::{Ending, Finished};
+use crate::system::process::{Ending, Finished};
 
 const MAX_CHARACTERS: usize = 200;
 

@@ -1,7 +1,7 @@
 //! Apart from `signature.rs`, which a benchmark compiles too.
 
 use super::signature::Signature;
-use crate::external::process::{Ending, Finished};
+use crate::system::process::{Ending, Finished};
 
 const ABORT: Ending = Ending::Signalled(libc::SIGABRT);
 const FAULT: Ending = Ending::Signalled(libc::SIGSEGV);

@@ -6,9 +6,10 @@ use anyhow::Result;
 
 use super::compiler::{Compiler, INPUT_FILE, OUTPUT_FILE};
 use super::signature::{self, Kind, Signature};
-use crate::external::validator::{Validator, vulkan_env};
-use crate::external::vulkan::{Inputs, Outcome, Output, Runner, Settings, Tolerance};
 use crate::ir::Module;
+use crate::scene::Device;
+use crate::scene::{Inputs, Outcome, Output, Settings, Tolerance};
+use crate::system::validator::{Validator, vulkan_env};
 
 /// A run that is merely slow is no hang, so a hang must also outlast this many time limits.
 const HANG_FACTOR: u32 = 3;
@@ -141,7 +142,7 @@ impl Target {
         let of_log = |kind, cause: &str, log: &str| {
             failed(Signature::of_streams(kind, cause, log, ""), format!("{cause}\n{log}"))
         };
-        Ok(match driver.runner(time_limit)?.run(module, inputs)? {
+        Ok(match driver.device().run(module, inputs, time_limit)? {
             Outcome::Finished(found) => match expected.difference(&found, driver.tolerance) {
                 None => Verdict::Passed,
                 Some(difference) => Verdict::Failed(Failure {
@@ -217,7 +218,7 @@ impl Target {
             lines.push(format!("{} --version: {version}", shell_line(compiler.words().take(1))));
         }
         if let Some(driver) = &self.driver {
-            lines.push(format!("device: {}", driver.runner(Duration::from_secs(60))?.device()?));
+            lines.push(format!("device: {}", driver.device().description()?));
         }
         lines.push(match &self.validator {
             Some(validator) => format!("spirv-val: {}", validator.version()),
@@ -229,8 +230,8 @@ impl Target {
 }
 
 impl Driver {
-    pub(super) fn runner(&self, time_limit: Duration) -> Result<Runner> {
-        Runner::new(self.device.clone(), time_limit)
+    pub(super) fn device(&self) -> Box<dyn Device> {
+        Box::new(crate::vulkan::Driver { wanted: self.device.clone() })
     }
 
     /// The flags that make `compare` run a module as we do.

@@ -9,14 +9,14 @@ use anyhow::{Result, ensure};
 
 use super::console::{self, StatusLine, counted};
 use super::report::{self, FolderArgs};
+use super::running::InputArgs;
 use super::validation::ValidatorArgs;
-use super::vulkan::InputArgs;
 use super::{input, values};
 use crate::campaign::{
     self, Compiler, Driver, Event, Folder, Limits, Plan, Search, Shard, Source, Target,
 };
-use crate::external::donor_list;
-use crate::external::vulkan::Tolerance;
+use crate::scene::Tolerance;
+use crate::system::donor_list;
 use crate::{FuzzOptions, Length};
 
 const AFTER_HELP: &str = "Examples:

@@ -9,7 +9,7 @@ use super::console::{self, counted};
 use super::input::Input;
 use super::replay::cannot_replay;
 use super::validation::ValidatorArgs;
-use crate::external::messages;
+use crate::system::messages;
 use crate::{Outcome, ReplayOptions, Shader};
 
 #[derive(clap::Args)]
@@ -53,7 +53,11 @@ impl ExplainArgs {
         writeln!(text, "{total}, {skipped} skipped, {hazards} with a hazard")?;
         if self.diff {
             let variant = Shader::load(&replay.variant.module)?;
-            write!(text, "\n{}", crate::diff::unified(input.shader.module(), variant.module()))?;
+            write!(
+                text,
+                "\n{}",
+                crate::ir::diff::unified(input.shader.module(), variant.module())
+            )?;
         }
         console::print(&text)
     }

@@ -11,7 +11,7 @@ use super::console::{self, StatusLine, counted};
 use super::input::{self, Input};
 use super::output::Output;
 use super::values;
-use crate::external::{donor_list, files, interrupt};
+use crate::system::{donor_list, files, interrupt};
 use crate::{FuzzOptions, Fuzzer, Length, Shader, Strategy, Variant};
 
 #[derive(clap::Args)]

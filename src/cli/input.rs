@@ -6,9 +6,9 @@ use anyhow::{Context as _, Result};
 
 use super::console;
 use crate::Shader;
-use crate::external::messages::{self, FactsFile};
-use crate::external::module_file;
-use crate::external::validator::Validator;
+use crate::system::messages::{self, FactsFile};
+use crate::system::module_file;
+use crate::system::validator::Validator;
 
 pub(super) struct Input {
     pub path: PathBuf,

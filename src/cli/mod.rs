@@ -10,10 +10,10 @@ mod modes;
 mod output;
 mod replay;
 mod report;
+mod running;
 mod shrink;
 mod validation;
 mod values;
-mod vulkan;
 
 use std::process::ExitCode;
 
@@ -48,18 +48,18 @@ enum Command {
     Explain(explain::ExplainArgs),
 
     /// Runs a compute or fragment shader through Vulkan, and prints a digest of its results
-    Run(vulkan::run::Args),
+    Run(running::run::Args),
     /// Runs two shaders on the inputs of the first, and says whether they compute the same
-    Compare(vulkan::compare::Args),
+    Compare(running::compare::Args),
     /// Writes the .facts file for the uniform values that `run` uses
-    Facts(vulkan::facts::Args),
+    Facts(running::facts::Args),
     /// Lists the Vulkan devices
     Devices,
     /// Prints a completion script for a shell
     Completions(manual::CompletionsArgs),
     /// Prints the man page
     Man(manual::ManArgs),
-    #[command(name = crate::external::vulkan::CHILD_COMMAND, hide = true)]
+    #[command(name = crate::vulkan::CHILD_COMMAND, hide = true)]
     VulkanChild { folder: std::path::PathBuf },
 }
 
@@ -78,8 +78,8 @@ impl Cli {
             Command::Run(args) => args.run(),
             Command::Compare(args) => args.run(),
             Command::Facts(args) => args.run(),
-            Command::Devices => vulkan::devices::run(),
-            Command::VulkanChild { folder } => crate::external::vulkan::serve(&folder),
+            Command::Devices => running::devices::run(),
+            Command::VulkanChild { folder } => crate::vulkan::serve(&folder),
         }
     }
 }

@@ -13,7 +13,7 @@ use super::replay::ReplayArgs;
 use super::shrink::{self, ShrinkArgs};
 use super::validation::ValidatorArgs;
 use super::{console, values};
-use crate::force_red::force_render_red;
+use crate::engines::force_red::force_render_red;
 
 #[derive(clap::Args)]
 pub(super) struct ModeArgs {

@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 
 use super::console;
 use super::input::Input;
-use crate::external::validator::Validator;
-use crate::external::variant_files::{self, Kept, Writer};
-use crate::external::{files, messages};
+use crate::engines::replay::replay_prefix;
 use crate::proto::Transformation;
-use crate::replay::replay_prefix;
+use crate::system::validator::Validator;
+use crate::system::variant_files::{self, Kept, Writer};
+use crate::system::{files, messages};
 use crate::{ReplayOptions, Variant};
 
 pub(super) struct Output<'a> {

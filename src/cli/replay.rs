@@ -8,9 +8,9 @@ use anyhow::{Context as _, Result};
 use super::console::{self, counted};
 use super::input::Input;
 use super::output::Output;
-use crate::external::messages;
+use crate::engines::replay::replay_prefix;
 use crate::proto::Transformation;
-use crate::replay::replay_prefix;
+use crate::system::messages;
 use crate::{Hazard, Outcome, ReplayOptions};
 
 #[derive(clap::Args)]

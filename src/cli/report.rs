@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::console::{self, counted};
-use super::vulkan::FINDING;
+use super::running::FINDING;
 use crate::campaign::{self, Folder, Known, Report};
 
 #[derive(clap::Args)]

@@ -13,10 +13,10 @@ use super::console::{self, StatusLine, counted};
 use super::input::Input;
 use super::output::{self, Output};
 use super::{replay, values};
-use crate::external::process::{Ending, Finished};
-use crate::external::test_command::{CandidateFiles, TestCommand};
-use crate::external::{files, interrupt, messages};
-use crate::shrink::{Hooks, NotInteresting, shrink_replayed};
+use crate::engines::shrink::{Hooks, NotInteresting, shrink_replayed};
+use crate::system::process::{Ending, Finished};
+use crate::system::test_command::{CandidateFiles, TestCommand};
+use crate::system::{files, interrupt, messages};
 use crate::{ReplayOptions, Shader, ShrinkOptions, Shrunk, Variant};
 
 #[derive(clap::Args)]

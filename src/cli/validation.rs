@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::console;
-use crate::external::validator::Validator;
+use crate::system::validator::Validator;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Validation")]

@@ -8,6 +8,7 @@
 mod arena;
 mod constants;
 mod decorations;
+pub(crate) mod diff;
 mod disassemble;
 mod dominators;
 mod edit;

@@ -3,9 +3,9 @@
 use super::Sites;
 use super::prelude::*;
 use super::swarm::Swarm;
-use crate::Shader;
 use crate::proto::Transformation;
 use crate::random::Random;
+use crate::shader::Shader;
 use crate::transformations::Transform;
 
 /// A bound above this leaves too few ids, so fresh ones are sought in the gaps below it.

@@ -1,0 +1,97 @@
+//! The commands that run shaders: `run`, `compare`, `facts` and `devices`.
+
+pub(super) mod compare;
+pub(super) mod devices;
+pub(super) mod facts;
+mod options;
+pub(super) mod run;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail};
+
+use super::console;
+use super::validation::ValidatorArgs;
+use crate::ir::Module;
+use crate::scene::{Inputs, Outcome, Settings};
+use crate::system::validator::{Validator, vulkan_env};
+use crate::system::{files, messages, module_file};
+pub(super) use options::{DeviceArgs, InputArgs};
+
+/// The exit status when the driver fails, or two results differ.
+pub(super) const FINDING: u8 = 2;
+
+/// The flags that `run` and `compare` share.
+#[derive(clap::Args)]
+struct RunOptions {
+    #[command(flatten)]
+    inputs: InputArgs,
+    #[command(flatten)]
+    device: DeviceArgs,
+    #[command(flatten)]
+    validation: ValidatorArgs,
+}
+
+/// A module that was named on the command line.
+struct Subject {
+    path: PathBuf,
+    bytes: Vec<u8>,
+    module: Module,
+}
+
+impl Subject {
+    /// A driver may do anything with an invalid module, so that would be a false alarm.
+    fn load(path: &Path, validator: Option<&Validator>) -> Result<Self> {
+        let bytes = module_file::read(path)?;
+        let module = Module::from_bytes(&bytes)
+            .with_context(|| format!("'{}' is not a SPIR-V module", path.display()))?;
+        crate::analysis::verify(&module)
+            .with_context(|| format!("'{}' is invalid", path.display()))?;
+        if let Some(mut validator) = validator.cloned() {
+            validator.target_env.get_or_insert_with(|| vulkan_env(&bytes).to_owned());
+            validator.check(&bytes).with_context(|| format!("'{}' is invalid", path.display()))?;
+        }
+        Ok(Self { path: path.to_owned(), bytes, module })
+    }
+
+    fn cannot_run(&self) -> String {
+        format!("cannot run '{}'", self.path.display())
+    }
+
+    /// The inputs, with the uniform values of the facts beside the module.
+    fn inputs(&self, settings: &Settings) -> Result<Inputs> {
+        let is_file = !files::is_standard_stream(&self.path);
+        let file = if is_file { messages::read_facts_beside(&self.path)? } else { None };
+        let facts = file.map(|file| file.facts).unwrap_or_default();
+        let inputs =
+            Inputs::derive(&self.module, &facts, settings).with_context(|| self.cannot_run())?;
+        if inputs.ignored_facts() > 0 {
+            console::warning(format_args!(
+                "ignored {} in '{}': each fits no uniform, or contradicts an earlier one",
+                console::counted(inputs.ignored_facts(), "fact"),
+                messages::facts_path(&self.path).display(),
+            ));
+        }
+        Ok(inputs)
+    }
+
+    /// What the device does not support is an error here.
+    fn run(&self, device: &DeviceArgs, inputs: &Inputs) -> Result<Outcome> {
+        let outcome = device.device().run(&self.bytes, inputs, device.timeout);
+        match outcome.with_context(|| self.cannot_run())? {
+            Outcome::Unsupported(reason) => bail!("{}: {reason}", self.cannot_run()),
+            outcome => Ok(outcome),
+        }
+    }
+}
+
+fn show_log(outcome: &Outcome) {
+    if !outcome.log().is_empty() {
+        console::note(outcome.log());
+    }
+}
+
+/// Keeps a picture or JSON from replacing a module by a slip.
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}

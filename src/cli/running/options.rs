@@ -1,0 +1,79 @@
+//! The flags that choose a device, and those that shape a run.
+
+use std::time::Duration;
+
+use crate::cli::values::parse_duration;
+use crate::scene::Device;
+use crate::scene::{MAX_SIZE, Settings};
+use crate::vulkan::Driver;
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct DeviceArgs {
+    /// The Vulkan device, by its index or a part of its name [default: the first]
+    #[arg(long, value_name = "DEVICE")]
+    device: Option<String>,
+    /// How long the driver may take for one run, such as 30s or 2m
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = parse_duration)]
+    pub timeout: Duration,
+}
+
+impl DeviceArgs {
+    pub fn device(&self) -> Box<dyn Device> {
+        Box::new(Driver { wanted: self.device.clone() })
+    }
+}
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct InputArgs {
+    /// The entry point [default: the first compute or fragment one]
+    #[arg(long, value_name = "NAME")]
+    entry_point: Option<String>,
+    /// The number of compute workgroups [default: 2x1x1]
+    #[arg(long, value_name = "X[xY[xZ]]", value_parser = parse_workgroups)]
+    workgroups: Option<[u32; 3]>,
+    /// The size of the picture and of storage images [default: 16x16]
+    #[arg(long, value_name = "W[xH]", value_parser = parse_size)]
+    size: Option<[u32; 2]>,
+    /// Sets the specialization constant with this SpecId; may be repeated
+    #[arg(long, value_name = "ID=VALUE", value_parser = parse_constant)]
+    spec_constant: Vec<(u32, String)>,
+}
+
+impl InputArgs {
+    pub fn settings(&self) -> Settings {
+        let defaults = Settings::default();
+        Settings {
+            entry_point: self.entry_point.clone(),
+            workgroups: self.workgroups.unwrap_or(defaults.workgroups),
+            size: self.size.unwrap_or(defaults.size),
+            specialization: self.spec_constant.clone(),
+        }
+    }
+}
+
+fn dimensions(text: &str, largest: u32) -> Option<Vec<u32>> {
+    let dimension = |part: &str| part.parse().ok().filter(|n| (1..=largest).contains(n));
+    text.split(['x', ',']).map(dimension).collect()
+}
+
+fn parse_workgroups(text: &str) -> Result<[u32; 3], &'static str> {
+    match dimensions(text, u32::MAX).as_deref() {
+        Some(&[x]) => Ok([x, 1, 1]),
+        Some(&[x, y]) => Ok([x, y, 1]),
+        Some(&[x, y, z]) => Ok([x, y, z]),
+        _ => Err("expected one to three numbers above zero, such as 4 or 4x2x1"),
+    }
+}
+
+fn parse_size(text: &str) -> Result<[u32; 2], String> {
+    match dimensions(text, MAX_SIZE).as_deref() {
+        Some(&[side]) => Ok([side; 2]),
+        Some(&[width, height]) => Ok([width, height]),
+        _ => Err(format!("expected one or two numbers from 1 to {MAX_SIZE}, such as 64 or 64x32")),
+    }
+}
+
+fn parse_constant(text: &str) -> Result<(u32, String), &'static str> {
+    let parts = text.split_once('=').and_then(|(id, value)| Some((id.parse().ok()?, value.into())));
+    parts.ok_or("expected a SpecId and a value, such as 0=3, 1=0.5 or 2=true")
+}

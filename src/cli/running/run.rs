@@ -1,0 +1,56 @@
+//! `spirv-fuzz run`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result, ensure};
+
+use super::{FINDING, RunOptions, Subject, has_extension, show_log};
+use crate::cli::console;
+use crate::scene::{Outcome, Output};
+use crate::system::files;
+
+#[derive(clap::Args)]
+#[command(after_help = "Exit status: 0 if it ran; 2 if the driver crashed, hung or rejected the \
+    module; 1 on any other error.")]
+pub(in crate::cli) struct Args {
+    /// A compute or fragment shader; its uniforms come from the .facts file beside it
+    module: PathBuf,
+    /// Saves the results as FILE.json, or the picture as FILE.png
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    options: RunOptions,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        if let Some(path) = &self.output {
+            let is_known = has_extension(path, "png") || has_extension(path, "json");
+            ensure!(is_known, "the output '{}' must end in .png or .json", path.display());
+        }
+        let subject = Subject::load(&self.module, self.options.validation.validator().as_ref())?;
+        let inputs = subject.inputs(&self.options.inputs.settings())?;
+        let outcome = subject.run(&self.options.device, &inputs)?;
+        show_log(&outcome);
+        console::print(&format!("{outcome}\n"))?;
+        let Outcome::Finished(output) = outcome else { return Ok(FINDING.into()) };
+        if output.is_empty() {
+            console::note("the shader has no buffer or image to write to");
+        }
+        if let Some(path) = &self.output {
+            save(&output, path)?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn save(output: &Output, path: &Path) -> Result<()> {
+    if has_extension(path, "json") {
+        return files::write_atomically(path, output.to_json().as_bytes());
+    }
+    let picture = output.to_png()?.with_context(|| {
+        format!("cannot write '{}': the shader writes no image; use .json", path.display())
+    })?;
+    files::write_atomically(path, &picture)
+}

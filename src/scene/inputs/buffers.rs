@@ -1,0 +1,134 @@
+//! Fills uniform buffers, storage buffers, push constants and what their pointers lead to.
+
+use anyhow::{Result, ensure};
+
+use super::Builder;
+use super::defaults::{Filling, RUNTIME_LENGTH};
+use super::layout::{Content, Walk};
+use crate::ir::{Capability, EntryPoint, Id, Op, StorageClass};
+use crate::scene::output::{Field, Layout};
+use crate::scene::setup::{Buffer, Resource, Slot, Work};
+
+/// Where facts find a block of the Uniform storage class.
+pub(super) struct FactRoot {
+    pub slot: Slot,
+    /// The block's index, if it is in an array.
+    pub element: Option<u32>,
+    /// Whether facts can name the block, and it keeps its values throughout the run.
+    pub is_constant: bool,
+}
+
+impl Builder<'_> {
+    pub(super) fn add_buffer(&mut self, buffer: Buffer) -> Result<usize> {
+        self.reserve(buffer.bytes.len())?;
+        self.scene.buffers.push(buffer);
+        Ok(self.scene.buffers.len() - 1)
+    }
+
+    /// Adds a buffer that holds a `ty`. With a name, its final contents are a result.
+    pub(super) fn add_block(
+        &mut self,
+        ty: Id,
+        filling: Filling,
+        root: Option<FactRoot>,
+        name: Option<String>,
+    ) -> Result<usize> {
+        let index = self.add_buffer(Buffer::default())?;
+        self.fill(index, ty, filling, root, name)?;
+        while let Some((pointee, ty)) = self.unfilled.pop_first() {
+            let earlier = self.pointees.len() - self.unfilled.len() - 1;
+            self.fill(pointee, ty, Filling::Data, None, Some(format!("pointee {earlier}")))?;
+        }
+        Ok(index)
+    }
+
+    pub(super) fn add_push_constants(&mut self, entry_point: &EntryPoint) -> Result<()> {
+        ensure!(!self.makes_pointers(), "it turns integers into buffer addresses");
+        let variables = self.variables(entry_point);
+        if let Some(block) = variables.iter().find(|v| v.class == StorageClass::PushConstant) {
+            let buffer = self.add_block(block.pointee, Filling::Parameters, None, None)?;
+            self.scene.push_constants = Some(buffer);
+        }
+        Ok(())
+    }
+
+    /// We cannot tell which integers are meant as addresses, and a wrong one crashes the driver.
+    fn makes_pointers(&self) -> bool {
+        let module = self.module;
+        let insts = module.functions().iter().flat_map(|&function| module.body(function));
+        let is_address = |id| module.pointer_of(id).is_some();
+        // Arithmetic on an address that came from a pointer stays near a real buffer.
+        let converts = |from_pointer: bool| {
+            insts.clone().any(|inst| {
+                matches!(module.op(inst), Op::ConvertUToPtr | Op::ConvertPtrToU | Op::Bitcast)
+                    && is_address(module.arg(inst, 0)) == from_pointer
+                    && is_address(module.id(inst)) != from_pointer
+            })
+        };
+        module.has(Capability::PhysicalStorageBufferAddresses) && converts(false) && !converts(true)
+    }
+
+    /// Long enough for each invocation to have an element.
+    pub(super) fn runtime_length(&self) -> u32 {
+        let invocations = match &self.scene.work {
+            Work::Dispatch { groups, local_size } => {
+                groups.iter().chain(local_size).fold(1, |all, &n| n.saturating_mul(all))
+            }
+            Work::Draw(draw) => draw.size[0] * draw.size[1],
+        };
+        invocations.clamp(RUNTIME_LENGTH, 1 << 16)
+    }
+
+    fn fill(
+        &mut self,
+        index: usize,
+        ty: Id,
+        filling: Filling,
+        root: Option<FactRoot>,
+        name: Option<String>,
+    ) -> Result<()> {
+        let (mut bytes, mut fields, mut pointers) = (Vec::new(), Vec::new(), Vec::new());
+        let first_ordinal = root.as_ref().and_then(|root| root.element).unwrap_or(0) as usize;
+        let walk = Walk::new(self.module, &self.constants, self.runtime_length());
+        let facts = &mut self.facts;
+        walk.leaves(ty, &mut |leaf| {
+            let size = if let Content::Number(number) = leaf.content { number.size } else { 8 };
+            bytes.resize(bytes.len().max((leaf.offset + size).next_multiple_of(4)), 0);
+            let number = match leaf.content {
+                Content::Pointer(pointee) => return pointers.push((leaf.offset, pointee)),
+                Content::Number(number) => number,
+            };
+            let mut bits = filling.bits(number, &leaf, first_ordinal + fields.len());
+            if let Some(root) = &root {
+                let path: Vec<u32> = root.element.iter().chain(leaf.path).copied().collect();
+                bits = facts.take(root.slot, &path, number).unwrap_or(bits);
+                if root.is_constant && leaf.is_counted {
+                    facts.state(root.slot, path, number, bits);
+                }
+            }
+            number.store(&mut bytes, leaf.offset, bits);
+            fields.push(Field { offset: leaf.offset, number });
+        })?;
+        // Vulkan has no empty buffers.
+        bytes.resize(bytes.len().max(4), 0);
+        self.reserve(bytes.len() + size_of_val(&fields[..]))?;
+        let pointers = pointers.into_iter().map(|(offset, to)| Ok((offset, self.pointee(to)?)));
+        let pointers = pointers.collect::<Result<_>>()?;
+        self.scene.buffers[index] = Buffer { bytes, pointers, texel_format: None };
+        if let Some(name) = name {
+            self.add_result(Resource::Buffer(index), name, Layout::Fields(fields.into()));
+        }
+        Ok(())
+    }
+
+    /// One buffer serves all pointers to a type, so a linked structure becomes a cycle.
+    fn pointee(&mut self, ty: Id) -> Result<usize> {
+        if let Some(&index) = self.pointees.get(&ty) {
+            return Ok(index);
+        }
+        let index = self.add_buffer(Buffer::default())?;
+        self.pointees.insert(ty, index);
+        self.unfilled.insert(index, ty);
+        Ok(index)
+    }
+}

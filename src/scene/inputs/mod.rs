@@ -1,0 +1,251 @@
+//! Derives everything that a run needs from a module. Nothing here calls Vulkan.
+
+mod buffers;
+mod defaults;
+mod descriptors;
+mod fragment;
+mod images;
+mod layout;
+mod specialization;
+mod uniform_facts;
+mod vertex_shader;
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use rustc_hash::FxHashMap;
+use spirv::{BuiltIn, ExecutionMode};
+
+use super::output::{Layout, Output, Written};
+use super::setup::{DescriptorKind, Draw, Resource, Scene, Work};
+use crate::ir::{Decoration, EntryPoint, ExecutionModel, Id, Module, Op, Section, StorageClass};
+use crate::proto::FactSequence;
+use specialization::Constants;
+use uniform_facts::UniformFacts;
+
+/// The largest width or height of a picture.
+pub(crate) const MAX_SIZE: u32 = 2048;
+/// Vulkan promises 4,096 allocations, and an image takes two.
+const MAX_RESOURCES: usize = 2000;
+const MAX_BYTES: usize = 1 << 29;
+
+/// The choices that a module leaves open.
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    /// By default, the first compute or fragment entry point.
+    pub entry_point: Option<String>,
+    pub workgroups: [u32; 3],
+    /// Of the targets and storage images; at most [`MAX_SIZE`].
+    pub size: [u32; 2],
+    /// SpecIds, each with a value that is read according to the constant's type.
+    pub specialization: Vec<(u32, String)>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let specialization = Vec::new();
+        Self { entry_point: None, workgroups: [2, 1, 1], size: [16, 16], specialization }
+    }
+}
+
+/// The pipeline and input values of an original, on which its variants run too.
+#[derive(Clone)]
+pub(crate) struct Inputs {
+    pub(crate) scene: Scene,
+    /// The name and layout of each of the scene's results.
+    results: Vec<(String, Layout)>,
+    facts: FactSequence,
+    ignored_facts: usize,
+    settings: Settings,
+    /// The locations that the vertex shader feeds.
+    varyings: Vec<u32>,
+}
+
+impl Inputs {
+    /// Uniforms take their values from `facts`. An error says why the module cannot be run.
+    pub(crate) fn derive(
+        module: &Module,
+        facts: &FactSequence,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let entry_point = choose_entry_point(module, settings.entry_point.as_deref())?;
+        let mut builder = Builder::new(module, facts, settings)?;
+        let mut varyings = Vec::new();
+        builder.scene.entry_point = entry_point.name.clone();
+        builder.scene.work = match entry_point.model {
+            Some(ExecutionModel::GLCompute) => {
+                let local_size = builder.local_size(entry_point)?;
+                Work::Dispatch { groups: settings.workgroups, local_size }
+            }
+            _ => {
+                let (vertex_shader, fed) = vertex_shader::feeding(&builder, entry_point)?;
+                varyings = fed;
+                Work::Draw(Draw { vertex_shader, ..builder.add_targets(entry_point)? })
+            }
+        };
+        builder.add_descriptors(entry_point)?;
+        builder.add_push_constants(entry_point)?;
+        let Builder { scene, results, facts, .. } = builder;
+        let settings = Settings { entry_point: Some(entry_point.name.clone()), ..settings.clone() };
+        let (facts, ignored_facts) = facts.finish();
+        Ok(Self { scene, results, facts, ignored_facts, settings, varyings })
+    }
+
+    /// The facts that hold when a module runs on these inputs.
+    pub(crate) fn facts(&self) -> &FactSequence {
+        &self.facts
+    }
+
+    /// How many of the given uniform facts name no uniform, or contradict an earlier fact.
+    pub(crate) fn ignored_facts(&self) -> usize {
+        self.ignored_facts
+    }
+
+    /// Checks that `other` asks for nothing that these inputs lack. A variant never does.
+    pub(crate) fn check_fit(&self, other: &Module) -> Result<()> {
+        let mut settings = self.settings.clone();
+        // An optimiser may have removed a constant.
+        let declared = specialization::declared(other);
+        settings.specialization.retain(|(id, _)| declared.iter().any(|(found, _)| found == id));
+        let theirs = Self::derive(other, &FactSequence::default(), &settings)?;
+        let (ours, wanted) = (&self.scene, &theirs.scene);
+        let is_draw = |scene: &Scene| matches!(scene.work, Work::Draw(_));
+        ensure!(is_draw(ours) == is_draw(wanted), "its entry point is of another stage");
+        for (slot, wanted) in &wanted.bindings {
+            use DescriptorKind::*;
+            let fits = ours.bindings.get(slot).is_some_and(|given| {
+                let is_half = matches!(wanted.kind, Sampler | SampledImage);
+                given.count >= wanted.count
+                    && (given.kind == wanted.kind || is_half && given.kind == CombinedImageSampler)
+            });
+            ensure!(fits, "it needs another resource at {slot}");
+        }
+        let push_size = |scene: &Scene| scene.push_constants.map(|i| scene.buffers[i].bytes.len());
+        ensure!(push_size(wanted) <= push_size(ours), "it needs more push constants");
+        match theirs.varyings.iter().find(|location| !self.varyings.contains(location)) {
+            Some(location) => bail!("it needs another input at location {location}"),
+            None => Ok(()),
+        }
+    }
+
+    /// Labels the bytes that the driver left in the results.
+    pub(crate) fn output(&self, contents: Vec<Vec<u8>>) -> Output {
+        let written = self.results.iter().cloned().zip(contents);
+        Output(written.map(|((name, layout), bytes)| Written { name, layout, bytes }).collect())
+    }
+}
+
+fn choose_entry_point<'a>(module: &'a Module, name: Option<&str>) -> Result<&'a EntryPoint> {
+    use ExecutionModel::{Fragment, GLCompute};
+    let mut named = module.entry_points().iter().filter(|e| name.is_none_or(|n| e.name == n));
+    let first = named.clone().next().with_context(|| match name {
+        Some(name) => format!("it has no entry point named {name:?}"),
+        None => "it has no entry point".to_owned(),
+    })?;
+    named.find(|entry| matches!(entry.model, Some(Fragment | GLCompute))).with_context(|| {
+        let stage = first.model.map_or("unknown".to_owned(), |model| format!("{model:?}"));
+        format!("its stage is {stage}, and only compute and fragment shaders can be run")
+    })
+}
+
+/// A global variable.
+#[derive(Clone, Copy)]
+struct Variable {
+    id: Id,
+    class: StorageClass,
+    pointee: Id,
+}
+
+struct Builder<'a> {
+    module: &'a Module,
+    settings: &'a Settings,
+    constants: Constants<'a>,
+    facts: UniformFacts,
+    scene: Scene,
+    results: Vec<(String, Layout)>,
+    /// The buffer that every physical pointer to a type leads to.
+    pointees: FxHashMap<Id, usize>,
+    /// The pointees that are not filled yet, by buffer.
+    unfilled: BTreeMap<usize, Id>,
+    bytes: usize,
+}
+
+impl<'a> Builder<'a> {
+    fn new(module: &'a Module, facts: &FactSequence, settings: &'a Settings) -> Result<Self> {
+        let constants = Constants::new(module, &settings.specialization)?;
+        Ok(Self {
+            module,
+            settings,
+            scene: Scene { specialization: constants.encoded(), ..Scene::default() },
+            constants,
+            facts: UniformFacts::new(facts),
+            results: Vec::new(),
+            pointees: FxHashMap::default(),
+            unfilled: BTreeMap::new(),
+            bytes: 0,
+        })
+    }
+
+    fn variable(&self, id: Id) -> Option<Variable> {
+        self.module.def_as(id, Op::Variable)?;
+        let (class, pointee) = self.module.pointer_of(id)?;
+        Some(Variable { id, class, pointee })
+    }
+
+    /// The global variables. Those of this entry point come first, so that they win a shared slot.
+    fn variables(&self, entry_point: &EntryPoint) -> Vec<Variable> {
+        let module = self.module;
+        let ids = module.section(Section::Globals).map(|inst| module.id(inst));
+        let mut variables: Vec<_> = ids.filter_map(|id| self.variable(id)).collect();
+        let interface = module.interface(entry_point);
+        variables.sort_by_cached_key(|v| (!interface.contains(&v.id), !self.is_used(v.id)));
+        variables
+    }
+
+    fn is_used(&self, id: Id) -> bool {
+        self.module.uses(id).any(|used| self.module.block_of(used.inst).is_some())
+    }
+
+    fn is_built_in(&self, id: Id, built_in: BuiltIn) -> bool {
+        self.module.decoration_value(id, Decoration::BuiltIn) == Some(built_in as u32)
+    }
+
+    fn local_size(&self, entry_point: &EntryPoint) -> Result<[u32; 3]> {
+        let module = self.module;
+        let evaluate = |ids: &[Id]| ids.iter().map(|&id| self.constants.count(id)).collect();
+        let mut globals = module.section(Section::Globals).map(|inst| module.id(inst));
+        let built_in = globals.find(|&id| self.is_built_in(id, BuiltIn::WorkgroupSize));
+        let mut modes = module.section(Section::Preamble).filter_map(|inst| {
+            match (module.op(inst), module.args(inst)) {
+                (Op::ExecutionMode | Op::ExecutionModeId, [function, mode, size @ ..])
+                    if *function == entry_point.function =>
+                {
+                    match ExecutionMode::from_u32(*mode)? {
+                        ExecutionMode::LocalSize => Some(Ok(size.to_vec())),
+                        ExecutionMode::LocalSizeId => Some(evaluate(size)),
+                        _ => None,
+                    }
+                }
+                _ => None,
+            }
+        });
+        let size = built_in.and_then(|id| module.constituents(id)).map(|ids| evaluate(&ids));
+        let size: Option<Vec<u32>> = size.or_else(|| modes.next()).transpose()?;
+        let size = size.and_then(|size| <[u32; 3]>::try_from(size).ok());
+        size.filter(|size| !size.contains(&0)).context("it has no usable workgroup size")
+    }
+
+    /// Accounts for one more resource, before its memory is taken.
+    fn reserve(&mut self, bytes: usize) -> Result<()> {
+        self.bytes = self.bytes.saturating_add(bytes);
+        ensure!(self.bytes <= MAX_BYTES, "its resources need over {} MiB", MAX_BYTES >> 20);
+        let count = self.scene.buffers.len() + self.scene.images.len();
+        ensure!(count < MAX_RESOURCES, "it needs over {MAX_RESOURCES} buffers and images");
+        Ok(())
+    }
+
+    fn add_result(&mut self, resource: Resource, name: String, layout: Layout) {
+        self.scene.results.push(resource);
+        self.results.push((name, layout));
+    }
+}
