@@ -26,9 +26,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, ensure};
 
 use compiler::Compiler;
+use signature::Signature;
 use system::validator::{Validator, vulkan_env};
 use system::{files, process};
-use signature::Signature;
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 

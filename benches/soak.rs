@@ -1,7 +1,7 @@
 //! Checks many variants: `cargo bench --bench soak -- --runs 20000 FOLDER...`
 
-#[path = "../tests/common/checks.rs"]
-mod checks;
+#[path = "../tests/common/mod.rs"]
+mod common;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -9,8 +9,8 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use anyhow::{Context as _, Result, ensure};
-use checks::{Dice, Input};
 use clap::Parser;
+use common::checks::{self, Dice, Input};
 use prost::Message as _;
 use spirv_fuzz::{FuzzOptions, Fuzzer, Outcome, Shader, Variant};
 

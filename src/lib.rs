@@ -10,11 +10,19 @@
 //! assert_eq!(again.variant.module, variant.module);
 //! # anyhow::Ok(())
 //! ```
+//!
+//! [`shrink`] cuts a sequence down to the steps that a failure needs, [`explain`] says what they do,
+//! and [`corpus`] has shaders to start from. `examples/fuzz_a_compiler.rs` puts them together.
+//! None of this needs the default feature, `cli`, which builds the program.
 
 #![warn(missing_docs)]
+// The lower layers have helpers that only the program uses. The default build finds real dead code.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod analysis;
+#[cfg(feature = "cli")]
 mod campaign;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod corpus;
@@ -25,12 +33,17 @@ mod parallel;
 mod passes;
 pub mod proto;
 mod random;
+#[cfg(feature = "cli")]
 mod scene;
 mod shader;
+#[cfg(feature = "cli")]
 mod system;
 mod transformations;
+#[cfg(feature = "cli")]
 mod vulkan;
 
+pub use corpus::{CorpusShader, corpus};
+pub use engines::explain::{ExplainedStep, Explanation, explain};
 pub use engines::fuzz::{FuzzOptions, Fuzzer, Length, Strategy};
 pub use engines::replay::{Replay, ReplayOptions, replay};
 pub use engines::shrink::{ShrinkOptions, Shrunk, shrink};

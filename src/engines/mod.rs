@@ -1,5 +1,6 @@
 //! What the product does with modules and sequences, in memory.
 
+pub(crate) mod explain;
 pub(crate) mod force_red;
 pub(crate) mod fuzz;
 pub(crate) mod replay;

@@ -1,10 +1,5 @@
 //! The properties that every variant must have. The tests check a sample; the soak checks many.
 
-// The tests and the soak use different parts.
-#![allow(dead_code)]
-
-mod environments;
-
 use std::fs;
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
@@ -20,14 +15,15 @@ use spirv_fuzz::{
     FuzzOptions, Fuzzer, Outcome, Replay, ReplayOptions, Shader, Strategy, Variant, replay,
 };
 
-const PROGRAM: &str = env!("CARGO_BIN_EXE_spirv-fuzz");
+use super::environments;
 
 pub struct Input {
     pub path: PathBuf,
     pub shader: Shader,
     /// The SPIR-V version is 1 point this.
     pub minor_version: u8,
-    digest: OnceLock<Option<Vec<u8>>>,
+    /// What `run` prints for it, once that has been asked.
+    pub(super) digest: OnceLock<Option<Vec<u8>>>,
 }
 
 /// The modules in a folder, with their facts, in order of name; or the one module at `path`.
@@ -156,33 +152,6 @@ impl Input {
         let module = self.replay(&steps)?.variant.module;
         if carries_code { Ok(()) } else { self.check_valid(&module) }
     }
-
-    /// Runs the original and a variant on Vulkan, and says how they differ if they do.
-    pub fn check_behaviour(&self, module: &[u8], tolerance: &str) -> Result<()> {
-        let file = tempfile::NamedTempFile::new()?;
-        fs::write(&file, module)?;
-        // Equal digests settle it with one run of the driver instead of two.
-        if self
-            .digest
-            .get_or_init(|| digest(&self.path))
-            .as_ref()
-            .is_some_and(|own| digest(file.path()).as_ref() == Some(own))
-        {
-            return Ok(());
-        }
-        let mut command = Command::new(PROGRAM);
-        command.arg("compare").args([&self.path, file.path()]);
-        let output = command.args(["--tolerance", tolerance, "--skip-validation"]).output()?;
-        let said = [output.stdout, output.stderr].concat();
-        ensure!(output.status.success(), "compare: {:.400}", String::from_utf8_lossy(&said));
-        Ok(())
-    }
-}
-
-fn digest(module: &Path) -> Option<Vec<u8>> {
-    let output =
-        Command::new(PROGRAM).arg("run").arg(module).arg("--skip-validation").output().ok()?;
-    output.status.success().then_some(output.stdout)
 }
 
 /// Changes one number, flag or list somewhere inside a message.

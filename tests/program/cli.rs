@@ -1,10 +1,8 @@
 //! Fuzzing, replaying and explaining through the program.
 
-mod common;
-
 use std::fs::{self, File};
 
-use common::{Run, Sandbox, corpus};
+use crate::sandbox::{Run, Sandbox, corpus};
 
 /// For `empty_main`. The second step is skipped, since its type does not exist.
 const THREE_STEPS: &str = r#"{"transformation": [

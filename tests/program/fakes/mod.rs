@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use crate::common::Sandbox;
+use crate::sandbox::Sandbox;
 
 /// Short variants keep the tests quick. Invented code would be a second source of hints.
 pub const CAMPAIGN: &str =

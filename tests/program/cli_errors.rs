@@ -1,8 +1,6 @@
 //! Wrong arguments and bad files get status 1 and a message that names the cause.
 
-mod common;
-
-use common::{Run, Sandbox, corpus};
+use crate::sandbox::{Run, Sandbox, corpus};
 
 const FLOAT_AND_CONSTANTS: &str = r#"{"transformation": [
   {"addTypeFloat": {"freshId": 100, "width": 32}},

@@ -1,12 +1,11 @@
 //! `run`, `compare`, `facts` and `devices`, on Debian's lavapipe (the package mesa-vulkan-drivers).
 //! The shaders are compiled with `glslangValidator` (the package glslang-tools).
 
-mod common;
-
 use std::path::PathBuf;
 
-use common::{Run, Sandbox, corpus, lavapipe};
 use serde_json::{Value, json};
+
+use crate::sandbox::{Run, Sandbox, corpus, lavapipe};
 
 const WORDS: &str = "layout(local_size_x = 1) in;
     layout(binding = 1, std430) buffer Data { uint words[256]; };";

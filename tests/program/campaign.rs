@@ -1,14 +1,12 @@
 //! What a campaign finds in fake compilers, and what it does not take for a finding.
 
-mod common;
-mod fakes;
-
 use std::path::Path;
 use std::process::Command;
 
-use common::{PROGRAM, Run, Sandbox};
-use fakes::{CAMPAIGN, Campaigns as _, HAS_HINT, HAS_INLINE, with_compiler};
 use serde_json::Value;
+
+use crate::fakes::{CAMPAIGN, Campaigns as _, HAS_HINT, HAS_INLINE, with_compiler};
+use crate::sandbox::{PROGRAM, Run, Sandbox};
 
 fn campaign(sandbox: &Sandbox, rest: &str) -> Run {
     sandbox.run(&format!("{CAMPAIGN} -o bugs --count 40 {rest}"))
@@ -20,7 +18,7 @@ fn reproduce(sandbox: &Sandbox, (finding, folder): &(Value, String)) -> Run {
     let mut shell = Command::new("sh");
     shell.args(["-c", finding["reproduction"].as_str().unwrap()]).current_dir(sandbox.path(folder));
     shell.env("PATH", format!("{own}:{}", std::env::var("PATH").unwrap()));
-    Run::of(shell.env("VK_ICD_FILENAMES", common::lavapipe()))
+    Run::of(shell.env("VK_ICD_FILENAMES", crate::sandbox::lavapipe()))
 }
 
 #[test]
@@ -110,7 +108,8 @@ fn a_wrong_result_comes_with_pictures() {
     ));
     let args = format!("{CAMPAIGN} -o bugs --count 16 --vulkan --size 12 -- ./cc {{}} {{out}}");
     let mut command = sandbox.command();
-    Run::of(command.env("VK_ICD_FILENAMES", common::lavapipe()).args(args.split(' '))).status(2);
+    Run::of(command.env("VK_ICD_FILENAMES", crate::sandbox::lavapipe()).args(args.split(' ')))
+        .status(2);
     let found = sandbox.only_finding();
     assert_eq!(found.0["signature"], "wrong result: differs from the original");
     // Other steps stay if they made the block that gets the hint.
@@ -128,7 +127,7 @@ fn a_driver_is_tested_on_the_originals_that_it_can_run() {
     sandbox.add_shader("jointed", "shaders/vertex");
     let args = format!("{CAMPAIGN} -o bugs --count 6 --vulkan");
     let mut command = sandbox.command();
-    command.env("VK_ICD_FILENAMES", common::lavapipe()).args(args.split(' '));
+    command.env("VK_ICD_FILENAMES", crate::sandbox::lavapipe()).args(args.split(' '));
     Run::of(&mut command).success().says("set aside 'vertex.spv': its stage is Vertex");
     let report = sandbox.report("bugs");
     assert_eq!(report["variants"], 6);

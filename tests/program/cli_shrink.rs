@@ -1,11 +1,10 @@
 //! `--shrink`, with shell scripts for tests.
 
-mod common;
-
 use std::os::unix::process::ExitStatusExt as _;
 
-use common::Sandbox;
 use serde_json::json;
+
+use crate::sandbox::Sandbox;
 
 const SHRINK: &str = "in.spv -o small.spv --shrink big.json";
 /// Holds for a module with the constants of two steps of `big.json`.

@@ -1,16 +1,14 @@
 //! The functions that `invent-functions` makes up.
 
-#[path = "common/checks.rs"]
-mod checks;
-
 use std::collections::BTreeSet;
 
 use std::process::Command;
 
-use checks::{Dice, corpus};
 use serde_json::{Value, json};
 use spirv::Op;
 use spirv_fuzz::{FuzzOptions, Fuzzer, Length, Shader, ShrinkOptions, Variant, shrink};
+
+use crate::common::checks::{Dice, corpus};
 
 fn invent(shader: &Shader, seed: u32) -> Variant {
     let mut options = FuzzOptions::default();

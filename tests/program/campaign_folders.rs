@@ -1,13 +1,11 @@
 //! A campaign's folder over time: muting, resuming and merging. One test needs GNU `parallel`.
 
-mod common;
-mod fakes;
-
 use std::os::unix::process::ExitStatusExt as _;
 
-use common::{PROGRAM, Run, Sandbox};
-use fakes::{CAMPAIGN, Campaigns as _, HAS_HINT, HAS_INLINE, with_compiler};
 use serde_json::Value;
+
+use crate::fakes::{CAMPAIGN, Campaigns as _, HAS_HINT, HAS_INLINE, with_compiler};
+use crate::sandbox::{PROGRAM, Run, Sandbox};
 
 const TITLES: [&str; 2] = ["rejection: bad hint", "rejection: bad inlining"];
 

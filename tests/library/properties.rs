@@ -1,14 +1,12 @@
 //! Seeded samples of the properties that the soak checks at length.
 
-#[path = "common/checks.rs"]
-mod checks;
-
 use std::collections::BTreeSet;
 
-use checks::{Dice, Input, corpus};
 use serde_json::json;
 use sha2::{Digest as _, Sha256};
 use spirv_fuzz::{FuzzOptions, Fuzzer, Length, Outcome, Variant};
+
+use crate::common::checks::{self, Dice, Input, corpus};
 
 /// Checks `per_module` variants of each corpus module, made with all strategies.
 fn for_each_variant(
@@ -73,30 +71,6 @@ fn default_runs_use_every_kind() {
         }
     }
     assert_eq!(kinds.len(), 88, "{kinds:?}");
-}
-
-#[test]
-fn variants_and_subsequences_compute_what_their_originals_do() {
-    let names = [
-        "collatz_steps.opt",
-        "digit_glyphs",
-        "matrix_chain.vk13",
-        "prefix_scan",
-        "slope_shade.opt",
-        "subgroup_totals",
-    ];
-    let mut options = FuzzOptions::default();
-    options.length = Length::AtMost(600);
-    for (seed, name) in (4000..).zip(names.iter().cycle().take(18)) {
-        let input = corpus(&format!("{name}.spv")).remove(0);
-        let variant = input.varied_fuzzer(seed, options.clone()).unwrap().fuzz(seed).unwrap();
-        let thinned = input.check_subsequence(&variant, &mut Dice::new(seed)).unwrap().variant;
-        for module in [variant.module, thinned.module] {
-            input
-                .check_behaviour(&module, "0")
-                .unwrap_or_else(|error| panic!("{name} with seed {seed}: {error:#}"));
-        }
-    }
 }
 
 #[test]

@@ -1,15 +1,14 @@
 //! Randomly damaged modules and sequences get an answer: no panic and no hang.
 
-mod common;
-
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use common::{Sandbox, corpus};
 use prost::Message as _;
 use rand::{Rng as _, SeedableRng as _};
 use rand_chacha::ChaCha8Rng;
 use spirv_fuzz::proto::TransformationSequence;
 use spirv_fuzz::{FuzzOptions, Fuzzer, Length, ReplayOptions, Shader, replay};
+
+use crate::sandbox::{Sandbox, corpus};
 
 /// Of modules, and again of sequences.
 const CASES: u32 = 5000;

@@ -1,8 +1,5 @@
 //! One sequence for each kind, as Khronos' spirv-fuzz wrote it, must replay to the module that it gave.
 
-#[path = "common/checks.rs"]
-mod checks;
-
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
@@ -10,6 +7,8 @@ use std::path::Path;
 use prost::Message as _;
 use sha2::{Digest as _, Sha256};
 use spirv_fuzz::proto::TransformationSequence;
+
+use crate::common::checks;
 
 #[test]
 fn each_kind_replays_to_the_recorded_bytes() {

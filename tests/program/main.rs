@@ -1,0 +1,15 @@
+//! Tests that run the program. They share one binary, as each binary costs a link.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod fakes;
+mod sandbox;
+
+mod behaviour;
+mod campaign;
+mod campaign_folders;
+mod cli;
+mod cli_damage;
+mod cli_errors;
+mod cli_shrink;
+mod vulkan;
