@@ -242,7 +242,7 @@ impl Module {
         }
     }
 
-    fn destroy(&mut self, inst: Inst) {
+    pub(super) fn destroy(&mut self, inst: Inst) {
         let mut next = Some(inst);
         while let Some(inst) = next {
             self.slots(inst).for_each(|slot| self.unlink_use(slot));

@@ -1,8 +1,8 @@
 //! The owned module: read, write, edit, look up.
 //!
 //! Instructions live in an append-only arena and keep their opcode for life. Only the methods in
-//! `edit` and `edit_blocks` mutate, and they keep every index current. Lookups are total: an
-//! undefined id has the opcode `Nop`, no operands and type 0, so a wrong id fails a later test
+//! `edit`, `edit_blocks` and `remove` mutate, and they keep every index current. Lookups are total:
+//! an undefined id has the opcode `Nop`, no operands and type 0, so a wrong id fails a later test
 //! instead of panicking.
 
 mod arena;
@@ -21,6 +21,7 @@ pub(crate) mod opcodes;
 mod order;
 mod preamble;
 mod read;
+mod remove;
 mod types;
 mod uses;
 mod write;

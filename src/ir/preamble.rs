@@ -187,6 +187,11 @@ impl Preamble {
         Self { entry_points: Vec::new(), ..self.clone() }
     }
 
+    pub fn header_only(&self) -> Self {
+        let Self { version, generator, schema, .. } = *self;
+        Self { version, generator, schema, ..Self::default() }
+    }
+
     fn add_capability(&mut self, number: u32) {
         if self.capabilities.contains(&number) {
             return;
