@@ -5,12 +5,13 @@
 //! ```
 
 use anyhow::{Context as _, Result, bail, ensure};
+use spirv::SelectionControl;
 
 use crate::analysis::verify;
 use crate::facts::Uniform;
 use crate::ir::{
-    Block, Capability, EntryPoint, ExecutionModel, ExtSet, Id, Inst, Module, Numeric, Op, Scalar,
-    Section, StorageClass, Version,
+    Block, Builder, Capability, EntryPoint, ExecutionModel, ExtSet, Id, Inst, Module, Numeric, Op,
+    Section, StorageClass,
 };
 use crate::shader::Shader;
 
@@ -29,14 +30,14 @@ pub(crate) fn force_render_red(shader: &Shader) -> Result<Vec<u8>> {
     module.split_block(entry, after_declarations(&module, entry), body);
     let exit_block = module.add_block(module.parent(entry), None, exit);
     module.emit(exit_block, Op::Return, &[]);
-    module.remove(module.terminator(entry));
 
-    let mut builder = Builder { module, block: entry, entry_point };
-    builder.store_red(output, output_type);
-    let guard = builder.falsehood(&shader.context.facts.uniforms);
-    let mut module = builder.module;
-    module.emit(entry, Op::SelectionMerge, &[exit, 0]);
-    module.emit(entry, Op::BranchConditional, &[guard, body, exit]);
+    let branch = module.terminator(entry);
+    let mut code = Builder::before(&mut module, branch);
+    store_red(&mut code, output, output_type);
+    code.add_to_interface(entry_point.inst, output);
+    let guard = falsehood(&mut code, entry_point.inst, &shader.context.facts.uniforms);
+    code.emit(Op::SelectionMerge, &[exit, SelectionControl::NONE.bits()]);
+    module.replace(branch, Op::BranchConditional, &[guard, body, exit]);
     verify(&module)?;
     Ok(module.to_bytes())
 }
@@ -66,73 +67,41 @@ fn after_declarations(module: &Module, entry: Block) -> Inst {
     last.and_then(|last| module.next(last)).unwrap_or(module.first(entry))
 }
 
-/// Appends to the entry block, with ids from the bound.
-struct Builder {
-    module: Module,
-    block: Block,
-    entry_point: EntryPoint,
+fn store_red(code: &mut Builder<&mut Module>, output: Id, output_type: Id) {
+    let vector = code.numeric_type(Numeric::FLOAT.with_lanes(4));
+    let [zero, one] = [0, Numeric::FLOAT.one()].map(|bits| code.constant(Numeric::FLOAT, bits));
+    let mut red = code.value(Op::CompositeConstruct, vector, &[one, zero, zero, one]);
+    // A module may be allowed a 16-bit output, but no 16-bit constants.
+    if output_type != vector {
+        red = code.value(Op::FConvert, output_type, &[red]);
+    }
+    code.emit(Op::Store, &[output, red]);
 }
 
-impl Builder {
-    fn store_red(&mut self, output: Id, output_type: Id) {
-        let float = self.global(Op::TypeFloat, 0, &[32]);
-        let vector = self.global(Op::TypeVector, 0, &[float, 4]);
-        let [zero, one] = [0f32, 1.0].map(|x| self.global(Op::Constant, float, &[x.to_bits()]));
-        let mut red = self.value(Op::CompositeConstruct, vector, &[one, zero, zero, one]);
-        // A module may be allowed a 16-bit output, but no 16-bit constants.
-        if output_type != vector {
-            red = self.value(Op::FConvert, output_type, &[red]);
-        }
-        self.module.emit(self.block, Op::Store, &[output, red]);
-        self.add_to_interface(output);
-    }
+/// Where the facts allow, a comparison of uniforms, which a compiler cannot fold away.
+fn falsehood(code: &mut Builder<&mut Module>, entry_point: Inst, uniforms: &[Uniform]) -> Id {
+    let is_float = |number: Numeric| number.with_lanes(1) == Numeric::FLOAT;
+    let value = |uniform: &Uniform| f32::from_bits(uniform.bits() as u32);
+    let mut floats =
+        uniforms.iter().filter(|uniform| code.module().numeric(uniform.ty).is_some_and(is_float));
+    let unequal = floats.next().and_then(|a| Some((a, floats.find(|b| value(b) != value(a))?)));
+    let Some((a, b)) = unequal else { return code.constant(Numeric::BOOL, 0) };
 
-    /// Where the facts allow, a comparison of uniforms, which a compiler cannot fold away.
-    fn falsehood(&mut self, uniforms: &[Uniform]) -> Id {
-        let is_float = |number: Numeric| number.scalar == Scalar::Float && number.width == 32;
-        let mut floats = (uniforms.iter())
-            .filter(|uniform| self.module.numeric(uniform.ty).is_some_and(is_float))
-            .map(|uniform| (f32::from_bits(uniform.bits() as u32), uniform));
-        let pair = floats.next().and_then(|a| Some((a, floats.find(|b| b.0 != a.0)?)));
-        let boolean = self.global(Op::TypeBool, 0, &[]);
-        let Some((a, b)) = pair else { return self.global(Op::ConstantFalse, boolean, &[]) };
-        let ascending = if a.0 < b.0 { [a.1, b.1] } else { [b.1, a.1] };
-        let operands = ascending.map(|uniform| self.load(uniform));
-        self.value(Op::FOrdGreaterThan, boolean, &operands)
-    }
+    let boolean = code.numeric_type(Numeric::BOOL);
+    let ascending = if value(a) < value(b) { [a, b] } else { [b, a] };
+    let operands = ascending.map(|uniform| {
+        code.add_to_interface(entry_point, uniform.variable);
+        load_uniform(code, uniform)
+    });
+    code.value(Op::FOrdGreaterThan, boolean, &operands)
+}
 
-    fn load(&mut self, uniform: &Uniform) -> Id {
-        let int = self.global(Op::TypeInt, 0, &[32, 1]);
-        let mut chain = vec![uniform.variable];
-        chain
-            .extend(uniform.descriptor.index.iter().map(|&i| self.global(Op::Constant, int, &[i])));
-        let pointer = self.global(Op::TypePointer, 0, &[StorageClass::Uniform as u32, uniform.ty]);
-        let element = self.value(Op::AccessChain, pointer, &chain);
-        if self.module.version() >= Version::V1_4 {
-            self.add_to_interface(uniform.variable);
-        }
-        self.value(Op::Load, uniform.ty, &[element])
+fn load_uniform(code: &mut Builder<&mut Module>, uniform: &Uniform) -> Id {
+    let mut chain = vec![uniform.variable];
+    for &index in &uniform.descriptor.index {
+        chain.push(code.constant(Numeric::INT, index.into()));
     }
-
-    fn add_to_interface(&mut self, variable: Id) {
-        if !self.module.interface(&self.entry_point).contains(&variable) {
-            self.module.push_args(self.entry_point.inst, &[variable]);
-        }
-    }
-
-    /// Finds or declares a type or constant.
-    fn global(&mut self, op: Op, ty: Id, args: &[u32]) -> Id {
-        let found = self.module.declared(op, ty, args).next();
-        found.unwrap_or_else(|| {
-            let id = self.module.bound();
-            self.module.declare(op, ty, id, args);
-            id
-        })
-    }
-
-    fn value(&mut self, op: Op, ty: Id, args: &[u32]) -> Id {
-        let id = self.module.bound();
-        self.module.insert(self.block, op, ty, id, args);
-        id
-    }
+    let pointer_type = code.pointer_type(StorageClass::Uniform, uniform.ty);
+    let pointer = code.value(Op::AccessChain, pointer_type, &chain);
+    code.load(pointer)
 }

@@ -11,8 +11,8 @@ impl Module {
         function
     }
 
-    pub(crate) fn add_parameter(&mut self, function: Function, ty: Id, id: Id) {
-        self.insert(At::End(Owner::Header(function)), Op::FunctionParameter, ty, id, &[]);
+    pub(crate) fn add_parameter(&mut self, function: Function, ty: Id, id: Id) -> Inst {
+        self.insert(At::End(Owner::Header(function)), Op::FunctionParameter, ty, id, &[])
     }
 
     pub(crate) fn swap_functions(&mut self, a: Function, b: Function) {

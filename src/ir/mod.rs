@@ -6,6 +6,7 @@
 //! instead of panicking.
 
 mod arena;
+mod builder;
 mod constants;
 mod decorations;
 pub(crate) mod diff;
@@ -33,6 +34,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 pub(crate) use spirv::{Capability, Decoration, ExecutionModel, Op, StorageClass};
 
+pub(crate) use builder::Builder;
 pub(crate) use dominators::{DominatorTree, Edges, Graph};
 pub(crate) use edit::At;
 pub(crate) use flow::Nesting;

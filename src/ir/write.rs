@@ -5,6 +5,10 @@ use super::{Handle, Inst, Module, Section};
 impl Module {
     /// The little-endian binary. An unedited module gives the words that it was read from.
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        self.to_words().into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened()
+    }
+
+    pub(crate) fn to_words(&self) -> Vec<u32> {
         let preamble = &self.preamble;
         let mut words = Vec::with_capacity(self.words.len() + 3 * self.insts.len() + 5);
         words.extend([spirv::MAGIC_NUMBER, preamble.version.0, preamble.generator]);
@@ -18,7 +22,7 @@ impl Module {
             }
             words.extend_from_slice(self.args(inst));
         });
-        words.into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened()
+        words
     }
 
     /// Visits everything in the order of the binary, labels and line instructions included.

@@ -4,7 +4,6 @@ mod context;
 pub(crate) mod control_flow;
 mod declarations;
 mod descriptors;
-mod emitter;
 pub(crate) mod expressions;
 pub(crate) mod functions;
 mod hazard;

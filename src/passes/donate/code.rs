@@ -2,11 +2,12 @@
 //! function must not run, becomes a copy of one of its operands or of an irrelevant zero.
 
 use rustc_hash::FxHashMap;
+use spirv::FunctionControl;
 
 use super::Donation;
-use crate::passes::messages::instruction;
+use crate::passes::messages::{import_selector, only_function};
 use crate::passes::prelude::*;
-use crate::proto::{AccessChainClampingInfo, Instruction, LoopLimiterInfo};
+use crate::proto::{AccessChainClampingInfo, LoopLimiterInfo};
 
 /// The fresh id of each result that is kept.
 type Locals = FxHashMap<Id, Id>;
@@ -33,23 +34,20 @@ impl Donation<'_, '_> {
             .collect();
 
         let (id, returned) = (self.run.fresh(), self.global(donor.ty(header))?);
-        let mut step = AddFunction::default();
-        step.instruction.push(self.message(Op::Function, returned, id, &[0, signature])?);
+        let mut code = Builder::on(self.run.cx.module.blank());
+        code.write(Op::Function, returned, id, &[FunctionControl::NONE.bits(), signature]);
         for &inst in &insts {
-            match self.adapt(inst, &locals).or_else(|| self.substitute(inst, &locals)) {
-                Some(message) => step.instruction.push(message),
-                None => _ = locals.remove(&donor.id(inst)),
+            let written = self.adapt(&mut code, inst, &locals);
+            if written.or_else(|| self.substitute(&mut code, inst, &locals)).is_none() {
+                locals.remove(&donor.id(inst));
             }
         }
-        step.instruction.push(self.message(Op::FunctionEnd, 0, 0, &[])?);
+        let instruction = only_function(code.module())?;
+        let mut step = AddFunction { instruction, ..Default::default() };
         if self.is_livesafe {
             self.prepare_livesafe(&mut step, &insts, &locals, returned)?;
         }
         self.run.apply(step).map(|()| id)
-    }
-
-    fn message(&self, op: Op, ty: Id, id: Id, args: &[u32]) -> Option<Instruction> {
-        Some(instruction(op, ty, id, args, &self.run.cx.module.operand_kinds(op, args)?))
     }
 
     fn rename(&mut self, id: Id, locals: &Locals) -> Option<Id> {
@@ -58,13 +56,13 @@ impl Donation<'_, '_> {
         if is_local { locals.get(&id).copied() } else { self.global(id) }
     }
 
-    fn adapt(&mut self, inst: Inst, locals: &Locals) -> Option<Instruction> {
+    fn adapt(&mut self, code: &mut Builder, inst: Inst, locals: &Locals) -> Option<Inst> {
         let donor = self.donor;
         let (mut op, mut args) = (donor.op(inst), Ids::from_slice(donor.args(inst)));
         match op {
             Op::Kill if self.run.cx.module.is_all_fragment() => {}
             _ if is_terminator(op) && !is_ordinary(op) => {
-                return self.message(Op::Unreachable, 0, 0, &[]);
+                return Some(code.emit(Op::Unreachable, &[]));
             }
             // Memory operands and loop promises may need another version or memory model.
             Op::Load => args.truncate(1),
@@ -90,10 +88,10 @@ impl Donation<'_, '_> {
         }
         require!(!self.is_livesafe || self.is_safe(inst, ty, &args));
         let id = locals.get(&donor.id(inst)).copied().unwrap_or(0);
-        // Only the donor knows how wide the literals of a switch are.
-        let kinds =
-            donor.operand_kinds(op, if op == Op::Switch { donor.args(inst) } else { &args })?;
-        Some(instruction(op, ty, id, &args, &kinds))
+        if let (Op::Switch, &[selector, ..]) = (op, &args[..]) {
+            import_selector(code.module_mut(), &self.run.cx.module, selector)?;
+        }
+        Some(code.write(op, ty, id, &args))
     }
 
     /// Before SPIR-V 1.4, OpSelect needs a condition for each lane.
@@ -116,7 +114,7 @@ impl Donation<'_, '_> {
         }
     }
 
-    fn substitute(&mut self, inst: Inst, locals: &Locals) -> Option<Instruction> {
+    fn substitute(&mut self, code: &mut Builder, inst: Inst, locals: &Locals) -> Option<Inst> {
         let donor = self.donor;
         let ty = self.global(donor.ty(inst)).filter(|&ty| self.run.cx.module.is_plain(ty))?;
         let id = *locals.get(&donor.id(inst))?;
@@ -126,7 +124,7 @@ impl Donation<'_, '_> {
         let value = alike
             .and_then(|(_, operand)| self.rename(operand, locals))
             .or_else(|| self.run.zero(ty, Irrelevant))?;
-        self.message(Op::CopyObject, ty, id, &[value])
+        Some(code.write(Op::CopyObject, ty, id, &[value]))
     }
 
     /// Fills in the ids, and declares the constants, that making the function livesafe takes.

@@ -4,9 +4,8 @@ use spirv::FunctionControl;
 
 use super::flow::{Edge, Exits};
 use super::palette::Palette;
-use crate::passes::messages::instruction;
+use crate::passes::messages::only_function;
 use crate::passes::prelude::*;
-use crate::proto::Instruction;
 
 /// Its id is not in the module yet, so it carries its type along.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,9 +17,11 @@ pub(super) struct Value {
 pub(super) struct Draft<'r, 'a> {
     pub run: &'r mut Run<'a>,
     pub palette: &'r Palette,
-    pub body: Vec<Instruction>,
-    variables: Vec<Instruction>,
-    /// The values whose definitions dominate the end of `body`, oldest first.
+    /// Builds the function in a module of its own.
+    pub code: Builder,
+    /// The number of instructions so far, without the variables.
+    written: usize,
+    /// The values whose definitions dominate the end of the open block, oldest first.
     pub scope: Vec<Value>,
     /// The variables and the parameters that are pointers.
     pub pointers: Vec<Value>,
@@ -40,10 +41,10 @@ impl<'r, 'a> Draft<'r, 'a> {
     pub(super) fn new(run: &'r mut Run<'a>, palette: &'r Palette, largest: u32) -> Self {
         Self {
             size: run.random.range(largest / 4..=largest) as usize,
+            code: Builder::on(run.cx.module.blank()),
             run,
             palette,
-            body: Vec::new(),
-            variables: Vec::new(),
+            written: 0,
             scope: Vec::new(),
             pointers: Vec::new(),
             block: None,
@@ -73,7 +74,7 @@ impl<'r, 'a> Draft<'r, 'a> {
         }
         let (id, function_type) = (self.run.fresh(), self.run.function_type(&signature)?);
         let control = self.hint(FunctionControl::DONT_INLINE.bits());
-        self.write(Op::Function, self.return_type, id, &[control, function_type])?;
+        self.write(Op::Function, self.return_type, id, &[control, function_type]);
         for &ty in &signature[1..] {
             self.emit(Op::FunctionParameter, ty, &[])?;
         }
@@ -81,8 +82,7 @@ impl<'r, 'a> Draft<'r, 'a> {
             .extend(self.scope.iter().filter(|value| self.run.cx.module.is_pointer(value.ty)));
 
         let entry = self.run.fresh();
-        self.start_block(entry)?;
-        let first = self.body.len();
+        self.start_block(entry);
         while self.block.is_some() && self.has_room() {
             self.statement(Exits::default())?;
         }
@@ -90,9 +90,8 @@ impl<'r, 'a> Draft<'r, 'a> {
             self.publish();
             self.leave_function()?;
         }
-        self.write(Op::FunctionEnd, 0, 0, &[])?;
-        self.body.splice(first..first, self.variables);
-        self.run.apply(AddFunction { instruction: self.body, ..Default::default() })?;
+        let instruction = only_function(self.code.module())?;
+        self.run.apply(AddFunction { instruction, ..Default::default() })?;
         self.run.cx.module.function(id)
     }
 
@@ -105,7 +104,7 @@ impl<'r, 'a> Draft<'r, 'a> {
     }
 
     pub(super) fn has_room(&self) -> bool {
-        self.body.len() < self.size && !self.run.is_full()
+        self.written < self.size && !self.run.is_full()
     }
 
     pub(super) fn some_type(&mut self) -> Option<Id> {
@@ -120,10 +119,9 @@ impl<'r, 'a> Draft<'r, 'a> {
         }
     }
 
-    pub(super) fn write(&mut self, op: Op, ty: Id, id: Id, args: &[u32]) -> Option<()> {
-        let kinds = self.module().operand_kinds(op, args)?;
-        self.body.push(instruction(op, ty, id, args, &kinds));
-        Some(())
+    pub(super) fn write(&mut self, op: Op, ty: Id, id: Id, args: &[u32]) -> Inst {
+        self.written += 1;
+        self.code.write(op, ty, id, args)
     }
 
     /// Adds an instruction with a result, which comes into scope.
@@ -138,14 +136,14 @@ impl<'r, 'a> Draft<'r, 'a> {
             return Some(Value { id, ty });
         }
         let value = Value { id: self.run.fresh(), ty };
-        self.write(op, ty, value.id, args)?;
+        self.write(op, ty, value.id, args);
         self.scope.extend((!self.module().is_void(ty)).then_some(value));
         Some(value)
     }
 
-    pub(super) fn start_block(&mut self, label: Id) -> Option<()> {
+    pub(super) fn start_block(&mut self, label: Id) {
         self.block = Some(label);
-        self.write(Op::Label, 0, label, &[])
+        self.write(Op::Label, 0, label, &[]);
     }
 
     pub(super) fn local_variable(&mut self, pointee: Id) -> Option<Value> {
@@ -155,8 +153,7 @@ impl<'r, 'a> Draft<'r, 'a> {
             args.push(self.run.odd_constant(pointee)?);
         }
         let variable = Value { id: self.run.fresh(), ty };
-        self.write(Op::Variable, ty, variable.id, &args)?;
-        self.variables.extend(self.body.pop());
+        self.code.write(Op::Variable, ty, variable.id, &args);
         self.pointers.push(variable);
         Some(variable)
     }

@@ -3,7 +3,7 @@
 use spirv::SelectionControl;
 
 use super::draft::{Draft, Value};
-use crate::passes::messages::instruction;
+use crate::passes::messages::import_selector;
 use crate::passes::prelude::*;
 
 const MAX_NESTING: u32 = 4;
@@ -105,7 +105,7 @@ impl Draft<'_, '_> {
             arms[0] = arms[1];
         }
         let control = self.hint(SelectionControl::FLATTEN.bits());
-        self.write(Op::SelectionMerge, 0, 0, &[merge, control])?;
+        self.write(Op::SelectionMerge, 0, 0, &[merge, control]);
         let outer = self.scope.clone();
         self.branch_either_way(condition, arms)?;
         for arm in arms {
@@ -126,25 +126,22 @@ impl Draft<'_, '_> {
         let default = self.run.random.pick(&arms).filter(|_| self.chance(70)).unwrap_or(merge);
 
         // An arm may fall through only into the one that is listed next.
-        let (mut args, mut kinds) = (vec![selector, default], vec![OperandKind::IdRef; 2]);
+        let (mut args, mut targets) = (vec![selector, default], vec![default]);
         let mut literal = self.run.random.pick(&[0, 0, u64::MAX - 1, integer.mask() / 2])?;
         for &target in arms.iter().chain([&merge]) {
             let is_optional = target == default || target == merge;
             for _ in 0..usize::from(!is_optional) + usize::from(self.chance(25)) {
                 args.extend(integer.encode(literal));
-                kinds.resize(args.len(), OperandKind::LiteralContextDependentNumber);
                 args.push(target);
-                kinds.push(OperandKind::IdRef);
+                targets.push(target);
                 literal = literal.wrapping_add(1);
             }
         }
         let control = self.hint(SelectionControl::FLATTEN.bits());
-        self.write(Op::SelectionMerge, 0, 0, &[merge, control])?;
-        self.body.push(instruction(Op::Switch, 0, 0, &args, &kinds));
-        let targets =
-            args.iter().zip(&kinds).skip(1).filter(|(_, kind)| **kind == OperandKind::IdRef);
+        self.write(Op::SelectionMerge, 0, 0, &[merge, control]);
+        import_selector(self.code.module_mut(), &self.run.cx.module, selector)?;
         let outer = self.scope.clone();
-        self.note_edges(&targets.map(|(&target, _)| target).collect::<Ids>())?;
+        self.end_block(Op::Switch, &args, &targets)?;
 
         for (index, &arm) in arms.iter().enumerate() {
             let next = arms.get(index + 1).filter(|_| self.run.tries(Feature::FallThrough, 50));
@@ -176,11 +173,7 @@ impl Draft<'_, '_> {
     }
 
     fn end_block(&mut self, op: Op, args: &[u32], targets: &[Id]) -> Option<()> {
-        self.write(op, 0, 0, args)?;
-        self.note_edges(targets)
-    }
-
-    fn note_edges(&mut self, targets: &[Id]) -> Option<()> {
+        self.write(op, 0, 0, args);
         let from = self.block.take()?;
         for &to in targets {
             if !self.edges.iter().any(|edge| (edge.from, edge.to) == (from, to)) {
@@ -203,7 +196,7 @@ impl Draft<'_, '_> {
             let shared = self.scope.iter().zip(&edge.scope).take_while(|(a, b)| a == b).count();
             self.scope.truncate(shared);
         }
-        self.start_block(label)?;
+        self.start_block(label);
         let chance = [0, 10, 65][edges.len().min(2)];
         for _ in 0..3 {
             if self.run.tries(Feature::Phis, chance) {
@@ -224,7 +217,8 @@ impl Draft<'_, '_> {
         }
         let id = self.run.fresh();
         self.scope.push(Value { id, ty });
-        self.write(Op::Phi, ty, id, &args)
+        self.write(Op::Phi, ty, id, &args);
+        Some(())
     }
 
     pub(super) fn open_merge(&mut self, merge: Id, outer: &[Value], exits: Exits) -> Option<()> {

@@ -4,7 +4,6 @@ use spirv::LoopControl;
 
 use super::draft::{Draft, Value};
 use super::flow::Exits;
-use crate::passes::messages::operands;
 use crate::passes::prelude::*;
 
 /// Where a loop tests whether to go on.
@@ -51,7 +50,7 @@ impl Draft<'_, '_> {
             self.publish();
         } else {
             let condition = if test == InHeader { Some(self.goes_on(counter)?) } else { None };
-            self.write(Op::LoopMerge, 0, 0, &merge_args)?;
+            self.write(Op::LoopMerge, 0, 0, &merge_args);
             match condition {
                 Some(condition) => self.branch_on(condition, [body, merge])?,
                 None => self.branch(body)?,
@@ -81,7 +80,7 @@ impl Draft<'_, '_> {
         if matches!(test, AtBackEdge | InOnlyBlock) {
             let condition = self.goes_on(counter)?;
             if test == InOnlyBlock {
-                self.write(Op::LoopMerge, 0, 0, &merge_args)?;
+                self.write(Op::LoopMerge, 0, 0, &merge_args);
             }
             self.branch_on(condition, [header, merge])?;
         } else {
@@ -90,8 +89,8 @@ impl Draft<'_, '_> {
         self.open_merge(merge, &outer, exits)
     }
 
-    /// Starts the header with phis that lack their back edge, and returns their positions in the body.
-    fn loop_header(&mut self, header: Id) -> Option<(Option<Counter>, Vec<usize>)> {
+    /// Starts the header with phis that lack their back edge, and returns them.
+    fn loop_header(&mut self, header: Id) -> Option<(Option<Counter>, Vec<Inst>)> {
         let counter = if self.chance(70) { Some(self.counter()?) } else { None };
         let mut phis = Vec::from_iter(counter.map(|(counter, start)| (counter.phi, start)));
         for _ in 0..2 {
@@ -102,13 +101,13 @@ impl Draft<'_, '_> {
         }
         let before = self.block?;
         self.branch(header)?;
-        self.start_block(header)?;
-        let first = self.body.len();
+        self.start_block(header);
+        let mut written = Vec::new();
         for (phi, start) in phis {
-            self.write(Op::Phi, phi.ty, phi.id, &[start, before])?;
+            written.push(self.write(Op::Phi, phi.ty, phi.id, &[start, before]));
             self.scope.push(phi);
         }
-        Some((counter.map(|(counter, _)| counter), (first..self.body.len()).collect()))
+        Some((counter.map(|(counter, _)| counter), written))
     }
 
     /// A counter, and where it starts.
@@ -148,15 +147,14 @@ impl Draft<'_, '_> {
     }
 
     /// Gives each phi of the header a value for the back edge, which leaves the open block.
-    fn close_phis(&mut self, phis: &[usize], counter: Option<Counter>) -> Option<()> {
-        for &position in phis {
-            let (id, ty) = (self.body[position].result_id, self.body[position].result_type_id);
+    fn close_phis(&mut self, phis: &[Inst], counter: Option<Counter>) -> Option<()> {
+        for &phi in phis {
+            let (id, ty) = (self.code.module().id(phi), self.code.module().ty(phi));
             let next = match counter.filter(|counter| counter.phi.id == id) {
                 Some(it) => self.emit(it.operation, ty, &[id, it.step])?.id,
                 None => self.value(ty)?,
             };
-            let pair = operands(&[next, self.block?], &[OperandKind::IdRef; 2]);
-            self.body[position].input_operand.extend(pair);
+            self.code.module_mut().push_args(phi, &[next, self.block?]);
         }
         Some(())
     }

@@ -20,7 +20,8 @@ impl Draft<'_, '_> {
             false => (Op::Store, self.value(ty)?),
         };
         let args = self.with_memory_operand(&[target, source]);
-        self.write(op, 0, 0, &args)
+        self.write(op, 0, 0, &args);
+        Some(())
     }
 
     fn with_memory_operand(&mut self, args: &[Id]) -> Ids {
@@ -135,6 +136,7 @@ impl Draft<'_, '_> {
         };
         let (pointer, ty) = self.shader_pointer(&self.palette.sinks, Module::is_small)?;
         let value = self.derive(value, ty)?;
-        self.write(Op::Store, 0, 0, &[pointer, value.id])
+        self.write(Op::Store, 0, 0, &[pointer, value.id]);
+        Some(())
     }
 }

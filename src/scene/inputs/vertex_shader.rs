@@ -2,12 +2,13 @@
 //! same type for each input of the fragment shader.
 
 use anyhow::{Context, Result, ensure};
-use rspirv::binary::Assemble;
-use rspirv::dr::{self, Operand};
-use spirv::{AddressingModel, BuiltIn, FunctionControl, MemoryModel, SelectionControl};
+use spirv::{BuiltIn, FunctionControl, SelectionControl};
 
 use super::{Builder, defaults};
-use crate::ir::{Capability, Decoration, EntryPoint, ExecutionModel, Id, Op, StorageClass};
+use crate::ir::{
+    self, Capability, Decoration, EntryPoint, ExecutionModel, Id, Numeric, Op, Scalar,
+    StorageClass, Version,
+};
 use crate::scene::number::{Class, Number};
 
 /// The corners, where the picture spans 0 to 1.
@@ -26,7 +27,7 @@ struct Varying {
 
 struct Generator<'a> {
     source: &'a Builder<'a>,
-    out: dr::Builder,
+    out: ir::Builder,
     /// Each output variable, with its values.
     outputs: Vec<(Id, [Id; 3])>,
     vectors: u32,
@@ -36,11 +37,8 @@ struct Generator<'a> {
 /// The vertex shader for a fragment shader, and the locations at which its outputs start.
 pub(super) fn feeding(source: &Builder<'_>, fragment: &EntryPoint) -> Result<(Vec<u32>, Vec<u32>)> {
     let module = source.module;
-    let mut generator =
-        Generator { source, out: dr::Builder::new(), outputs: Vec::new(), vectors: 0, parts: 0 };
-    generator.out.set_version(1, 0);
-    generator.out.capability(Capability::Shader);
-    generator.out.memory_model(AddressingModel::Logical, MemoryModel::GLSL450);
+    let out = ir::Builder::shader(Version::V1_0);
+    let mut generator = Generator { source, out, outputs: Vec::new(), vectors: 0, parts: 0 };
     let mut locations = Vec::new();
     for input in source.interface(fragment, StorageClass::Input) {
         let is_built_in = |id| module.has_any_decoration(id, &[Decoration::BuiltIn]);
@@ -54,12 +52,12 @@ pub(super) fn feeding(source: &Builder<'_>, fragment: &EntryPoint) -> Result<(Ve
         let output = generator.add_output(varying);
         for decoration in PLACEMENT {
             if let Some(value) = module.decoration_value(input.id, decoration) {
-                generator.out.decorate(output, decoration, [Operand::LiteralBit32(value)]);
+                generator.out.decorate(output, decoration, &[value]);
             }
         }
         locations.extend(module.decoration_value(input.id, Decoration::Location));
     }
-    Ok((generator.finish()?, locations))
+    Ok((generator.finish(), locations))
 }
 
 impl Generator<'_> {
@@ -88,18 +86,16 @@ impl Generator<'_> {
             let rest = (1..count).map(|_| if is_shared { Ok(first) } else { self.mirror(element) });
             let members: Vec<_> = std::iter::once(Ok(first)).chain(rest).collect::<Result<_>>()?;
             let ty = if op == Op::TypeArray {
-                let uint = self.scalar_type(Number::UINT);
-                let length = self.out.constant_bit32(uint, count);
-                self.out.type_array(first.ty, length)
+                self.out.array_type(first.ty, count)
             } else {
-                self.out.type_matrix(first.ty, count)
+                self.out.intern(Op::TypeMatrix, 0, &[first.ty, count])
             };
             return Ok(self.compose(ty, &members));
         }
         let members = module.args_of(ty).iter().map(|&member| self.mirror(member));
         let members = members.collect::<Result<Vec<_>>>()?;
-        let copy = self.out.id();
-        self.out.type_struct_id(Some(copy), members.iter().map(|member| member.ty));
+        let member_types: Vec<Id> = members.iter().map(|member| member.ty).collect();
+        let copy = self.out.value(Op::TypeStruct, 0, &member_types);
         self.copy_struct_decorations(ty, copy, count);
         Ok(self.compose(copy, &members))
     }
@@ -107,16 +103,17 @@ impl Generator<'_> {
     fn copy_struct_decorations(&mut self, ty: Id, copy: Id, members: u32) {
         let module = self.source.module;
         if module.has_decoration(ty, Decoration::Block) {
-            self.out.decorate(copy, Decoration::Block, []);
+            self.out.decorate(copy, Decoration::Block, &[]);
         }
         for (member, decoration) in (0..members).flat_map(|m| PLACEMENT.map(|d| (m, d))) {
             if let Some(&[value]) = module.decoration(ty, Some(member), decoration) {
-                self.out.member_decorate(copy, member, decoration, [Operand::LiteralBit32(value)]);
+                self.out.decorate_member(copy, member, decoration, &[value]);
             }
         }
     }
 
-    fn scalar_type(&mut self, number: Number) -> Id {
+    /// The scalar for a number, with the capabilities that an output of it needs.
+    fn enable(&mut self, number: Number) -> Numeric {
         let width = number.size as u32 * 8;
         let needed: &[Capability] = match (number.is_integer(), width) {
             (true, 16) => &[Capability::Int16, Capability::StorageInputOutput16],
@@ -127,12 +124,13 @@ impl Generator<'_> {
         };
         needed.iter().for_each(|&capability| self.out.capability(capability));
         if width == 16 {
-            self.out.set_version(1, 3);
+            self.out.require_version(Version::V1_3);
         }
-        match number.class {
-            Class::Float => self.out.type_float(width, None),
-            class => self.out.type_int(width, (class == Class::Sint).into()),
-        }
+        let scalar = match number.class {
+            Class::Float => Scalar::Float,
+            class => Scalar::Int { signed: class == Class::Sint },
+        };
+        Numeric { scalar, width, lanes: 1 }
     }
 
     /// A scalar or vector whose values come from a function of the lane and the corner.
@@ -142,70 +140,62 @@ impl Generator<'_> {
         lanes: u32,
         value: impl Fn(u32, [f64; 2]) -> f64,
     ) -> Varying {
-        let ty = self.scalar_type(number);
-        let mut constant = |value| match number.size {
-            8 => self.out.constant_bit64(ty, number.encode(value)),
-            _ => self.out.constant_bit32(ty, number.encode(value) as u32),
-        };
+        let scalar = self.enable(number);
+        let ty = self.out.numeric_type(scalar);
+        let mut constant = |value| self.out.constant(scalar, number.encode(value));
         let lane = |lane| Varying { ty, corners: CORNERS.map(|at| constant(value(lane, at))) };
         match &(0..lanes).map(lane).collect::<Vec<_>>()[..] {
             &[scalar] => scalar,
             members => {
-                let vector = self.out.type_vector(ty, lanes);
+                let vector = self.out.numeric_type(scalar.with_lanes(lanes));
                 self.compose(vector, members)
             }
         }
     }
 
     fn compose(&mut self, ty: Id, members: &[Varying]) -> Varying {
-        let at = |corner: usize| members.iter().map(move |member| member.corners[corner]);
-        Varying { ty, corners: [0, 1, 2].map(|corner| self.out.constant_composite(ty, at(corner))) }
-    }
-
-    fn add_variable(&mut self, class: StorageClass, ty: Id) -> Id {
-        let pointer = self.out.type_pointer(None, class, ty);
-        self.out.variable(pointer, None, class, None)
+        let at = |corner: usize| Vec::from_iter(members.iter().map(|it| it.corners[corner]));
+        Varying { ty, corners: [0, 1, 2].map(|corner| self.out.composite(ty, &at(corner))) }
     }
 
     fn add_output(&mut self, varying: Varying) -> Id {
-        let variable = self.add_variable(StorageClass::Output, varying.ty);
+        let variable = self.out.variable(StorageClass::Output, varying.ty, None);
         self.outputs.push((variable, varying.corners));
         variable
     }
 
     /// Adds the position, and a `main` that switches on the vertex index.
-    fn finish(mut self) -> Result<Vec<u32>> {
+    fn finish(mut self) -> Vec<u32> {
         let position = self.vector(FLOAT, 4, |lane, [u, v]| {
             [2.0 * u - 1.0, 2.0 * v - 1.0, 0.25 + u / 4.0 + v / 8.0, 1.0][lane as usize]
         });
         let position = self.add_output(position);
-        let uint = self.scalar_type(Number::UINT);
-        let index = self.add_variable(StorageClass::Input, uint);
         let Self { mut out, outputs, .. } = self;
-        out.decorate(position, Decoration::BuiltIn, [Operand::BuiltIn(BuiltIn::Position)]);
-        out.decorate(index, Decoration::BuiltIn, [Operand::BuiltIn(BuiltIn::VertexIndex)]);
+        let uint = out.numeric_type(Numeric::UINT);
+        let index = out.variable(StorageClass::Input, uint, None);
+        out.decorate(position, Decoration::BuiltIn, &[BuiltIn::Position as u32]);
+        out.decorate(index, Decoration::BuiltIn, &[BuiltIn::VertexIndex as u32]);
 
-        let void = out.type_void();
-        let signature = out.type_function(void, []);
-        let main = out.begin_function(void, None, FunctionControl::NONE, signature)?;
-        let (cases, merge) = ([out.id(), out.id(), out.id()], out.id());
-        out.begin_block(None)?;
-        let selector = out.load(uint, None, index, None, [])?;
-        out.selection_merge(merge, SelectionControl::NONE)?;
-        let numbered = [1, 2].map(|n| (Operand::LiteralBit32(n), cases[n as usize]));
-        out.switch(selector, cases[0], numbered)?;
-        for (corner, case) in cases.into_iter().enumerate() {
-            out.begin_block(Some(case))?;
+        let void = out.void_type();
+        let (main, _) = out.begin_function(void, &[], FunctionControl::NONE);
+        let [first, second, third, merge] = [(); 4].map(|()| out.fresh());
+        let selector = out.load(index);
+        out.emit(Op::SelectionMerge, &[merge, SelectionControl::NONE.bits()]);
+        out.emit(Op::Switch, &[selector, first, 1, second, 2, third]);
+        for (corner, case) in [first, second, third].into_iter().enumerate() {
+            out.begin_block(case);
             for (variable, values) in &outputs {
-                out.store(*variable, values[corner], None, [])?;
+                out.emit(Op::Store, &[*variable, values[corner]]);
             }
-            out.branch(merge)?;
+            out.emit(Op::Branch, &[merge]);
         }
-        out.begin_block(Some(merge))?;
-        out.ret()?;
-        out.end_function()?;
-        let interface: Vec<Id> = outputs.iter().map(|&(id, _)| id).chain([index]).collect();
-        out.entry_point(ExecutionModel::Vertex, main, "main", interface);
-        Ok(out.module().assemble())
+        out.begin_block(merge);
+        out.emit(Op::Return, &[]);
+
+        let entry_point = out.entry_point(ExecutionModel::Vertex, main, "main");
+        for variable in outputs.iter().map(|&(id, _)| id).chain([index]) {
+            out.add_to_interface(entry_point, variable);
+        }
+        out.finish().to_words()
     }
 }

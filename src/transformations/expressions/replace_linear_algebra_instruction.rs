@@ -1,7 +1,6 @@
 //! `%d = OpDot %float %u %v` becomes `%d = u.x * v.x + u.y * v.y`, and likewise for the matrix
 //! operations. Stored sequences fix the order of the new instructions.
 
-use crate::transformations::emitter::Emitter;
 use crate::transformations::prelude::*;
 
 pub(crate) fn accepts(op: Op) -> bool {
@@ -35,87 +34,91 @@ fn each(count: u32, make: impl FnMut(u32) -> Id) -> Ids {
     (0..count).map(make).collect()
 }
 
-impl Emitter<'_> {
-    fn count(&self, value: Id) -> u32 {
-        self.module.member_count(self.module.type_of(value)).unwrap_or(0)
-    }
+type Code<'a> = Builder<&'a mut Module>;
 
-    fn members(&mut self, value: Id) -> Ids {
-        each(self.count(value), |index| self.extract(value, index))
-    }
+fn member_count(code: &Code, value: Id) -> u32 {
+    code.module().member_count(code.module().type_of(value)).unwrap_or(0)
+}
 
-    fn multiply(&mut self, a: Id, b: Id) -> Id {
-        self.add(Op::FMul, self.module.type_of(a), &[a, b])
-    }
+fn members(code: &mut Code, value: Id) -> Ids {
+    each(member_count(code, value), |index| code.extract(value, index))
+}
 
-    /// Extracts each lane of `vector` and passes it, with its index, to `combine`.
-    fn map_lanes(&mut self, vector: Id, mut combine: impl FnMut(&mut Self, Id, u32) -> Id) -> Ids {
-        each(self.count(vector), |index| {
-            let lane = self.extract(vector, index);
-            combine(self, lane, index)
-        })
-    }
+fn multiply(code: &mut Code, a: Id, b: Id) -> Id {
+    code.value(Op::FMul, code.module().type_of(a), &[a, b])
+}
 
-    /// The members of the result of `op(a, b)`; for a dot product, the terms to add up.
-    fn expand(&mut self, op: Op, ty: Id, a: Id, b: Id) -> Ids {
-        let column_type = self.module.element_type(ty, 0).unwrap_or(0);
-        let (count, rows) = (
-            self.module.member_count(ty).unwrap_or(0),
-            self.module.member_count(column_type).unwrap_or(0),
-        );
-        let build =
-            |code: &mut Self, parts: Ids| code.add(Op::CompositeConstruct, column_type, &parts);
-        let row_of =
-            |code: &mut Self, row| code.map_lanes(a, |code, column, _| code.extract(column, row));
-        match op {
-            Op::Transpose => each(count, |row| {
-                let parts = row_of(self, row);
-                build(self, parts)
-            }),
-            Op::VectorTimesScalar => self.map_lanes(a, |code, lane, _| code.multiply(lane, b)),
-            Op::MatrixTimesScalar => self.map_lanes(a, |code, column, _| {
-                let parts = code.map_lanes(column, |code, lane, _| code.multiply(lane, b));
-                build(code, parts)
-            }),
-            Op::VectorTimesMatrix => {
-                let lanes = self.members(a);
-                self.map_lanes(b, |code, column, _| {
-                    let terms = code.map_lanes(column, |code, entry, row| {
-                        code.multiply(lanes[row as usize], entry)
-                    });
-                    code.reduce(Op::FAdd, &terms)
-                })
-            }
-            Op::MatrixTimesVector => {
-                let (columns, lanes) = (self.members(a), self.members(b));
-                each(count, |row| {
-                    let mut term = |(&column, &lane)| {
-                        let entry = self.extract(column, row);
-                        self.multiply(entry, lane)
-                    };
-                    let terms: Ids = columns.iter().zip(&lanes).map(&mut term).collect();
-                    self.reduce(Op::FAdd, &terms)
-                })
-            }
-            Op::MatrixTimesMatrix => self.map_lanes(b, |code, right, _| {
-                let sums = each(rows, |row| {
-                    let terms = code.map_lanes(a, |code, left, index| {
-                        let (x, y) = (code.extract(left, row), code.extract(right, index));
-                        code.multiply(x, y)
-                    });
-                    code.reduce(Op::FAdd, &terms)
+/// Extracts each lane of `vector` and passes it, with its index, to `combine`.
+fn map_lanes(
+    code: &mut Code,
+    vector: Id,
+    mut combine: impl FnMut(&mut Code, Id, u32) -> Id,
+) -> Ids {
+    each(member_count(code, vector), |index| {
+        let lane = code.extract(vector, index);
+        combine(code, lane, index)
+    })
+}
+
+/// The members of the result of `op(a, b)`; for a dot product, the terms to add up.
+fn expand(code: &mut Code, op: Op, ty: Id, a: Id, b: Id) -> Ids {
+    let column_type = code.module().element_type(ty, 0).unwrap_or(0);
+    let (count, rows) = (
+        code.module().member_count(ty).unwrap_or(0),
+        code.module().member_count(column_type).unwrap_or(0),
+    );
+    let build =
+        |code: &mut Code, parts: Ids| code.value(Op::CompositeConstruct, column_type, &parts);
+    let row_of =
+        |code: &mut Code, row| map_lanes(code, a, |code, column, _| code.extract(column, row));
+    match op {
+        Op::Transpose => each(count, |row| {
+            let parts = row_of(code, row);
+            build(code, parts)
+        }),
+        Op::VectorTimesScalar => map_lanes(code, a, |code, lane, _| multiply(code, lane, b)),
+        Op::MatrixTimesScalar => map_lanes(code, a, |code, column, _| {
+            let parts = map_lanes(code, column, |code, lane, _| multiply(code, lane, b));
+            build(code, parts)
+        }),
+        Op::VectorTimesMatrix => {
+            let lanes = members(code, a);
+            map_lanes(code, b, |code, column, _| {
+                let terms = map_lanes(code, column, |code, entry, row| {
+                    multiply(code, lanes[row as usize], entry)
                 });
-                build(code, sums)
-            }),
-            Op::OuterProduct => self.map_lanes(b, |code, y, _| {
-                let parts = code.map_lanes(a, |code, x, _| code.multiply(y, x));
-                build(code, parts)
-            }),
-            _ => self.map_lanes(a, |code, x, index| {
-                let y = code.extract(b, index);
-                code.multiply(x, y)
-            }),
+                code.reduce(Op::FAdd, &terms)
+            })
         }
+        Op::MatrixTimesVector => {
+            let (columns, lanes) = (members(code, a), members(code, b));
+            each(count, |row| {
+                let mut term = |(&column, &lane)| {
+                    let entry = code.extract(column, row);
+                    multiply(code, entry, lane)
+                };
+                let terms: Ids = columns.iter().zip(&lanes).map(&mut term).collect();
+                code.reduce(Op::FAdd, &terms)
+            })
+        }
+        Op::MatrixTimesMatrix => map_lanes(code, b, |code, right, _| {
+            let sums = each(rows, |row| {
+                let terms = map_lanes(code, a, |code, left, index| {
+                    let (x, y) = (code.extract(left, row), code.extract(right, index));
+                    multiply(code, x, y)
+                });
+                code.reduce(Op::FAdd, &terms)
+            });
+            build(code, sums)
+        }),
+        Op::OuterProduct => map_lanes(code, b, |code, y, _| {
+            let parts = map_lanes(code, a, |code, x, _| multiply(code, y, x));
+            build(code, parts)
+        }),
+        _ => map_lanes(code, a, |code, x, index| {
+            let y = code.extract(b, index);
+            multiply(code, x, y)
+        }),
     }
 }
 
@@ -148,8 +151,8 @@ impl Transform for ReplaceLinearAlgebraInstruction {
     fn apply(&self, cx: &mut Context, inst: Self::Site) {
         let m = &mut cx.module;
         let (op, ty, a, b) = (m.op(inst), m.ty(inst), m.arg(inst, 0), m.arg(inst, 1));
-        let mut code = Emitter::new(m, inst, &self.fresh_ids);
-        let parts = code.expand(op, ty, a, b);
+        let mut code = Builder::before(&mut *m, inst).with_ids(&self.fresh_ids);
+        let parts = expand(&mut code, op, ty, a, b);
         match (op, &parts[..]) {
             (Op::Dot, [_, _]) => m.replace(inst, Op::FAdd, &parts),
             (Op::Dot, [rest @ .., last]) => {

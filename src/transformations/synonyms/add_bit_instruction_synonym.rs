@@ -1,7 +1,6 @@
 //! Beside `%x = OpBitwiseXor %uint %a %b`, extracts each bit of the operands, combines the pairs and
 //! inserts the results into a synonym of `%x`.
 
-use crate::transformations::emitter::Emitter;
 use crate::transformations::prelude::*;
 
 impl Transform for AddBitInstructionSynonym {
@@ -33,18 +32,18 @@ impl Transform for AddBitInstructionSynonym {
         let m = &mut cx.module;
         let (op, ty, operands, one) =
             (m.op(inst), m.ty(inst), Ids::from_slice(m.args(inst)), offsets[1]);
-        let mut code = Emitter::new(m, inst, &self.fresh_ids);
+        let mut code = Builder::before(&mut *m, inst).with_ids(&self.fresh_ids);
         let mut bits = Vec::new();
         for &offset in &offsets {
             let extracted: Ids = operands
                 .iter()
-                .map(|&id| code.add(Op::BitFieldUExtract, ty, &[id, offset, one]))
+                .map(|&id| code.value(Op::BitFieldUExtract, ty, &[id, offset, one]))
                 .collect();
-            bits.push(code.add(op, ty, &extracted));
+            bits.push(code.value(op, ty, &extracted));
         }
         let rest = bits.iter().zip(&offsets).skip(1);
         let whole = rest.fold(bits[0], |base, (&bit, &offset)| {
-            code.add(Op::BitFieldInsert, ty, &[base, bit, offset, one])
+            code.value(Op::BitFieldInsert, ty, &[base, bit, offset, one])
         });
         cx.equate(whole, self.instruction_result_id);
     }

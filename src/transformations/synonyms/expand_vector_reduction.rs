@@ -1,6 +1,5 @@
 //! Beside `%x = OpAny %bool %v`, extracts the lanes of `%v` and ors them into a synonym of `%x`.
 
-use crate::transformations::emitter::Emitter;
 use crate::transformations::prelude::*;
 
 impl Transform for ExpandVectorReduction {
@@ -24,7 +23,7 @@ impl Transform for ExpandVectorReduction {
         let m = &mut cx.module;
         let (op, vector) =
             (if m.op(inst) == Op::Any { Op::LogicalOr } else { Op::LogicalAnd }, m.arg(inst, 0));
-        let mut code = Emitter::new(m, inst, &self.fresh_ids);
+        let mut code = Builder::before(&mut *m, inst).with_ids(&self.fresh_ids);
         let parts: Ids = (0..lanes).map(|lane| code.extract(vector, lane)).collect();
         let result = code.reduce(op, &parts);
         if cx.can_make_synonym_of(self.instruction_result_id) {
