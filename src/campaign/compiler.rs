@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
+use serde::{Deserialize, Serialize};
 
 use crate::system::files;
 use crate::system::interrupt::{self, Leftover};
@@ -16,6 +17,7 @@ const OUTPUT: &str = "{out}";
 pub(crate) const INPUT_FILE: &str = "variant.spv";
 pub(crate) const OUTPUT_FILE: &str = "out.spv";
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Compiler {
     program: String,
     args: Vec<String>,

@@ -82,7 +82,7 @@ pub(super) fn full(
     files.insert(STEPS, described.into_bytes());
 
     if let (Some(driver), Some((_, expected)), Some(found)) =
-        (&target.driver, &original.baseline.results, &failure.computed)
+        (target.driver(), &original.baseline.results, &failure.computed)
     {
         let difference = expected.difference_png(found, driver.tolerance)?;
         let pictures = PICTURES.into_iter().zip([expected.to_png()?, found.to_png()?, difference]);

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::digest::digest;
 use super::signature::Signature;
 use super::state::{Run, Sample};
 use crate::ir::Op;
@@ -97,7 +98,7 @@ pub(super) fn name(title: &str) -> String {
     let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(is_word).take(6);
     let mut name = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
     name.truncate(48);
-    format!("{}-{:08x}", name.trim_end_matches('-'), super::digest(title))
+    format!("{}-{:08x}", name.trim_end_matches('-'), digest(title))
 }
 
 /// The outcome does not depend on the order of the runs or of their samples.

@@ -2,21 +2,29 @@
 //!
 //! A campaign's folder holds the truth in `state/`. Everything else in it is rendered from that, so
 //! resuming and merging have only the state to deal with.
+//!
+//! `workers` hands out the jobs. A failure goes through `finding`, `confirming` and `shrinking`,
+//! which enter it in the `ledger`, and `report` renders that.
 
 mod compiler;
+mod confirming;
+mod digest;
 mod evidence;
+mod finding;
 mod folder;
 mod groups;
+mod ledger;
 mod originals;
-mod reduce;
 mod report;
 mod schedule;
 mod search;
+mod shrinking;
 mod signature;
 #[cfg(test)]
 mod signature_tests;
 mod state;
 mod target;
+mod workers;
 
 pub(crate) use compiler::Compiler;
 pub(crate) use folder::Folder;
@@ -27,11 +35,4 @@ pub(crate) use schedule::Limits;
 pub(crate) use search::{Event, Search};
 pub(crate) use state::{Plan, Shard};
 pub(crate) use target::{Driver, Target};
-
-use sha2::{Digest as _, Sha256};
-
-/// The same in every release, as it ends up in the names of files.
-fn digest(bytes: impl AsRef<[u8]>) -> u32 {
-    let hash = Sha256::digest(bytes);
-    u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]])
-}
+pub(crate) use workers::run;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 
+use super::digest::digest;
 use super::signature::one_line;
 use super::state::SetAside;
 use super::target::{Baseline, Driver, Target, Verdict};
@@ -54,7 +55,7 @@ impl Source {
         let bytes = |(module, facts): &(Vec<u8>, FactSequence)| {
             [module.clone(), prost::Message::encode_to_vec(facts)].concat()
         };
-        super::digest(contents.flat_map(bytes).collect::<Vec<u8>>())
+        digest(contents.flat_map(bytes).collect::<Vec<u8>>())
     }
 }
 
@@ -125,14 +126,14 @@ fn examine(source: &Source, target: &Target, options: FuzzOptions) -> Result<Ori
     let for_vulkan = target.objection(&module, true)?;
     let is_for_vulkan = for_vulkan.is_none();
     let objection = match for_vulkan {
-        Some(_) if target.driver.is_none() => target.objection(&module, false)?,
+        Some(_) if target.driver().is_none() => target.objection(&module, false)?,
         objection => objection,
     };
     if let Some(objection) = objection {
         bail!("it is invalid: {objection}");
     }
 
-    let results = (target.driver.as_ref())
+    let results = (target.driver())
         .map(|driver| run(&shader, facts, driver, target.time_limit))
         .transpose()?;
     let facts = results.as_ref().map_or(facts, |(inputs, _)| inputs.facts()).clone();
@@ -141,7 +142,7 @@ fn examine(source: &Source, target: &Target, options: FuzzOptions) -> Result<Ori
     let start = Instant::now();
     match target.test(&module, &baseline, target.time_limit)? {
         Verdict::Passed => {}
-        Verdict::Failed(failure) if target.compiler.is_none() && failure.computed.is_some() => {
+        Verdict::Failed(failure) if target.compiler().is_none() && failure.computed.is_some() => {
             bail!("it is not deterministic: {}", failure.log)
         }
         Verdict::Failed(failure) => bail!("{}", failure.signature),

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::digest::digest;
 use super::signature::{Signature, first_line};
 
 pub(super) const FORMAT: u32 = 1;
@@ -142,7 +143,7 @@ pub(super) struct Sample {
     pub seed: u32,
     /// Seconds into the run.
     pub found_after: f64,
-    pub stage: Stage,
+    pub stage: Shrinking,
     pub steps: usize,
     pub bytes: usize,
     /// The kinds of its steps, without mere enablers.
@@ -153,7 +154,7 @@ pub(super) struct Sample {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Stage {
+pub(super) enum Shrinking {
     Unshrunk,
     /// As far as the time allowed.
     PartlyShrunk,
@@ -163,7 +164,7 @@ pub(super) enum Stage {
 
 impl Sample {
     pub(super) fn is_shrunk(&self) -> bool {
-        self.stage != Stage::Unshrunk
+        self.stage != Shrinking::Unshrunk
     }
 
     /// Shrinking changes the name, so the state on disk never names a half-replaced folder.
@@ -197,7 +198,7 @@ pub(crate) struct Tally {
 impl Run {
     pub(super) fn new(plan: Plan, versions: Vec<String>) -> Result<Self> {
         // With the versions, so that runs against two builds of a target can be merged.
-        let id = super::digest(serde_json::to_vec(&(&plan, &versions))?);
+        let id = digest(serde_json::to_vec(&(&plan, &versions))?);
         let (tested, set_aside, buckets, tallies) = Default::default();
         Ok(Self { id, plan, versions, seconds: 0.0, tested, set_aside, buckets, tallies })
     }

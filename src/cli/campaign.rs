@@ -8,16 +8,15 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::console::{self, StatusLine, counted};
+use super::fuzz::ShapeArgs;
 use super::report::{self, FolderArgs};
 use super::running::InputArgs;
 use super::validation::ValidatorArgs;
-use super::{input, values};
+use super::values;
 use crate::campaign::{
     self, Compiler, Driver, Event, Folder, Limits, Plan, Search, Shard, Source, Target,
 };
 use crate::scene::Tolerance;
-use crate::system::donor_list;
-use crate::{FuzzOptions, Length};
 
 const AFTER_HELP: &str = "Examples:
   spirv-fuzz campaign shaders/ -o bugs --time 10m -- spirv-cross -V {}
@@ -56,7 +55,7 @@ pub(super) struct CampaignArgs {
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = values::parse_duration)]
     timeout: Duration,
     #[command(flatten)]
-    fuzzing: FuzzingArgs,
+    fuzzing: ShapeArgs,
 
     /// Run modules on a Vulkan driver: the variants, or with a command, its outputs
     #[arg(long, help_heading = "Vulkan")]
@@ -73,62 +72,11 @@ pub(super) struct CampaignArgs {
     validator: ValidatorArgs,
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Fuzzing")]
-struct FuzzingArgs {
-    /// Modules to take functions from: a file with one path a line, or a folder [default: a built-in set]
-    #[arg(long, value_name = "PATH")]
-    donors: Option<PathBuf>,
-    /// Give a variant at most N steps [default: 2000]
-    #[arg(long, value_name = "N")]
-    max_transformations: Option<usize>,
-    /// Use only these passes
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    passes: Option<Vec<String>>,
-    /// Never use these passes
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    disable_passes: Vec<String>,
-    /// The language that variants are meant for [default: spir-v]
-    #[arg(long, value_name = "TARGET", value_parser = ["spir-v", "wgsl"])]
-    fuzzing_target: Option<String>,
-}
-
-impl FuzzingArgs {
-    fn options(&self) -> Result<FuzzOptions> {
-        let load = |list| -> Result<_> {
-            donor_list::read(list)?.iter().map(|p| input::load_module(p)).collect()
-        };
-        Ok(FuzzOptions {
-            donors: self.donors.as_deref().map(load).transpose()?,
-            wgsl: self.fuzzing_target.as_deref() == Some("wgsl"),
-            passes: self.passes.clone(),
-            disabled_passes: self.disable_passes.clone(),
-            length: self.max_transformations.map(Length::AtMost).unwrap_or_default(),
-            ..FuzzOptions::default()
-        })
-    }
-
-    /// The flags that were given.
-    fn description(&self) -> String {
-        let disabled = Some(self.disable_passes.join(",")).filter(|names| !names.is_empty());
-        let flags = [
-            ("donors", self.donors.as_ref().map(|path| path.display().to_string())),
-            ("max-transformations", self.max_transformations.map(|most| most.to_string())),
-            ("passes", self.passes.as_ref().map(|names| names.join(","))),
-            ("disable-passes", disabled),
-            ("fuzzing-target", self.fuzzing_target.clone()),
-        ];
-        let given =
-            flags.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
-        given.collect::<Vec<_>>().join(" ")
-    }
-}
-
 impl CampaignArgs {
     pub(super) fn run(&self) -> Result<ExitCode> {
         let target = self.target()?;
         let known = self.folder.known()?;
-        let options = self.fuzzing.options()?;
+        let options = self.fuzzing.options(|_| ())?;
         let sources = self.shaders.as_deref().map_or_else(|| Ok(Source::embedded()), Source::at)?;
         let versions = target.versions()?;
         let plan = Plan {
@@ -149,6 +97,7 @@ impl CampaignArgs {
             console::note(format_args!("set aside '{}': {}", original.shader, original.reason));
         }
         let search = Search {
+            plan: &plan,
             folder: &folder,
             target: &target,
             admission: &admission,
@@ -156,7 +105,7 @@ impl CampaignArgs {
             limits: Limits { time: self.time, count: self.count, jobs },
             on_event: &|event| show(&status, &event),
         };
-        let found = search.run(plan, versions)?;
+        let found = campaign::run(&search, versions)?;
         drop(status);
         ensure!(admission.admitted() > 0, "every original was set aside, so nothing was tested");
         report::conclude(&found, &self.folder.output)
@@ -180,7 +129,7 @@ impl CampaignArgs {
             "a campaign needs spirv-val to rule out false alarms: install SPIRV-Tools, or give \
              --validator or --skip-validation"
         );
-        Ok(Target { compiler, driver, validator, time_limit: self.timeout })
+        Ok(Target::new(compiler, driver, validator, self.timeout))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context as _, Result, ensure};
@@ -23,36 +24,83 @@ pub(super) struct FuzzArgs {
     /// Write N variants into the output folder, with consecutive seeds
     #[arg(long, value_name = "N")]
     pub count: Option<NonZeroU32>,
-    /// Modules to take functions from: a file with one path a line, or a folder [default: a built-in set]
-    #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
-    pub donors: Option<OsString>,
-    /// Record at most N steps [default: 2000]
-    #[arg(long, value_name = "N")]
-    max_transformations: Option<usize>,
+    #[command(flatten)]
+    pub shape: ShapeArgs,
     /// Keep going until N steps are recorded, or nothing applies
     #[arg(long, value_name = "N", conflicts_with = "max_transformations")]
     steps: Option<usize>,
     /// Enable every pass, not a random selection
     #[arg(long)]
     enable_all_passes: bool,
-    /// Use only these passes
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    passes: Option<Vec<String>>,
-    /// Never use these passes
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    disable_passes: Vec<String>,
     /// Print the names of the passes
     #[arg(long)]
     pub list_passes: bool,
     /// How the next pass is chosen
     #[arg(long, value_name = "STRATEGY", default_value = "looped")]
     repeated_pass_strategy: StrategyName,
-    /// The language that variants are meant for
-    #[arg(long, value_name = "TARGET", default_value = "spir-v")]
-    fuzzing_target: Target,
     /// Run the verifier after every pass, and spirv-val at the end
     #[arg(long)]
     fuzzer_pass_validation: bool,
+}
+
+/// The flags that shape variants, in a single run and in a campaign.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Fuzzing")]
+pub(super) struct ShapeArgs {
+    /// Modules to take functions from: a file with one path a line, or a folder [default: a built-in set]
+    #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
+    pub donors: Option<OsString>,
+    /// Record at most N steps [default: 2000]
+    #[arg(long, value_name = "N")]
+    max_transformations: Option<usize>,
+    /// Use only these passes
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    passes: Option<Vec<String>>,
+    /// Never use these passes
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    disable_passes: Vec<String>,
+    /// The language that variants are meant for [default: spir-v]
+    #[arg(long, value_name = "TARGET", value_parser = ["spir-v", "wgsl"])]
+    fuzzing_target: Option<String>,
+}
+
+impl ShapeArgs {
+    /// Loads the donors. `on_read` hears of each file that this reads.
+    pub(super) fn options(&self, on_read: impl FnMut(&Path)) -> Result<FuzzOptions> {
+        let list = values::file_name(&self.donors);
+        Ok(FuzzOptions {
+            donors: list.map(|list| load_donors(list, on_read)).transpose()?,
+            wgsl: self.fuzzing_target.as_deref() == Some("wgsl"),
+            passes: self.passes.clone(),
+            disabled_passes: self.disable_passes.clone(),
+            length: self.max_transformations.map(Length::AtMost).unwrap_or_default(),
+            ..FuzzOptions::default()
+        })
+    }
+
+    /// The flags that were given. Campaigns store this text, and resume only if it is the same.
+    pub(super) fn description(&self) -> String {
+        let disabled = Some(self.disable_passes.join(",")).filter(|names| !names.is_empty());
+        let flags = [
+            ("donors", self.donors.as_ref().map(|path| path.display().to_string())),
+            ("max-transformations", self.max_transformations.map(|most| most.to_string())),
+            ("passes", self.passes.as_ref().map(|names| names.join(","))),
+            ("disable-passes", disabled),
+            ("fuzzing-target", self.fuzzing_target.clone()),
+        ];
+        let given =
+            flags.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
+        given.collect::<Vec<_>>().join(" ")
+    }
+}
+
+fn load_donors(list: &Path, mut on_read: impl FnMut(&Path)) -> Result<Vec<Shader>> {
+    on_read(list);
+    let load = |path: &PathBuf| {
+        on_read(path);
+        input::load_module(path).with_context(|| format!("a donor in '{}'", list.display()))
+    };
+    donor_list::read(list)?.iter().map(load).collect()
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -60,12 +108,6 @@ enum StrategyName {
     Looped,
     Random,
     Simple,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Target {
-    SpirV,
-    Wgsl,
 }
 
 impl FuzzArgs {
@@ -76,8 +118,7 @@ impl FuzzArgs {
         jobs: Option<NonZeroUsize>,
     ) -> Result<()> {
         output.validate |= self.fuzzer_pass_validation;
-        let donors = self.load_modules(output)?;
-        let fuzzer = Fuzzer::new(&input.shader, self.options(donors))?;
+        let fuzzer = Fuzzer::new(&input.shader, self.options(output)?)?;
         let extra = self.count.map_or(0, |count| count.get() - 1);
         let first = match self.seed {
             Some(seed) => seed,
@@ -102,33 +143,19 @@ impl FuzzArgs {
         batch.finish()
     }
 
-    fn load_modules(&self, output: &mut Output) -> Result<Option<Vec<Shader>>> {
-        let Some(list) = values::file_name(&self.donors) else { return Ok(None) };
-        output.protect(list);
-        let load = |path: std::path::PathBuf| {
-            output.protect(&path);
-            input::load_module(&path).with_context(|| format!("a donor in '{}'", list.display()))
-        };
-        donor_list::read(list)?.into_iter().map(load).collect::<Result<_>>().map(Some)
-    }
-
-    fn options(&self, donors: Option<Vec<Shader>>) -> FuzzOptions {
-        let length = self.steps.map(Length::Exactly);
-        let length = length.or(self.max_transformations.map(Length::AtMost));
-        FuzzOptions {
-            donors,
+    fn options(&self, output: &mut Output) -> Result<FuzzOptions> {
+        let shape = self.shape.options(|path| output.protect(path))?;
+        Ok(FuzzOptions {
             strategy: match self.repeated_pass_strategy {
                 StrategyName::Looped => Strategy::Looped,
                 StrategyName::Random => Strategy::Random,
                 StrategyName::Simple => Strategy::Simple,
             },
             all_passes: self.enable_all_passes,
-            wgsl: self.fuzzing_target == Target::Wgsl,
-            passes: self.passes.clone(),
-            disabled_passes: self.disable_passes.clone(),
-            length: length.unwrap_or(FuzzOptions::default().length),
+            length: self.steps.map_or(shape.length, Length::Exactly),
             verify_each_pass: self.fuzzer_pass_validation,
-        }
+            ..shape
+        })
     }
 }
 

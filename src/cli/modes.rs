@@ -100,7 +100,7 @@ impl ModeArgs {
             _ => bail!("--replay and --shrink cannot be used together"),
         };
         if matches!(mode, Mode::Replay(_) | Mode::Shrink(_)) {
-            let donors = values::file_name(&self.fuzz.donors);
+            let donors = values::file_name(&self.fuzz.shape.donors);
             ensure!(donors.is_none(), "--donors cannot be used with --replay or --shrink");
         } else {
             let validation = self.replay.replay_validation;

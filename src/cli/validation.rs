@@ -1,8 +1,9 @@
 //! The flags that choose and configure `spirv-val`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use super::console;
+use super::{console, values};
 use crate::system::validator::Validator;
 
 #[derive(clap::Args)]
@@ -14,6 +15,9 @@ pub(super) struct ValidatorArgs {
     /// The environment for spirv-val, such as vulkan1.1 [default: the module's version; `run`, `compare` and `campaign` take its Vulkan]
     #[arg(long, value_name = "ENV")]
     target_env: Option<String>,
+    /// How long spirv-val may take for one module [default: 2m]
+    #[arg(long, value_name = "TIME", value_parser = values::parse_duration)]
+    validator_timeout: Option<Duration>,
     /// Do not run spirv-val; the built-in verifier still checks every module
     #[arg(long)]
     pub skip_validation: bool,
@@ -59,6 +63,7 @@ impl ValidatorArgs {
         validator.flags =
             flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1.to_owned()).collect();
         validator.target_env = self.target_env.clone();
+        validator.time_limit = self.validator_timeout.unwrap_or(validator.time_limit);
         Some(validator)
     }
 }

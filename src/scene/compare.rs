@@ -7,7 +7,7 @@ use super::output::Output;
 
 /// How far floats and colours may be apart: this much, times the larger magnitude if that is
 /// above 1. At 0 they must have the same bits. Integers must always be equal.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Tolerance(pub f64);
 
 impl Tolerance {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Read as _};
+use std::io::{self, Read as _, Write as _};
 use std::os::fd::{AsFd as _, OwnedFd};
 use std::os::unix::process::{CommandExt as _, ExitStatusExt as _};
 use std::process::{Command, Stdio};
@@ -64,12 +64,18 @@ impl Finished {
 /// Whatever is left of its process group is killed when it ends, at the time limit, and when a
 /// signal ends us.
 pub(crate) fn run(command: &mut Command, time_limit: Option<Duration>) -> Result<Finished> {
-    supervise(command, time_limit)
+    supervise(command, None, time_limit)
         .with_context(|| format!("cannot run '{}'", command.get_program().display()))
 }
 
-fn supervise(command: &mut Command, time_limit: Option<Duration>) -> io::Result<Finished> {
-    command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+/// [`run`], with `input` on standard input if there is any.
+pub(super) fn supervise(
+    command: &mut Command,
+    input: Option<&[u8]>,
+    time_limit: Option<Duration>,
+) -> io::Result<Finished> {
+    let stdin = if input.is_some() { Stdio::piped() } else { Stdio::null() };
+    command.process_group(0).stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
     let (exited, while_running) = io::pipe()?;
     let (mut child, group) = interrupt::guard(|| {
         let child = command.spawn()?;
@@ -79,11 +85,14 @@ fn supervise(command: &mut Command, time_limit: Option<Duration>) -> io::Result<
     let deadline = time_limit.and_then(|limit| Instant::now().checked_add(limit));
     let pid = Pid::from_child(&child);
     let mut streams = [Capture::new(child.stdout.take()), Capture::new(child.stderr.take())];
+    let feeding = child.stdin.take().zip(input);
 
     let in_time = std::thread::scope(|scope| {
         // The streams cannot tell us: the child may close them early, or hand them on.
         // Leaving it unreaped keeps its id from being reused before we kill the group.
         scope.spawn(move || {
+            // If it stops reading early, its status says why.
+            _ = feeding.map(|(mut stdin, input)| stdin.write_all(input));
             let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
             _ = retry_on_intr(|| waitid(WaitId::Pid(pid), options));
             drop(while_running);

@@ -1,23 +1,30 @@
 //! Khronos' `spirv-val`, the authority on whether a module is valid.
 
-use std::io::Write as _;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone)]
+use super::process::{self, Ending};
+
+/// It takes milliseconds on a shader of ordinary size.
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Validator {
     pub program: PathBuf,
     /// By default, the universal environment of each module's own version.
     pub target_env: Option<String>,
     /// Passed on as they are, such as `--scalar-block-layout`.
     pub flags: Vec<String>,
+    pub time_limit: Duration,
 }
 
 impl Validator {
     pub(crate) fn new(program: PathBuf) -> Self {
-        Self { program, target_env: None, flags: Vec::new() }
+        Self { program, target_env: None, flags: Vec::new(), time_limit: TIME_LIMIT }
     }
 
     pub(crate) fn on_path() -> Option<Self> {
@@ -27,27 +34,24 @@ impl Validator {
     /// Why a binary module is invalid, or `None` if it is valid. An error means no verdict.
     pub(crate) fn objection(&self, module: &[u8]) -> Result<Option<String>> {
         let cannot_run = || format!("cannot run the validator '{}'", self.program.display());
-        // It ends by itself and shares our Ctrl-C, so it needs none of `process::run`'s costs.
-        let mut child = Command::new(&self.program)
-            .arg("--target-env")
-            .arg(self.target_env.clone().unwrap_or_else(|| universal_env(module)))
-            .args(&self.flags)
-            .arg("-")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped())
-            .spawn()
+        let environment = self.target_env.clone().unwrap_or_else(|| universal_env(module));
+        let mut command = Command::new(&self.program);
+        command.arg("--target-env").arg(environment).args(&self.flags).arg("-");
+        let finished = process::supervise(&mut command, Some(module), Some(self.time_limit))
             .with_context(cannot_run)?;
-        // It reads all before it answers. If it stops early instead, its status says why.
-        _ = child.stdin.take().map(|mut stdin| stdin.write_all(module));
-        let output = child.wait_with_output().with_context(cannot_run)?;
-        let said = String::from_utf8_lossy(&output.stderr);
-        let said = said.trim().trim_start_matches("error: ");
-        match output.status.code() {
-            Some(0) => Ok(None),
-            Some(_) if said.is_empty() => Ok(Some(output.status.to_string())),
-            Some(_) => Ok(Some(said.to_owned())),
-            None => bail!("the validator '{}' crashed ({})", self.program.display(), output.status),
+        let said = finished.stderr.trim().trim_start_matches("error: ");
+        let program = self.program.display();
+        match finished.ending {
+            Ending::Exited(0) => Ok(None),
+            Ending::Exited(status) if said.is_empty() => Ok(Some(format!("exit status: {status}"))),
+            Ending::Exited(_) => Ok(Some(said.to_owned())),
+            Ending::Signalled(_) => {
+                bail!("the validator '{program}' crashed ({})", finished.ending)
+            }
+            Ending::TimedOut => bail!(
+                "the validator '{program}' gave no answer in {:?}; --validator-timeout gives it longer",
+                self.time_limit
+            ),
         }
     }
 
@@ -60,9 +64,10 @@ impl Validator {
     }
 
     pub(crate) fn version(&self) -> String {
-        let output = Command::new(&self.program).arg("--version").stdin(Stdio::null()).output();
-        let stdout = output.map(|output| output.stdout).unwrap_or_default();
-        String::from_utf8_lossy(&stdout).lines().next().unwrap_or("unknown version").to_owned()
+        let finished =
+            process::run(Command::new(&self.program).arg("--version"), Some(self.time_limit));
+        let stdout = finished.map(|finished| finished.stdout).unwrap_or_default();
+        stdout.lines().next().unwrap_or("unknown version").to_owned()
     }
 }
 

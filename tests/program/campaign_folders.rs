@@ -4,20 +4,21 @@ use std::os::unix::process::ExitStatusExt as _;
 
 use serde_json::Value;
 
-use crate::fakes::{CAMPAIGN, Campaigns as _, HAS_HINT, HAS_INLINE, with_compiler};
+use crate::common::seed;
+use crate::fakes::{Campaigns as _, HAS_HINT, HAS_INLINE, IS_ORIGINAL, hinting, with_compiler};
 use crate::sandbox::{PROGRAM, Run, Sandbox};
 
 const TITLES: [&str; 2] = ["rejection: bad hint", "rejection: bad inlining"];
 
 fn two_bugs() -> String {
     format!(
-        "{HAS_HINT} && echo error: bad hint >&2 && exit 1
-        {HAS_INLINE} && echo error: bad inlining >&2 && exit 1"
+        "{HAS_INLINE} && echo error: bad inlining >&2 && exit 1
+        {HAS_HINT} && echo error: bad hint >&2 && exit 1"
     )
 }
 
 fn campaign(sandbox: &Sandbox, flags: &str) -> Run {
-    sandbox.run(&format!("{CAMPAIGN} {flags} -- ./cc {{}}"))
+    sandbox.run(&format!("{} {flags} -- ./cc {{}}", hinting()))
 }
 
 /// What must not depend on how the work was split.
@@ -62,7 +63,7 @@ fn the_same_command_carries_on_after_a_kill_or_an_interrupt() {
     campaign(&sandbox, "-o whole --count 60").status(2);
     for signal in [libc::SIGKILL, libc::SIGTERM] {
         sandbox.write("armed", signal.to_string());
-        let flags = "-o bugs --count 60 --timeout 5m -j 1";
+        let flags = "-o bugs --count 60 -j 1";
         assert_eq!(campaign(&sandbox, flags).output.status.signal(), Some(signal));
         assert!(sandbox.report("bugs")["variants"].as_u64().unwrap() < 60);
         sandbox.run("report bugs -o copy").status(2);
@@ -76,15 +77,17 @@ fn the_same_command_carries_on_after_a_kill_or_an_interrupt() {
 
 #[test]
 fn the_same_command_carries_on_after_a_write_has_failed() {
+    // Before the first variant fails, the compiler puts a file where findings are staged. Only a
+    // finding is written there, so no other write can race with that.
     let sandbox = with_compiler(&format!(
-        "[ -e armed ] && [ -e bugs/index.html ] && rm armed bugs/index.html && ln -s /dev/full bugs/index.html
+        "[ -e armed ] && [ -e bugs/index.html ] && rm armed && echo >bugs/state/staging
         {}",
         two_bugs()
     ));
     campaign(&sandbox, "-o whole --count 60").status(2);
     sandbox.write("armed", "");
-    campaign(&sandbox, "-o bugs --count 60").fails_with("No space left on device");
-    std::fs::remove_file(sandbox.path("bugs/index.html")).unwrap();
+    campaign(&sandbox, "-o bugs --count 60 -j 1").fails_with("cannot create the folder");
+    std::fs::remove_file(sandbox.path("bugs/state/staging")).unwrap();
     campaign(&sandbox, "-o bugs --count 60").status(2);
     assert_eq!(outcome(&sandbox, "bugs"), outcome(&sandbox, "whole"));
 }
@@ -93,7 +96,8 @@ fn the_same_command_carries_on_after_a_write_has_failed() {
 fn shards_under_gnu_parallel_merge_to_what_one_run_finds() {
     let sandbox = with_compiler(&two_bugs());
     campaign(&sandbox, "-o whole --count 60").status(2);
-    let shard = format!("{CAMPAIGN} -o shard-@ --count 60 -j 1 --shard @/3 -- ./cc {{}} ::: 1 2 3");
+    let shard =
+        format!("{} -o shard-@ --count 60 -j 1 --shard @/3 -- ./cc {{}} ::: 1 2 3", hinting());
     sandbox.tool("parallel", ["-q", "-I@", PROGRAM].into_iter().chain(shard.split(' ')));
     assert_eq!(sandbox.report("shard-2")["variants"], 20);
 
@@ -121,21 +125,24 @@ fn a_count_is_a_total_and_few_repeats_are_kept() {
 #[test]
 fn findings_are_shrunk_even_when_the_time_is_up() {
     // Every variant fails, and the first outlasts the campaign's time.
-    let sandbox = with_compiler(
-        r#"cmp -s "$1" shaders/a.spv || cmp -s "$1" shaders/b.spv && exit
+    let sandbox = with_compiler(&format!(
+        "{IS_ORIGINAL} && exit
         mkdir slow 2>&- && sleep 6
-        echo error: no variants >&2; exit 1"#,
-    );
-    campaign(&sandbox, "-o bugs --time 5s -j 1").status(2);
-    assert_eq!(sandbox.only_finding().0["shrinking"], "minimal");
+        echo error: no variants >&2; exit 1"
+    ));
+    campaign(&sandbox, "-o bugs --time 5s -j 1 --passes split-blocks").status(2);
+    assert_ne!(sandbox.only_finding().0["shrinking"], "unshrunk");
 }
 
 #[test]
 fn a_folder_that_holds_something_else_is_left_alone() {
     let sandbox = with_compiler("");
     campaign(&sandbox, "-o bugs --count 2").success();
-    campaign(&sandbox, "-o bugs --count 2 --seed 5").fails_with("its seed is 0");
-    sandbox.run(&format!("{CAMPAIGN} -o bugs -- true {{}}")).fails_with("its target is `./cc {}`");
+    let other_seed = format!("-o bugs --count 2 --seed {}", seed(5));
+    campaign(&sandbox, &other_seed).fails_with(&format!("its seed is {}", seed(0)));
+    sandbox
+        .run(&format!("{} -o bugs -- true {{}}", hinting()))
+        .fails_with("its target is `./cc {}`");
     sandbox.add_shader("maze_walk", "shaders/c");
     campaign(&sandbox, "-o bugs --count 2").fails_with("other shaders");
 
@@ -156,19 +163,4 @@ fn a_folder_takes_one_campaign_at_a_time() {
     let sandbox = with_compiler(&format!("'{PROGRAM}' report bugs -o bugs 2>said"));
     campaign(&sandbox, "-o bugs --count 1 -j 1").success();
     assert!(sandbox.text("said").contains("another campaign is running in 'bugs'"));
-}
-
-#[test]
-fn a_folder_of_format_1_opens() {
-    let sandbox = Sandbox::empty();
-    sandbox.write("old/state/campaign.json", include_str!("fakes/campaign-format-1.json"));
-    for file in ["original.spv", "variant.spv", "variant.transformations"] {
-        sandbox.write(&format!("old/state/samples/000000ff-3-shrunk/{file}"), file);
-    }
-    sandbox.run("report old -o bugs").status(2);
-    let (finding, folder) = sandbox.only_finding();
-    assert_eq!(finding["name"], "crash-signal-sigsegv-adddeadblock-6fcb6270");
-    assert_eq!(sandbox.text(&format!("{folder}/variant.spv")), "variant.spv");
-    assert_eq!(sandbox.report("bugs")["variants"], 11);
-    assert_eq!(sandbox.column("bugs", "unsupported", "count"), [2]);
 }

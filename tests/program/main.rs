@@ -8,6 +8,7 @@ mod sandbox;
 mod behaviour;
 mod campaign;
 mod campaign_folders;
+mod campaign_format_1;
 mod cli;
 mod cli_damage;
 mod cli_errors;

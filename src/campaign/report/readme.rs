@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::Finding;
+use super::summary::Finding;
 use crate::campaign::evidence::{DIFF, LOG, PICTURES, STEPS, TWIN};
 use crate::campaign::signature::Kind;
 

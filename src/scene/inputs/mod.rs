@@ -30,7 +30,7 @@ const MAX_RESOURCES: usize = 2000;
 const MAX_BYTES: usize = 1 << 29;
 
 /// The choices that a module leaves open.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Settings {
     /// By default, the first compute or fragment entry point.
     pub entry_point: Option<String>,

@@ -1,19 +1,29 @@
 //! Small fake compilers for campaigns. They look at a module with `spirv-dis`.
 
-// Each test file uses a different part.
-#![allow(dead_code)]
-
 use serde_json::Value;
 
+use crate::common::seed;
 use crate::sandbox::Sandbox;
 
-/// Short variants keep the tests quick. Invented code would be a second source of hints.
-pub const CAMPAIGN: &str =
-    "campaign shaders --max-transformations 60 --disable-passes invent-functions";
+/// The start of a command line. Naming the passes keeps new ones from upsetting the tests, and
+/// these give each of the hints below to about half of all variants, whatever the seed.
+pub fn hinting() -> String {
+    let passes = "adjust-function-controls,adjust-selection-controls";
+    format!(
+        "campaign shaders --max-transformations 60 --passes {passes} --seed {} {PATIENT}",
+        seed(0)
+    )
+}
+
+/// On a loaded machine, a healthy run must not be taken for a hang.
+const PATIENT: &str = "--timeout 5m";
 
 /// Neither original has what these look for, and a single step brings it in.
 pub const HAS_HINT: &str = "has 'OpSelectionMerge.*Flatten'";
 pub const HAS_INLINE: &str = "has 'OpFunction .*Inline'";
+
+/// Hints alone may leave a shader as it was, so add `--passes split-blocks` if no variant must be.
+pub const IS_ORIGINAL: &str = r#"{ cmp -s "$1" shaders/a.spv || cmp -s "$1" shaders/b.spv; }"#;
 
 /// A sandbox with two originals in `shaders/`, and `body` as the compiler `./cc`.
 pub fn with_compiler(body: &str) -> Sandbox {

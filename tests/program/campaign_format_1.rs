@@ -1,0 +1,77 @@
+//! Folders that the release with state format 1 wrote. `fakes/format-1` has two shards of one
+//! campaign, without their rendered findings. The second was interrupted before it shrank anything.
+
+use serde_json::Value;
+
+use crate::fakes::{Campaigns as _, HAS_HINT, HAS_INLINE};
+use crate::sandbox::{Run, Sandbox};
+
+const CRASH: &str = "crash-signal-sigsegv-setfunctioncontrol-242ec741";
+const REJECTION: &str = "rejection-bad-hint-24084a9f";
+
+/// The stored folders, and the compiler that they were made with.
+fn stored() -> Sandbox {
+    let sandbox = Sandbox::empty();
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/program/fakes/format-1/.");
+    sandbox.tool("cp", ["-R", source, "."]).success();
+    sandbox.compiler(&format!(
+        r#"{HAS_INLINE} && kill -SEGV $$
+        {HAS_HINT} && echo error: bad hint >&2 && exit 1
+        cp "$1" "$2""#
+    ));
+    sandbox.tool("mv", ["cc", "fake-cc"]).success();
+    sandbox
+}
+
+/// Runs the program with the compiler on `PATH`, where the stored command looks for it.
+fn run(sandbox: &Sandbox, args: &str) -> Run {
+    let path = format!("{}:{}", sandbox.path("").display(), std::env::var("PATH").unwrap());
+    Run::of(sandbox.command().env("PATH", path).args(args.split(' ')))
+}
+
+fn resume(sandbox: &Sandbox, shard: u32, count: u32) -> Run {
+    let passes = "--passes adjust-function-controls,adjust-selection-controls";
+    let flags = format!("-o shard-{shard} --shard {shard}/2 --count {count} --timeout 5m {passes}");
+    run(sandbox, &format!("campaign shaders {flags} -- fake-cc {{}} {{out}}"))
+}
+
+/// Fields may be added, but all that was there must stay.
+#[track_caller]
+fn assert_extends(new: &Value, old: &Value) {
+    match (new, old) {
+        (Value::Object(new), Value::Object(old)) => {
+            old.iter().for_each(|(field, old)| assert_extends(&new[field], old));
+        }
+        (Value::Array(new), Value::Array(old)) if new.len() == old.len() => {
+            new.iter().zip(old).for_each(|(new, old)| assert_extends(new, old));
+        }
+        _ => assert_eq!(new, old),
+    }
+}
+
+#[test]
+fn their_reports_come_out_as_they_did() {
+    let sandbox = stored();
+    sandbox.run("report shard-1 -o bugs").status(2);
+    assert_extends(&sandbox.report("bugs"), &sandbox.report("shard-1"));
+    assert_eq!(sandbox.list("bugs/findings"), [CRASH, REJECTION]);
+    let variant = format!("bugs/findings/{REJECTION}/variant.spv");
+    sandbox.assert_same(&variant, "shard-1/state/samples/1d915978-2-shrunk/variant.spv");
+}
+
+#[test]
+fn they_resume_and_merge_with_their_names() {
+    let sandbox = stored();
+    sandbox.run("report shard-1 shard-2 -o bugs").status(2);
+    assert_eq!(sandbox.report("bugs")["variants"], 6);
+
+    for shard in [1, 2] {
+        resume(&sandbox, shard, 20).status(2);
+    }
+    assert_eq!(sandbox.list("shard-1/findings"), [CRASH, REJECTION]);
+    // A resumed run is still the run that the output holds, and so replaces it.
+    sandbox.run("report shard-1 shard-2 -o bugs").status(2);
+    assert_eq!(sandbox.report("bugs")["variants"], 20);
+    assert_eq!(sandbox.list("bugs/findings"), [CRASH, REJECTION]);
+    assert_eq!(sandbox.column("bugs", "findings", "shrinking"), ["minimal"; 2]);
+}
