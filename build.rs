@@ -1,6 +1,10 @@
 //! Generates the messages and their JSON mapping from `proto/`, without `protoc`.
 
 use std::error::Error;
+use std::path::Path;
+use std::{env, fs};
+
+use syn::{Item, parse_quote};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo:rerun-if-changed=proto");
@@ -14,5 +18,34 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     // Later releases add kinds, which must not break a user's `match`.
     prost_build::Config::new().enum_attribute(".", "#[non_exhaustive]").compile_fds(schema)?;
-    Ok(())
+
+    let folder = env::var_os("OUT_DIR").ok_or("cargo sets OUT_DIR")?;
+    spread_over_modules(&Path::new(&folder).join("spvtools.fuzz.protobufs.rs"), "message")?;
+    spread_over_modules(&Path::new(&folder).join("spvtools.fuzz.protobufs.serde.rs"), "json")
+}
+
+/// Gives each struct and impl of a generated file a private module, and re-exports it.
+///
+/// rustc optimises a module as one unit, and counts a method to the module of its type. With all
+/// messages in one, an edit to any `impl Transform` would rebuild every kind and all this code.
+fn spread_over_modules(path: &Path, prefix: &str) -> Result<(), Box<dyn Error>> {
+    let mut file = syn::parse_file(&fs::read_to_string(path)?)?;
+    for (index, item) in std::mem::take(&mut file.items).into_iter().enumerate() {
+        let module: syn::Ident = syn::parse_str(&format!("{prefix}{index}"))?;
+        if let Item::Struct(message) = &item {
+            let name = &message.ident;
+            file.items.push(parse_quote! { pub use #module::#name; });
+        }
+        file.items.push(match item {
+            Item::Struct(_) | Item::Impl(_) => parse_quote! {
+                mod #module {
+                    #[allow(unused_imports)]
+                    use super::*;
+                    #item
+                }
+            },
+            other => other,
+        });
+    }
+    Ok(fs::write(path, prettyplease::unparse(&file))?)
 }

@@ -4,12 +4,12 @@ use std::fs;
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::OnceLock;
 
 use anyhow::{Context as _, Result, ensure};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng as _, SeedableRng as _};
 use serde_json::Value;
+use sha2::{Digest as _, Sha256};
 use spirv_fuzz::proto::Transformation;
 use spirv_fuzz::{
     FuzzOptions, Fuzzer, Outcome, Replay, ReplayOptions, Shader, Strategy, Variant, replay,
@@ -22,8 +22,6 @@ pub struct Input {
     pub shader: Shader,
     /// The SPIR-V version is 1 point this.
     pub minor_version: u8,
-    /// What `run` prints for it, once that has been asked.
-    pub(super) digest: OnceLock<Option<Vec<u8>>>,
 }
 
 /// The modules in a folder, with their facts, in order of name; or the one module at `path`.
@@ -43,6 +41,11 @@ pub fn inputs(path: &Path) -> Result<Vec<Input>> {
 /// One module of the corpus, or all of them for an empty name.
 pub fn corpus(name: &str) -> Vec<Input> {
     inputs(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz_corpus").join(name)).unwrap()
+}
+
+/// The SHA-256, in hexadecimal.
+pub fn digest(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 pub struct Dice(ChaCha8Rng);
@@ -76,7 +79,7 @@ impl Input {
             let warnings = shader.add_facts(&serde_json::from_slice(&facts)?);
             ensure!(warnings.is_empty(), "{warnings:?}");
         }
-        Ok(Self { path: path.to_owned(), shader, minor_version: bytes[5], digest: OnceLock::new() })
+        Ok(Self { path: path.to_owned(), shader, minor_version: bytes[5] })
     }
 
     /// A fuzzer whose strategy and swarm setting vary with the seed.

@@ -1,8 +1,11 @@
 //! Valid modules of extreme shapes, which must fuzz on a small stack.
 
 use spirv::Op;
-use spirv_fuzz::{FuzzOptions, Fuzzer, ReplayOptions, Shader, replay};
+use spirv_fuzz::{FuzzOptions, Fuzzer, Length, ReplayOptions, Shader, replay};
 
+use crate::common::seeds;
+
+const STEPS: usize = 2000;
 const MAIN: u32 = 1;
 const TRUE: u32 = 5;
 const FIRST_LABEL: u32 = 10;
@@ -34,13 +37,15 @@ fn branch_to(label: u32) -> [(Op, Vec<u32>); 2] {
     [(Op::Branch, vec![label]), (Op::Label, vec![label])]
 }
 
-fn check(bytes: Vec<u8>, seeds: u32) {
+fn check(bytes: Vec<u8>, runs: u32) {
     let work = move || {
         let shader = Shader::load(&bytes).unwrap();
-        let fuzzer = Fuzzer::new(&shader, FuzzOptions::default()).unwrap();
-        for seed in 0..seeds {
+        let mut options = FuzzOptions::default();
+        options.length = Length::Exactly(STEPS);
+        let fuzzer = Fuzzer::new(&shader, options).unwrap();
+        for seed in seeds(0..runs) {
             let variant = fuzzer.fuzz(seed).unwrap();
-            assert!(variant.sequence.transformation.len() > 50, "seed {seed}");
+            assert_eq!(variant.sequence.transformation.len(), STEPS, "seed {seed}");
             let again =
                 replay(&shader, &variant.sequence.transformation, &ReplayOptions::default())
                     .unwrap();

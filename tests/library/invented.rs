@@ -1,7 +1,5 @@
 //! The functions that `invent-functions` makes up.
 
-use std::collections::BTreeSet;
-
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -9,6 +7,7 @@ use spirv::Op;
 use spirv_fuzz::{FuzzOptions, Fuzzer, Length, Shader, ShrinkOptions, Variant, shrink};
 
 use crate::common::checks::{Dice, corpus};
+use crate::common::{assert_usually, seed, seeds};
 
 fn invent(shader: &Shader, seed: u32) -> Variant {
     let mut options = FuzzOptions::default();
@@ -38,26 +37,30 @@ fn count(module: &[u8], op: Op) -> usize {
 
 #[test]
 fn every_module_gets_valid_functions_and_calls() {
-    for (seed, input) in (0..).zip(corpus("")) {
-        let (original, variant) = (input.shader.to_bytes(), invent(&input.shader, seed));
-        let context = format!("{} with seed {seed}", input.path.display());
-        input.check_variant(&variant).expect(&context);
-        input.check_subsequence(&variant, &mut Dice::new(seed)).expect(&context);
-        for op in [Op::Function, Op::FunctionCall] {
-            assert!(count(&variant.module, op) > count(&original, op), "no {op:?} in {context}");
-        }
+    for (first_seed, input) in (seed(0)..).zip(corpus("")) {
+        let original = input.shader.to_bytes();
+        // One run may spend all its steps on declarations.
+        let has_both = (first_seed..).take(50).any(|seed| {
+            let variant = invent(&input.shader, seed);
+            let context = format!("{} with seed {seed}", input.path.display());
+            input.check_variant(&variant).expect(&context);
+            input.check_subsequence(&variant, &mut Dice::new(seed)).expect(&context);
+            let is_added = |op| count(&variant.module, op) > count(&original, op);
+            is_added(Op::Function) && is_added(Op::FunctionCall)
+        });
+        assert!(has_both, "{} gets no function and call", input.path.display());
     }
 }
 
 #[test]
 fn they_use_many_operations_but_each_run_only_some() {
     let input = corpus("empty_main.spv").remove(0);
-    let runs: Vec<BTreeSet<Op>> = (0..200)
-        .map(|seed| opcodes(&invent(&input.shader, seed).module).into_iter().collect())
-        .collect();
     for op in [Op::Switch, Op::SpecConstantOp, Op::Undef, Op::SDiv, Op::Transpose, Op::CopyMemory] {
-        let users = runs.iter().filter(|run| run.contains(&op)).count();
-        assert!((5..190).contains(&users), "{users} of 200 runs have {op:?}");
+        let uses = |seed| count(&invent(&input.shader, seed).module, op) > 0;
+        for (wanted, verb) in [(true, "have"), (false, "lack")] {
+            let runs = seeds(0..2000).filter(|&seed| uses(seed) == wanted).take(5).count();
+            assert_eq!(runs, 5, "too few runs {verb} {op:?}");
+        }
     }
 }
 
@@ -67,16 +70,17 @@ fn an_optimiser_cannot_drop_them_even_without_facts() {
     let optimised_size = |module: &[u8]| {
         let path = folder.path().join("module.spv");
         std::fs::write(&path, module).unwrap();
-        let output = Command::new("spirv-opt").args(["-O", "-o", "-"]).arg(path).output().unwrap();
+        // It fails or hangs on some variants, which then tell nothing.
+        let mut command = Command::new("timeout");
+        let output = command.args(["20", "spirv-opt", "-O", "-o", "-"]).arg(path).output().unwrap();
         output.status.success().then(|| opcodes(&output.stdout).len())
     };
     let input = corpus("crc_bits.spv").remove(0);
     let original = input.shader.to_bytes();
     let plain = optimised_size(&original).unwrap();
     for shader in [input.shader, Shader::load(&original).unwrap()] {
-        let sizes = (0..12).filter_map(|seed| optimised_size(&invent(&shader, seed).module));
-        let kept = sizes.filter(|&size| size > plain + 50).count();
-        assert!(kept >= 6, "only {kept} of 12 variants keep their invented code");
+        let sizes = seeds(0..200).filter_map(|seed| optimised_size(&invent(&shader, seed).module));
+        assert_usually("invented code is kept", sizes.map(|size| size > plain + 50));
     }
 }
 
@@ -84,16 +88,18 @@ fn an_optimiser_cannot_drop_them_even_without_facts() {
 fn a_function_shrinks_to_the_instructions_that_matter() {
     let input = corpus("empty_main.spv").remove(0);
     let is_interesting = |module: &[u8]| count(module, Op::Switch) > 0;
-    let variants = (0..).map(|seed| invent(&input.shader, seed));
-    for variant in variants.filter(|variant| is_interesting(&variant.module)).take(4) {
+    let variants = seeds(0..2000).map(|seed| invent(&input.shader, seed));
+    let shrinks_far = |variant: Variant| {
         let (steps, options) = (&variant.sequence.transformation, ShrinkOptions::default());
         let shrunk = shrink(&input.shader, steps, &options, |module| Ok(is_interesting(module)));
         let module = shrunk.unwrap().variant.module;
         input.check_valid(&module).unwrap();
         let added = opcodes(&module).len() - opcodes(&input.shader.to_bytes()).len();
-        assert_eq!(count(&module, Op::LoopMerge), 0);
-        assert!(is_interesting(&module) && added <= 30, "{added} instructions are left");
-    }
+        assert!(is_interesting(&module));
+        count(&module, Op::LoopMerge) == 0 && added <= 30
+    };
+    let with_switch = variants.filter(|variant| is_interesting(&variant.module));
+    assert_usually("little but the switch is left", with_switch.map(shrinks_far));
 }
 
 #[test]

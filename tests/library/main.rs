@@ -3,7 +3,10 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod api;
 mod extremes;
+mod findings;
 mod invented;
+mod layers;
 mod properties;
 mod recordings;

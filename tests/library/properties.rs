@@ -2,19 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::json;
-use sha2::{Digest as _, Sha256};
+use serde_json::{Value, json};
 use spirv_fuzz::{FuzzOptions, Fuzzer, Length, Outcome, Variant};
 
 use crate::common::checks::{self, Dice, Input, corpus};
+use crate::common::{seed, seeds};
 
 /// Checks `per_module` variants of each corpus module, made with all strategies.
 fn for_each_variant(
-    first_seed: u32,
+    first: u32,
     per_module: u32,
     check: impl Fn(&Input, &Variant, &mut Dice) -> anyhow::Result<()>,
 ) {
-    let mut seeds = first_seed..;
+    let mut seeds = seed(first)..;
     for input in corpus("") {
         for seed in seeds.by_ref().take(per_module as usize) {
             let variant = input.varied_fuzzer(seed, FuzzOptions::default()).unwrap().fuzz(seed);
@@ -48,7 +48,7 @@ fn an_altered_step_is_refused_or_leaves_the_module_valid() {
 fn the_module_and_its_cached_analyses_are_sound_after_every_pass() {
     let mut options = FuzzOptions::default();
     (options.verify_each_pass, options.length) = (true, Length::AtMost(600));
-    for (seed, input) in (3000..).zip(corpus("")) {
+    for (seed, input) in (seed(3000)..).zip(corpus("")) {
         let variant = input.varied_fuzzer(seed, options.clone()).unwrap().fuzz(seed);
         assert!(
             variant.is_ok(),
@@ -59,18 +59,31 @@ fn the_module_and_its_cached_analyses_are_sound_after_every_pass() {
     }
 }
 
+/// The fields of the schema's oneof of steps, without their underscores.
+fn kinds_in_the_schema() -> BTreeSet<String> {
+    let schema = include_str!("../../proto/spirv_fuzz.proto");
+    let (_, rest) = schema.split_once("oneof transformation {").unwrap();
+    let (fields, _) = rest.split_once('}').unwrap();
+    let name = |line: &str| Some(line.split_once(" = ")?.0.rsplit(' ').next()?.replace('_', ""));
+    fields.lines().filter_map(name).collect()
+}
+
 #[test]
 fn default_runs_use_every_kind() {
-    let mut kinds = BTreeSet::new();
-    for (index, input) in (0..).zip(corpus("")) {
-        let fuzzer = Fuzzer::new(&input.shader, FuzzOptions::default()).unwrap();
-        for seed in 6 * index..6 * (index + 1) {
-            kinds.extend(
-                fuzzer.fuzz(seed).unwrap().sequence.transformation.iter().map(checks::kind_of),
-            );
+    let mut unused = kinds_in_the_schema();
+    assert!(unused.len() >= 88);
+    let fuzzer = |input: &Input| Fuzzer::new(&input.shader, FuzzOptions::default()).unwrap();
+    let fuzzers: Vec<Fuzzer> = corpus("").iter().map(fuzzer).collect();
+    // A few hundred runs are enough as a rule.
+    for (seed, fuzzer) in seeds(0..20_000).zip(fuzzers.iter().cycle()) {
+        for step in &fuzzer.fuzz(seed).unwrap().sequence.transformation {
+            unused.remove(&checks::kind_of(step).to_lowercase());
+        }
+        if unused.is_empty() {
+            return;
         }
     }
-    assert_eq!(kinds.len(), 88, "{kinds:?}");
+    panic!("no run used {unused:?}");
 }
 
 #[test]
@@ -87,7 +100,7 @@ fn the_step_count_obeys_its_option() {
             .transformation
             .len()
     };
-    for (seed, limit) in (0..).zip([0, 1, 2, 7, 50, 333, 5000]) {
+    for (seed, limit) in (seed(0)..).zip([0, 1, 2, 7, 50, 333, 5000]) {
         assert!(count(Length::AtMost(limit), seed) <= limit);
         assert_eq!(count(Length::Exactly(limit), seed), limit);
     }
@@ -97,9 +110,8 @@ fn the_step_count_obeys_its_option() {
 #[test]
 fn a_seed_gives_the_same_bytes_everywhere() {
     let fuzzer = Fuzzer::new(&corpus("maze_walk.spv")[0].shader, FuzzOptions::default()).unwrap();
-    let mut digest = Sha256::new();
-    (0..8).for_each(|seed| digest.update(fuzzer.fuzz(seed).unwrap().module));
-    assert_eq!(digest.finalize()[..6], [18, 186, 122, 183, 161, 25]);
+    let modules: Vec<u8> = (0..8).flat_map(|seed| fuzzer.fuzz(seed).unwrap().module).collect();
+    assert_eq!(&checks::digest(&modules)[..12], "12ba7ab7a119", "if a pass changed, pin it anew");
 }
 
 #[test]
@@ -108,20 +120,23 @@ fn the_written_sequence_keeps_a_skipped_step_that_decides_the_overflow_ids() {
     let mut options = FuzzOptions::default();
     options.passes = Some(vec!["outline-functions".into()]);
     options.length = Length::AtMost(30);
-    let variant = Fuzzer::new(&input.shader, options).unwrap().fuzz(1).unwrap();
-    let mut steps = serde_json::to_value(&variant.sequence.transformation).unwrap();
-    for outline in
-        steps.as_array_mut().unwrap().iter_mut().filter_map(|step| step.get_mut("outlineFunction"))
-    {
-        outline["inputIdToFreshId"] = json!([]);
-    }
-    let skipped = json!({ "addTypeFloat": { "freshId": 90_000, "width": 3 } });
-    steps.as_array_mut().unwrap().push(skipped);
-
-    let first = input.replay(&serde_json::from_value::<Vec<_>>(steps).unwrap()).unwrap();
+    let fuzzer = Fuzzer::new(&input.shader, options).unwrap();
+    // An outlined region takes overflow ids for its inputs, if it has any and they get no others.
+    let taking_overflow_ids = |seed| {
+        let sequence = fuzzer.fuzz(seed).unwrap().sequence;
+        let mut steps: Vec<Value> =
+            sequence.transformation.iter().map(|step| json!(step)).collect();
+        for outline in steps.iter_mut().filter_map(|step| step.get_mut("outlineFunction")) {
+            outline["inputIdToFreshId"] = json!([]);
+        }
+        steps.push(json!({ "addTypeFloat": { "freshId": 90_000, "width": 3 } }));
+        let replay =
+            input.replay(&serde_json::from_value::<Vec<_>>(steps.into()).unwrap()).unwrap();
+        let bound = u32::from_le_bytes(replay.variant.module[12..16].try_into().unwrap());
+        (bound > 90_000).then_some(replay)
+    };
+    let first = seeds(0..200).find_map(taking_overflow_ids).expect("no overflow id was taken");
     assert_eq!(first.outcomes.last(), Some(&Outcome::Skipped));
-    let bound = u32::from_le_bytes(first.variant.module[12..16].try_into().unwrap());
-    assert!(bound > 90_000, "no overflow id was taken");
     let again = input.replay(&first.variant.sequence.transformation).unwrap();
     assert_eq!(again.variant.module, first.variant.module);
 }

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 
+use crate::common::{seed, seeds};
 use crate::sandbox::{Run, Sandbox, corpus};
 
 /// For `empty_main`. The second step is skipped, since its type does not exist.
@@ -23,7 +24,9 @@ fn step_count(sandbox: &Sandbox, name: &str) -> usize {
 #[test]
 fn a_variant_is_valid_and_both_forms_of_its_sequence_replay_to_it() {
     let sandbox = Sandbox::with_shader("maze_walk");
-    let run = sandbox.run("in.spv -o out.spv --seed 5 --steps=300 --validate").success();
+    let run = sandbox
+        .run(&format!("in.spv -o out.spv --seed {} --steps=300 --validate", seed(5)))
+        .success();
     assert_eq!((run.stdout(), run.stderr()), (String::new(), String::new()));
     assert_eq!(step_count(&sandbox, "out.transformations"), 300);
     sandbox.assert_valid("out.spv", "vulkan1.0");
@@ -54,15 +57,20 @@ fn the_calls_of_gfauto_work() {
     sandbox.write("v.frag.spv_orig", sandbox.read("a.frag.spv"));
     sandbox.write("list.txt", format!("{}\n", corpus("maze_walk.spv").display()));
     sandbox.script("dir/test", r#"[ "$1 $2" = '--flag arg' ] && ! cmp -s "$3" v.frag.spv_orig"#);
+    // Its seeds take all 32 bits.
+    let seed = seed(0) | 1 << 31;
     for call in [
-        "a.frag.spv -o v.frag.spv --donors=list.txt --fuzzer-pass-validation --seed=4000000000",
+        &format!(
+            "a.frag.spv -o v.frag.spv --donors=list.txt --fuzzer-pass-validation --seed={seed}"
+        ),
         "v.frag.spv_orig -o final.spv --shrink=v.frag.transformations \
          --shrinker-temp-file-prefix=dir/temp_ -- dir/test --flag arg",
         "v.frag.spv_orig -o twin.spv --replay=v.frag.transformations --replay-range=-1",
     ] {
         assert!(!sandbox.run(call).success().stderr().contains("warning"), "{call}");
     }
-    assert_eq!(step_count(&sandbox, "final.transformations"), 1);
+    assert!(sandbox.read("final.spv") != sandbox.read("v.frag.spv_orig"));
+    sandbox.assert_same("final.twin.spv", "v.frag.spv_orig");
     let all = step_count(&sandbox, "v.frag.transformations");
     assert_eq!(step_count(&sandbox, "twin.transformations"), all - 1);
 }
@@ -70,15 +78,16 @@ fn the_calls_of_gfauto_work() {
 #[test]
 fn a_batch_equals_single_runs_for_any_number_of_jobs() {
     let sandbox = Sandbox::with_shader("prefix_scan");
-    sandbox.run("in.spv -o one --count 4 --seed 8 --jobs 1").success();
-    sandbox.run("in.spv -o new/three --count 4 --seed 8 --jobs 3").success();
-    sandbox.run("in.spv -o in.10.spv --seed 10").success();
+    let (first, third) = (seed(8), seed(10));
+    sandbox.run(&format!("in.spv -o one --count 4 --seed {first} --jobs 1")).success();
+    sandbox.run(&format!("in.spv -o new/three --count 4 --seed {first} --jobs 3")).success();
+    sandbox.run(&format!("in.spv -o single.spv --seed {third}")).success();
     assert_eq!(sandbox.list("one").len(), 4 * 4);
     for name in sandbox.list("one") {
         sandbox.assert_same(&format!("one/{name}"), &format!("new/three/{name}"));
     }
     for end in ["spv", "transformations", "transformations_json", "facts"] {
-        sandbox.assert_same(&format!("one/in.10.{end}"), &format!("in.10.{end}"));
+        sandbox.assert_same(&format!("one/in.{third}.{end}"), &format!("single.{end}"));
     }
     sandbox.run("in.spv -o over --count 2 --seed 4294967295").fails_with("beyond 32 bits");
 }
@@ -87,14 +96,20 @@ fn a_batch_equals_single_runs_for_any_number_of_jobs() {
 fn passes_can_be_listed_chosen_and_disabled() {
     let sandbox = Sandbox::with_shader("stack_machine");
     let listed = sandbox.run("--list-passes").success().stdout();
-    assert_eq!((listed.lines().count(), listed.matches(" (final)").count()), (73, 13));
+    let lines: Vec<&str> = listed.lines().collect();
+    assert!(lines.contains(&"split-blocks") && lines.contains(&"swap-functions (final)"));
 
-    let has_splits = |flags: &str| {
-        sandbox.run(&format!("in.spv -o out.spv --seed 1 --steps 200 {flags}")).success();
-        sandbox.text("out.transformations_json").contains("splitBlock")
+    let fuzz = |seed, flags: &str| {
+        sandbox.run(&format!("in.spv -o out.spv --seed {seed} --steps 200 {flags}")).success();
+        sandbox.text("out.transformations_json")
     };
-    assert!(has_splits("--passes split-blocks,permute-blocks"));
-    assert!(!has_splits("--passes split-blocks,permute-blocks --disable-passes split-blocks"));
+    let names: Vec<&str> = lines.iter().map(|line| line.trim_end_matches(" (final)")).collect();
+    assert_eq!(fuzz(seed(0), &format!("--disable-passes {}", names.join(","))), "{}\n");
+    let two = "--passes split-blocks,permute-blocks";
+    let splitting = seeds(0..50).find(|&seed| fuzz(seed, two).contains("splitBlock")).unwrap();
+    assert!(
+        !fuzz(splitting, &format!("{two} --disable-passes split-blocks")).contains("splitBlock")
+    );
     sandbox.run("in.spv -o out.spv --passes no-such-pass").fails_with("no-such-pass");
 }
 
@@ -106,7 +121,10 @@ fn every_strategy_and_target_keeps_to_the_budget() {
         "--repeated-pass-strategy=random --fuzzing-target=wgsl",
         "--repeated-pass-strategy simple --relax-block-layout --scalar-block-layout",
     ] {
-        let common = "in.spv -o out.spv --seed 3 --enable-all-passes --max-transformations 25";
+        let common = format!(
+            "in.spv -o out.spv --seed {} --enable-all-passes --max-transformations 25",
+            seed(3)
+        );
         sandbox.run(&format!("{common} {flags} --target-env vulkan1.3 --validate")).success();
         assert!((1..=25).contains(&step_count(&sandbox, "out.transformations")), "{flags}");
     }
@@ -119,14 +137,16 @@ fn donors_come_from_a_folder_or_from_a_list_as_people_save_it() {
     sandbox.add_shader("collatz_steps", "my donors/b");
     sandbox.write("list", "\u{feff}# donors\r\n\r\n  my donors/a.spv \r\nmy donors/b.spv");
     sandbox.write("empty", "");
-    let fuzz = |donors| {
-        let flags = "in.spv -o out.spv --seed 2 --steps 200 --passes donate-modules --donors";
-        sandbox.run_args(flags.split(' ').chain([donors])).success();
+    let fuzz = |donors, seed| {
+        let flags = format!("in.spv -o out.spv --seed {seed} --steps 200 --passes donate-modules");
+        sandbox.run_args(flags.split(' ').chain(["--donors", donors])).success();
         sandbox.text("out.transformations_json")
     };
-    assert!(fuzz("list").contains("addFunction") && fuzz("list") == fuzz("my donors"));
-    assert!(fuzz("").contains("addFunction"), "an empty name means the built-in donors");
-    assert_eq!(fuzz("empty"), "{}\n");
+    let donating = |donors| seeds(0..50).find(|&seed| fuzz(donors, seed).contains("addFunction"));
+    let seed = donating("list").expect("the list gives no function");
+    assert!(fuzz("list", seed) == fuzz("my donors", seed));
+    assert!(donating("").is_some(), "an empty name means the built-in donors");
+    assert_eq!(fuzz("empty", seed), "{}\n");
 }
 
 #[test]

@@ -8,6 +8,7 @@ use rand_chacha::ChaCha8Rng;
 use spirv_fuzz::proto::TransformationSequence;
 use spirv_fuzz::{FuzzOptions, Fuzzer, Length, ReplayOptions, Shader, replay};
 
+use crate::common::{seed, seeds};
 use crate::sandbox::{Sandbox, corpus};
 
 /// Of modules, and again of sequences.
@@ -39,7 +40,7 @@ fn originals() -> Vec<Original> {
         let sequence = Fuzzer::new(&shader, options(150)).unwrap().fuzz(seed).unwrap().sequence;
         Original { module, shader, sequence }
     };
-    (0..).zip(paths).map(original).collect()
+    (seed(0)..).zip(paths).map(original).collect()
 }
 
 struct Vandal(ChaCha8Rng);
@@ -75,7 +76,7 @@ impl Vandal {
 fn survive(case: impl Fn(u32, &Original, &mut Vandal) -> bool) {
     let originals = originals();
     let (mut panicked, mut accepted) = (Vec::new(), 0);
-    for (seed, original) in (0..CASES).zip(originals.iter().cycle()) {
+    for (seed, original) in seeds(0..CASES).zip(originals.iter().cycle()) {
         let mut vandal = Vandal(ChaCha8Rng::seed_from_u64(seed.into()));
         match catch_unwind(AssertUnwindSafe(|| case(seed, original, &mut vandal))) {
             Ok(was_accepted) => accepted += u32::from(was_accepted),

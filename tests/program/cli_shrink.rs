@@ -4,6 +4,7 @@ use std::os::unix::process::ExitStatusExt as _;
 
 use serde_json::json;
 
+use crate::common::seeds;
 use crate::sandbox::Sandbox;
 
 const SHRINK: &str = "in.spv -o small.spv --shrink big.json";
@@ -52,15 +53,18 @@ fn shrinks_a_fuzzed_sequence_of_hundreds_of_steps_to_a_few() {
         sandbox.run(&format!("in.spv -o big.spv --steps 400 --seed {seed}")).success();
         sandbox.tool("sh", ["test", "big.spv"]).output.status.success()
     };
-    (0..20).find(is_interesting).expect("no variant has a new selection");
-
-    let run = sandbox.run("in.spv -o small.spv --shrink big.transformations -- ./test");
-    run.success().says("shrank 400 steps to");
-    assert!((1..=12).contains(&step_count(&sandbox, "small")));
-    sandbox.tool("sh", ["test", "small.spv"]).success();
-    sandbox.tool("sh", ["test", "small.twin.spv"]).status(1);
-    sandbox.assert_valid("small.spv", "vulkan1.0");
-    assert_replays(&sandbox, "small");
+    let shrunk_length = |_| {
+        let run = sandbox.run("in.spv -o small.spv --shrink big.transformations -- ./test");
+        run.success().says("shrank 400 steps to");
+        sandbox.tool("sh", ["test", "small.spv"]).success();
+        sandbox.tool("sh", ["test", "small.twin.spv"]).status(1);
+        sandbox.assert_valid("small.spv", "vulkan1.0");
+        assert_replays(&sandbox, "small");
+        step_count(&sandbox, "small")
+    };
+    // Some selections truly need more steps, such as one in a donated function.
+    let lengths = seeds(0..200).filter(is_interesting).map(shrunk_length);
+    assert!(lengths.take(20).any(|length| length <= 12), "none shrinks to a few steps");
 }
 
 #[test]

@@ -371,7 +371,13 @@ fn a_hang_is_a_result() {
     sandbox.compile("quick.comp", &format!("{WORDS} void main() {{ words[0] = 1; }}"));
     let report = sandbox.vulkan("run slow.spv --workgroups 65535x16 --timeout 500ms").status(2);
     assert!(report.stdout().starts_with("hang: "));
-    let report = sandbox.vulkan("compare quick.spv slow.spv --workgroups 65535x16 --timeout 5");
+    // On a busy machine the quick one may miss a short limit too.
+    let compare = |limit| {
+        sandbox
+            .vulkan(&format!("compare quick.spv slow.spv --workgroups 65535x16 --timeout {limit}"))
+    };
+    let mut reports = ["1", "5", "30"].into_iter().map(compare);
+    let report = reports.find(|run| !run.stderr().contains("'quick.spv' itself fails")).unwrap();
     assert!(report.status(2).stdout().starts_with("different: hang: "));
 }
 

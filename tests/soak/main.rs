@@ -1,7 +1,8 @@
-//! Checks many variants: `cargo bench --bench soak -- --runs 20000 FOLDER...`
+//! Checks many variants: `cargo test --release --test soak -- --runs 20000 FOLDER...`
 
-#[path = "../tests/common/mod.rs"]
+#[path = "../common/mod.rs"]
 mod common;
+mod driver;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -131,9 +132,8 @@ fn soak(
                 return Ok(());
             }
         }
-        args.compare
-            .as_ref()
-            .map_or(Ok(()), |tolerance| input.check_behaviour(&variant.module, tolerance))
+        let Some(tolerance) = &args.compare else { return Ok(()) };
+        driver::check_behaviour(&input.path, &variant.module, tolerance)
     };
     let verdict = check();
     if let Some(folder) = args.keep.as_ref().filter(|_| verdict.is_err()) {
