@@ -80,13 +80,16 @@ impl Module {
             DominatorTree::new(&Graph::new(self, function), Edges::BranchesExcept(self.slot(from)));
         let mut laid_out = vec![false; self.slot_count(function)];
         self.blocks(function).filter(|&block| tree.is_reachable(self.slot(block))).all(|block| {
-            let pair_is_sound = |pair: &[Id]| match (self.home_of(pair[0]), self.block(pair[1])) {
-                (Some(home), Some(parent)) => tree.dominates(self.slot(home), self.slot(parent)),
-                _ => true,
-            };
+            let pair_is_sound =
+                |&[value, parent]: &[Id; 2]| match (self.home_of(value), self.block(parent)) {
+                    (Some(home), Some(parent)) => {
+                        tree.dominates(self.slot(home), self.slot(parent))
+                    }
+                    _ => true,
+                };
             laid_out[self.slot(block)] = true;
             tree.idom(self.slot(block)).is_none_or(|idom| laid_out[idom])
-                && self.phis(block).all(|phi| self.args(phi).chunks_exact(2).all(pair_is_sound))
+                && self.phis(block).all(|phi| self.phi_pairs(phi).iter().all(pair_is_sound))
         })
     }
 

@@ -3,7 +3,8 @@
 use spirv::{Dim, GlslStd450Op as Glsl, ImageOperands};
 
 use crate::ir::opcodes::*;
-use crate::ir::{Id, Module, Op, OperandKind, StorageClass, Use, Version};
+use crate::ir::operands::*;
+use crate::ir::{Id, Inst, Module, Op, OperandKind, StorageClass, Use, Version};
 
 /// What an instruction demands of one id operand, beyond its type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,46 +37,49 @@ impl Module {
                 self.indexed_type(used).is_some_and(|t| self.op_of(t) == Op::TypeStruct),
             ),
             // These must name the variable itself.
-            Op::ArrayLength | Op::ImageTexelPointer if index == 0 => Demand::Fixed,
+            Op::ArrayLength if index == OpArrayLength::STRUCTURE => Demand::Fixed,
+            Op::ImageTexelPointer if index == OpImageTexelPointer::IMAGE => Demand::Fixed,
             Op::FunctionCall if self.is_pointer(ty) => Demand::Fixed,
-            Op::ImageTexelPointer => constant_if(index == 2),
-            Op::Load => constant_if(index > 0),
-            Op::Store | Op::CopyMemory => constant_if(index > 1),
+            Op::ImageTexelPointer => constant_if(index == OpImageTexelPointer::SAMPLE),
+            // The only ids among memory operands that are values are scopes.
+            Op::Load => constant_if(index >= OpLoad::MEMORY_OPERANDS),
+            Op::Store | Op::CopyMemory => constant_if(index >= OpStore::MEMORY_OPERANDS),
             Op::ExtInst => match self.glsl_op(inst) {
                 Some(
                     Glsl::InterpolateAtCentroid
                     | Glsl::InterpolateAtSample
                     | Glsl::InterpolateAtOffset,
-                ) if index == 2 => Demand::Fixed,
+                ) if index == GlslInterpolate::INTERPOLANT => Demand::Fixed,
                 Some(_) => Demand::Nothing,
                 None => Demand::Fixed,
             },
             _ if is_ordinary(op) => Demand::Nothing,
             _ if self.op_of(operand) == Op::SampledImage => Demand::Fixed,
             _ if is_scope() => Demand::Constant,
-            Op::ImageRead if index == 1 => constant_if(
-                self.arg_of(self.type_of(self.arg(inst, 0)), 1) == Dim::DimSubpassData as u32,
-            ),
-            Op::ImageGather | Op::ImageSparseGather if index == 2 => Demand::Constant,
+            // A subpass input is read at the constant coordinate (0, 0).
+            Op::ImageRead if index == OpImageAccess::COORDINATE => {
+                let image_type = self.type_of(self.arg(inst, OpImageAccess::IMAGE));
+                constant_if(self.arg_of(image_type, OpTypeImage::DIM) == Dim::DimSubpassData as u32)
+            }
+            Op::ImageGather | Op::ImageSparseGather if index == OpImageGather::COMPONENT => {
+                Demand::Constant
+            }
             _ if is_image_read(op) || op == Op::ImageWrite => {
                 constant_if(self.is_constant_offset(used))
             }
             _ if is_independent(op) || is_derivative(op) => Demand::Nothing,
             _ if self.is_pointer(ty) => Demand::Fixed,
-            Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast => {
-                constant_if(index == 2 && self.version() < Version::V1_5)
-            }
+            Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast => constant_if(
+                index == OpGroupNonUniformBroadcast::LANE && self.version() < Version::V1_5,
+            ),
             Op::GroupNonUniformShuffle | Op::GroupNonUniformShuffleXor => Demand::Nothing,
             Op::GroupNonUniformShuffleUp | Op::GroupNonUniformShuffleDown => Demand::Nothing,
             Op::GroupNonUniformBallot | Op::GroupNonUniformBallotBitExtract => Demand::Nothing,
-            // The value follows the scope, or the scope and a literal; a cluster size follows it.
-            _ if is_subgroup(op) && index == 1 + usize::from(!self.is_id_arg(inst, 1)) => {
-                Demand::Nothing
-            }
+            _ if is_subgroup(op) && index == self.subgroup_value_index(inst) => Demand::Nothing,
             Op::TraceRayKHR | Op::RayQueryInitializeKHR | Op::ReportIntersectionKHR => {
                 Demand::Nothing
             }
-            Op::TraceNV => constant_if(index == 10),
+            Op::TraceNV => constant_if(index == OpTraceNV::PAYLOAD_ID),
             Op::ExecuteCallableKHR | Op::SetMeshOutputsEXT | Op::EmitMeshTasksEXT => {
                 Demand::Nothing
             }
@@ -83,6 +87,12 @@ impl Module {
             // Whatever we know nothing about keeps its constants.
             _ => constant_if(self.op_of(operand).is_constant()),
         }
+    }
+
+    /// The value follows the scope, or the scope and a literal operation.
+    fn subgroup_value_index(&self, inst: Inst) -> usize {
+        const AFTER_SCOPE: usize = 1;
+        AFTER_SCOPE + usize::from(!self.is_id_arg(inst, AFTER_SCOPE))
     }
 
     /// Whether the module stays valid if an operand becomes `new`, which has a suitable type and,
@@ -118,12 +128,12 @@ impl Module {
     pub(crate) fn indexed_type(&self, used: Use) -> Option<Id> {
         let args = self.args(used.inst);
         let first = match self.op(used.inst) {
-            Op::AccessChain | Op::InBoundsAccessChain => 1,
-            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => 2,
+            Op::AccessChain | Op::InBoundsAccessChain => OpAccessChain::INDICES,
+            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => OpPtrAccessChain::INDICES,
             _ => return None,
         };
         let earlier = args.get(first..used.index)?;
-        let (_, pointee) = self.pointer_of(args[0])?;
+        let (_, pointee) = self.pointer_of(args[OpAccessChain::BASE])?;
         earlier.iter().try_fold(pointee, |ty, &index| self.chain_step(ty, index))
     }
 
@@ -131,7 +141,7 @@ impl Module {
     /// a device feature.
     pub(crate) fn indexes_descriptors(&self, used: Use) -> bool {
         self.indexed_type(used).is_some_and(|ty| {
-            self.pointer_of(self.arg(used.inst, 0))
+            self.pointer_of(self.arg(used.inst, OpAccessChain::BASE))
                 .is_some_and(|(class, _)| self.is_descriptor_array(class, ty))
         })
     }
@@ -167,10 +177,14 @@ impl Module {
         match self.op(inst) {
             SNegate | Not | IAdd | ISub | IMul | SDiv | SRem | SMod => true,
             BitwiseOr | BitwiseXor | BitwiseAnd => true,
-            AccessChain => index > 0,
-            AtomicCompareExchange | AtomicCompareExchangeWeak => (1..=3).contains(&index),
-            AtomicFAddEXT | AtomicFlagTestAndSet | AtomicFlagClear => (1..=2).contains(&index),
-            op if is_core_atomic(op) => (1..=2).contains(&index),
+            AccessChain => index >= OpAccessChain::INDICES,
+            AtomicCompareExchange | AtomicCompareExchangeWeak => {
+                (OpAtomic::SCOPE..=OpAtomic::UNEQUAL_SEMANTICS).contains(&index)
+            }
+            AtomicFAddEXT | AtomicFlagTestAndSet | AtomicFlagClear => {
+                (OpAtomic::SCOPE..=OpAtomic::SEMANTICS).contains(&index)
+            }
+            op if is_core_atomic(op) => (OpAtomic::SCOPE..=OpAtomic::SEMANTICS).contains(&index),
             op => is_shift(op) || is_integer_comparison(op),
         }
     }

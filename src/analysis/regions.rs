@@ -4,6 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::ir::opcodes::is_branch;
+use crate::ir::operands::OpLoopMerge;
 use crate::ir::{Block, Inst, Module};
 
 /// The blocks that `entry` dominates and `exit` post-dominates.
@@ -86,8 +87,10 @@ impl Module {
     /// Whether the exit also post-dominates the end of a loop's iteration, by way of the next one.
     /// Stored sequences count such blocks into the region, and then skip the step.
     fn leads_back_into(&self, region: &Region) -> bool {
-        let continue_target =
-            self.nesting(region.exit).in_loop.and_then(|merge| self.target(merge, 1));
+        let continue_target = self
+            .nesting(region.exit)
+            .in_loop
+            .and_then(|merge| self.target(merge, OpLoopMerge::CONTINUE_TARGET));
         continue_target.is_some_and(|target| {
             let is_beyond =
                 |&block: &Block| self.dominates(region.entry, block) && !region.contains(block);

@@ -5,6 +5,7 @@ use spirv::{ExecutionMode, FunctionControl, GlslStd450Op};
 
 use super::rules::has_workgroups;
 use crate::ir::opcodes::{is_independent, is_subgroup, is_terminator};
+use crate::ir::operands::{OpDecorate, OpFunction, OpMemberDecorate, OpVariable};
 use crate::ir::{
     Decoration, EntryPoint, Function, Id, Inst, Module, Op, Section, StorageClass, Traits, Version,
 };
@@ -43,7 +44,11 @@ impl Usage {
         usage.float_bits |= module.has_mode(ExecutionMode::DenormPreserve)
             || module.has_mode(ExecutionMode::DenormFlushToZero);
         let is_invariant = |inst| {
-            let at = if module.op(inst) == Op::MemberDecorate { 2 } else { 1 };
+            let at = if module.op(inst) == Op::MemberDecorate {
+                OpMemberDecorate::DECORATION
+            } else {
+                OpDecorate::DECORATION
+            };
             module.arg(inst, at) == Decoration::Invariant as u32 && !module.is_id_arg(inst, at)
         };
         usage.invariance = module.section(Section::Annotations).any(is_invariant);
@@ -137,11 +142,16 @@ impl Module {
         let variable =
             self.def_as(id, Op::Variable).filter(|&inst| self.block_of(inst).is_none())?;
         // A class newer than our grammar is treated as the most restricted one.
-        Some(StorageClass::from_u32(self.arg(variable, 0)).unwrap_or(StorageClass::Input))
+        Some(
+            StorageClass::from_u32(self.arg(variable, OpVariable::STORAGE_CLASS))
+                .unwrap_or(StorageClass::Input),
+        )
     }
 
     pub(crate) fn function_control(&self, function: Function) -> FunctionControl {
-        FunctionControl::from_bits_retain(self.arg(self.function_inst(function), 0))
+        FunctionControl::from_bits_retain(
+            self.arg(self.function_inst(function), OpFunction::CONTROL),
+        )
     }
 
     /// Whether an instruction may care which other invocations run it at the same time.
@@ -153,7 +163,8 @@ impl Module {
 
     fn reads_float_bits(&self, inst: Inst) -> bool {
         use GlslStd450Op::*;
-        let from_float = || self.numeric_of(self.arg(inst, 0)).is_some_and(|from| from.is_float());
+        let [operand] = self.leading_args(inst);
+        let from_float = || self.numeric_of(operand).is_some_and(|from| from.is_float());
         (self.op(inst) == Op::Bitcast
             && from_float()
             && !self.holds(self.ty(inst), Traits::POINTER))

@@ -5,15 +5,17 @@
 //! ```
 
 use anyhow::{Context as _, Result, bail, ensure};
-use spirv::SelectionControl;
 
 use crate::analysis::verify;
 use crate::facts::Uniform;
+use crate::ir::opcodes::is_variable;
+use crate::ir::operands::NO_CONTROL;
 use crate::ir::{
-    Block, Builder, Capability, EntryPoint, ExecutionModel, ExtSet, Id, Inst, Module, Numeric, Op,
-    Section, StorageClass,
+    Block, Builder, Capability, EntryPoint, ExecutionModel, Id, Inst, Module, Numeric, Op, Section,
+    StorageClass,
 };
 use crate::shader::Shader;
+use crate::transformations::conditions::is_function_definition;
 
 pub(crate) fn force_render_red(shader: &Shader) -> Result<Vec<u8>> {
     let mut module = shader.module().clone();
@@ -36,7 +38,7 @@ pub(crate) fn force_render_red(shader: &Shader) -> Result<Vec<u8>> {
     store_red(&mut code, output, output_type);
     code.add_to_interface(entry_point.inst, output);
     let guard = falsehood(&mut code, entry_point.inst, &shader.context.facts.uniforms);
-    code.emit(Op::SelectionMerge, &[exit, SelectionControl::NONE.bits()]);
+    code.emit(Op::SelectionMerge, &[exit, NO_CONTROL]);
     module.replace(branch, Op::BranchConditional, &[guard, body, exit]);
     verify(&module)?;
     Ok(module.to_bytes())
@@ -58,11 +60,8 @@ fn colour_output(module: &Module) -> Result<(Id, Id)> {
 
 /// Variables and DebugFunctionDefinition must stay in the first block.
 fn after_declarations(module: &Module, entry: Block) -> Inst {
-    const DEBUG_FUNCTION_DEFINITION: u32 = 101;
-    let must_stay = |&inst: &Inst| {
-        matches!(module.op(inst), Op::Variable | Op::UntypedVariableKHR)
-            || module.ext_inst(inst) == Some((ExtSet::ShaderDebug, DEBUG_FUNCTION_DEFINITION))
-    };
+    let must_stay =
+        |&inst: &Inst| is_variable(module.op(inst)) || is_function_definition(module, inst);
     let last = module.insts(entry).filter(must_stay).last();
     last.and_then(|last| module.next(last)).unwrap_or(module.first(entry))
 }

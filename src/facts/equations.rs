@@ -2,15 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::synonyms::{Part, Synonyms};
+use super::synonyms::{Equation, Part, Synonyms};
 use crate::ir::{Id, Module, Op};
-
-/// The operands are the leaders that their classes had at the time. A unary one has it twice.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Equation {
-    op: Op,
-    operands: [Part; 2],
-}
 
 impl Synonyms {
     pub(super) fn add_equation(

@@ -3,7 +3,6 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::equations::Equation;
 use crate::ir::{Id, Module, Op, Traits};
 
 /// Equal composites are equated member by member for this many members, and the last.
@@ -25,6 +24,13 @@ pub(super) struct PartData {
     pub class: Option<u32>,
     /// Waits in `Synonyms::changed`.
     pub is_changed: bool,
+}
+
+/// The operands are the leaders that their classes had at the time. A unary one has it twice.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Equation {
+    pub op: Op,
+    pub operands: [Part; 2],
 }
 
 #[derive(Clone)]

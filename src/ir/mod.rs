@@ -19,6 +19,7 @@ mod flow;
 mod grammar;
 mod lookup;
 pub(crate) mod opcodes;
+pub(crate) mod operands;
 mod order;
 mod preamble;
 mod read;

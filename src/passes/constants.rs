@@ -17,7 +17,7 @@ impl Run<'_> {
                 return self.lanes(number, &lanes);
             }
         }
-        require!(self.cx.module.is_small(ty));
+        require!(is_small(&self.cx.module, ty));
         let mut members = Ids::new();
         for index in 0..self.cx.module.member_count(ty)? {
             let member = self.cx.module.member_type(ty, index)?;
@@ -47,7 +47,7 @@ impl Run<'_> {
     pub(super) fn specialise(&mut self, op: Op, type_id: Id, args: &[u32]) -> Option<Id> {
         // The driver evaluates it even if no code uses it.
         let (cx, m) = (&self.cx, &self.cx.module);
-        require!(cx.operation_is_total(m, op, type_id, args) && !args.contains(&u32::MAX));
+        require!(cx.operation_is_total(m, op, type_id, args) && !args.contains(&UNDEFINED_LANE));
         let operand = super::messages::operands(args, &m.operand_kinds(op, args)?);
         self.define(|fresh_id| AddSpecConstantOp { fresh_id, type_id, opcode: op as u32, operand })
     }

@@ -8,17 +8,16 @@ use crate::transformations::control_flow::flatten_conditional_branch::Diamond;
 impl Run<'_> {
     /// Starts a new block at `first`, and returns it.
     pub(super) fn split(&mut self, first: Inst) -> Option<Block> {
-        let instruction_to_split_before = self.cx.module.describe(first);
+        let instruction_to_split_before = describe(&self.cx.module, first);
         let label = self.define(|fresh_id| SplitBlock { instruction_to_split_before, fresh_id })?;
         self.cx.module.block(label)
     }
 
     pub(super) fn preheader(&mut self, header: Block) -> Option<Block> {
         let m = &self.cx.module;
-        let (loop_header_block, phis) = (
-            m.label(header),
-            if m.incoming(header).count() > 2 { m.phis(header).count() } else { 0 },
-        );
+        let loop_header_block = m.label(header);
+        let has_several_entries = m.incoming(header).count() > 2;
+        let phis = if has_several_entries { m.phis(header).count() } else { 0 };
         let phi_id = self.fresh_ids(phis);
         let label =
             self.define(|fresh_id| AddLoopPreheader { loop_header_block, fresh_id, phi_id })?;
@@ -32,7 +31,7 @@ impl Run<'_> {
         let block = self.cx.module.block_of(at)?;
         self.split(at)?;
         let dead = self.dead_block_after(block)?;
-        super::expressions::hide(self, Use { inst: self.cx.module.terminator(block), index: 0 });
+        super::expressions::hide(self, condition_of(&self.cx.module, block));
         Some(self.cx.module.terminator(dead))
     }
 
@@ -57,8 +56,11 @@ impl Run<'_> {
 /// hidden, it makes every later stage of a compiler deal with the code.
 fn hide_guard(run: &mut Run, block: Block) -> Option<()> {
     require!(run.hides_guards && run.random.chance(70));
-    let used = Use { inst: run.cx.module.terminator(block), index: 0 };
-    super::expressions::hide(run, used)
+    super::expressions::hide(run, condition_of(&run.cx.module, block))
+}
+
+fn condition_of(m: &Module, block: Block) -> Use {
+    Use { inst: m.terminator(block), index: OpBranchConditional::CONDITION }
 }
 
 pub(super) fn sink_block(run: &mut Run, block: Block) -> Option<()> {
@@ -80,7 +82,7 @@ pub(super) fn dead_break(run: &mut Run, from: Block) -> Option<()> {
     let nesting = m.nesting(from);
     let enclosing =
         if run.random.coin() { nesting.in_loop.or(nesting.construct) } else { nesting.construct };
-    let to = m.target(m.loop_merge(from).or(enclosing)?, 0)?;
+    let to = m.merge_block(m.loop_merge(from).or(enclosing)?)?;
     let (from_block, to_block, break_condition_value) =
         (m.label(from), m.label(to), run.random.coin());
     let phi_id = run.dead_edge_values(from, to)?;
@@ -91,7 +93,8 @@ pub(super) fn dead_break(run: &mut Run, from: Block) -> Option<()> {
 
 pub(super) fn dead_continue(run: &mut Run, from: Block) -> Option<()> {
     let m = &run.cx.module;
-    let to = m.target(m.loop_merge(from).or(m.nesting(from).in_loop)?, 1)?;
+    let to =
+        m.target(m.loop_merge(from).or(m.nesting(from).in_loop)?, OpLoopMerge::CONTINUE_TARGET)?;
     let (from_block, continue_condition_value) = (m.label(from), run.random.coin());
     let phi_id = run.dead_edge_values(from, to)?;
     run.boolean(continue_condition_value, Relevant)?;
@@ -102,10 +105,8 @@ pub(super) fn dead_continue(run: &mut Run, from: Block) -> Option<()> {
 /// Splits the block first where it has no suitable branch; straight-line shaders have none at all.
 pub(super) fn dead_block(run: &mut Run, block: Block) -> Option<()> {
     let m = &run.cx.module;
-
-    if m.branch_target(block)
-        .is_none_or(|next| m.is_merge_or_continue(next) || m.is_loop_header(next))
-    {
+    let has_role = |next| m.is_merge_or_continue(next) || m.is_loop_header(next);
+    if m.branch_target(block).is_none_or(has_role) {
         require!(run.random.coin());
         let at = run.gap_in(block)?;
         run.split(at)?;
@@ -119,13 +120,13 @@ pub(super) fn dead_block(run: &mut Run, block: Block) -> Option<()> {
 }
 
 pub(super) fn swap_targets(run: &mut Run, branch: Inst) -> Option<()> {
-    let instruction_descriptor = run.cx.module.describe(branch);
+    let instruction_descriptor = describe(&run.cx.module, branch);
     run.define(|fresh_id| SwapConditionalBranchOperands { instruction_descriptor, fresh_id })
         .map(drop)
 }
 
 pub(super) fn permute_phi(run: &mut Run, phi: Inst) -> Option<()> {
-    let pairs = run.cx.module.args(phi).len() / 2;
+    let pairs = run.cx.module.phi_pairs(phi).len();
     require!(pairs > 1);
     let permutation = run.random.permutation(pairs);
     run.apply(PermutePhiOperands { result_id: run.cx.module.id(phi), permutation })
@@ -173,7 +174,7 @@ pub(super) fn phi_from_dead_block(run: &mut Run) -> Option<()> {
 
 pub(super) fn select_to_branch(run: &mut Run, select: Inst) -> Option<()> {
     let m = &run.cx.module;
-    let (select_id, condition) = (m.id(select), m.arg(select, 0));
+    let (select_id, condition) = (m.id(select), m.arg(select, OpSelect::CONDITION));
     require!(
         m.numeric_of(condition)? == Numeric::BOOL
             && !(run.cx.may_run(select) && run.cx.may_be_undefined(condition))
@@ -206,7 +207,7 @@ pub(super) fn flatten(run: &mut Run, merge: Inst) -> Option<()> {
         }
     }
     let mut guard = |inst| {
-        let instruction = run.cx.module.describe(inst);
+        let instruction = describe(&run.cx.module, inst);
         let mut info = SideEffectWrapperInfo {
             instruction,
             merge_block_id: run.fresh(),

@@ -58,7 +58,9 @@ impl Run<'_> {
         let m = &self.cx.module;
         match m.op_of(ty) {
             Op::TypeStruct => self.struct_type(&Ids::from_slice(m.args_of(ty))),
-            Op::TypeArray => self.array_type(m.arg_of(ty, 0), m.member_count(ty)?),
+            Op::TypeArray => {
+                self.array_type(m.arg_of(ty, OpTypeArray::ELEMENT_TYPE), m.member_count(ty)?)
+            }
             _ => None,
         }
     }
@@ -170,9 +172,10 @@ impl Run<'_> {
                     .map(|member| self.zero(member, relevance))
                     .collect::<Option<_>>()?
             }
-            (_, Some(count)) => {
-                Ids::from_elem(self.zero(m.arg_of(ty, 0), relevance)?, count as usize)
-            }
+            (_, Some(count)) => Ids::from_elem(
+                self.zero(m.arg_of(ty, OpTypeArray::ELEMENT_TYPE), relevance)?,
+                count as usize,
+            ),
         };
         self.composite(ty, &members, relevance)
     }
@@ -244,7 +247,7 @@ impl Run<'_> {
     /// The storage class and initialiser for a new variable that holds a value in passing.
     pub(super) fn scratch(&mut self, ty: Id) -> Option<(u32, Id)> {
         let class = if self.random.coin() { StorageClass::Function } else { StorageClass::Private };
-        require!(self.cx.module.is_small(ty));
+        require!(is_small(&self.cx.module, ty));
         self.pointer_type(class, ty)?;
         let initialiser =
             if self.random.chance(20) { self.null(ty) } else { self.zero(ty, Relevant) };

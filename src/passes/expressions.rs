@@ -13,21 +13,17 @@ pub(super) fn obfuscate_constant(run: &mut Run, at: Inst) -> Option<()> {
     let is_free = |m: &Module, used| m.demand(used) == Demand::Nothing;
     let constant = match run.random.below(4) {
         0 | 1 => run.cx.find_bool(run.random.coin(), Relevant),
-        2 => run
-            .cx
-            .facts
-            .uniforms
-            .get(run.random.below(run.cx.facts.uniforms.len()))
-            .and_then(|u| run.cx.module.find_constant(u.ty, u.bits())),
+        2 => {
+            let uniforms = &run.cx.facts.uniforms;
+            let uniform = uniforms.get(run.random.below(uniforms.len()));
+            uniform.and_then(|uniform| run.cx.module.find_constant(uniform.ty, uniform.bits()))
+        }
         _ => None,
     };
+    let is_free_constant = |m: &Module, id, used| m.constant_bits(id).is_some() && is_free(m, used);
     let used = constant
         .and_then(|id| run.use_of(id, |cx, used| is_free(&cx.module, used)))
-        .or_else(|| {
-            Some(
-                run.operand(at, |m, id, used| m.constant_bits(id).is_some() && is_free(m, used))?.1,
-            )
-        })?;
+        .or_else(|| run.operand(at, is_free_constant).map(|(_, used)| used))?;
     hide(run, used)
 }
 
@@ -52,7 +48,7 @@ fn hide_number(run: &mut Run, used: Use) -> Option<()> {
         .iter()
         .try_for_each(|&index| run.number(Numeric::INT, index.into()).map(drop))?;
     let step = ReplaceConstantWithUniform {
-        id_use_descriptor: run.cx.module.describe_use(used),
+        id_use_descriptor: describe_use(&run.cx.module, used),
         uniform_descriptor: Some(descriptor),
         fresh_id_for_access_chain: run.fresh(),
         fresh_id_for_load: run.fresh(),
@@ -82,7 +78,7 @@ fn hide_boolean(run: &mut Run, used: Use, value: bool) -> Option<()> {
         .filter(|&op| evaluate(number, op, left, right) == Some(value));
     let opcode = run.random.pick_from(ops)? as u32;
     let (lhs_id, rhs_id, id_use_descriptor) =
-        (run.number(number, left)?, run.number(number, right)?, run.cx.module.describe_use(used));
+        (run.number(number, left)?, run.number(number, right)?, describe_use(&run.cx.module, used));
     let id =
         run.define(|fresh_id_for_binary_operation| ReplaceBooleanConstantWithConstantBinary {
             id_use_descriptor,
@@ -104,19 +100,19 @@ fn hide_boolean(run: &mut Run, used: Use, value: bool) -> Option<()> {
 
 pub(super) fn sink_instruction(run: &mut Run, inst: Inst) -> Option<()> {
     (0..run.random.range(1..=4)).try_for_each(|_| {
-        run.apply(MoveInstructionDown { instruction: run.cx.module.describe(inst) })
+        run.apply(MoveInstructionDown { instruction: describe(&run.cx.module, inst) })
     })
 }
 
 pub(super) fn swap_operands(run: &mut Run, inst: Inst) -> Option<()> {
-    run.apply(SwapCommutableOperands { instruction_descriptor: run.cx.module.describe(inst) })
+    run.apply(SwapCommutableOperands { instruction_descriptor: describe(&run.cx.module, inst) })
 }
 
 pub(super) fn linear_algebra(run: &mut Run, inst: Inst) -> Option<()> {
     let fresh_ids = run.fresh_ids(fresh_id_count(&run.cx.module, inst)? as usize);
     run.apply(ReplaceLinearAlgebraInstruction {
         fresh_ids,
-        instruction_descriptor: run.cx.module.describe(inst),
+        instruction_descriptor: describe(&run.cx.module, inst),
     })
 }
 
@@ -126,7 +122,7 @@ pub(super) fn invert_comparison(run: &mut Run, inst: Inst) -> Option<()> {
 }
 
 pub(super) fn pad_coordinate(run: &mut Run, sample: Inst) -> Option<()> {
-    let coordinate = run.cx.module.arg(sample, 1);
+    let coordinate = run.cx.module.arg(sample, OpImageAccess::COORDINATE);
     let number = run.cx.module.numeric_of(coordinate).filter(|number| number.lanes < 4)?;
     let extra = run.random.range(1..=4 - number.lanes);
     let (padding_type, ty) = (
@@ -138,16 +134,17 @@ pub(super) fn pad_coordinate(run: &mut Run, sample: Inst) -> Option<()> {
         run.construct(sample, ty, vec![coordinate, padding])?;
     run.apply(AddImageSampleUnusedComponents {
         coordinate_with_unused_components_id,
-        instruction_descriptor: run.cx.module.describe(sample),
+        instruction_descriptor: describe(&run.cx.module, sample),
     })
 }
 
 pub(super) fn dynamic_lane(run: &mut Run, inst: Inst) -> Option<()> {
     let m = &run.cx.module;
-    let (instruction_result_id, vector) =
-        (m.id(inst), usize::from(m.op(inst) == Op::CompositeInsert));
-    m.numeric_of(m.arg(inst, vector))?;
-    let constant_index_id = run.index(m.arg(inst, vector + 1))?;
+    let (vector, lane) = match (m.op(inst), m.leading_args(inst)) {
+        (Op::CompositeInsert, [_, vector, lane]) | (_, [vector, lane, _]) => (vector, lane),
+    };
+    require!(m.numeric_of(vector).is_some());
+    let (instruction_result_id, constant_index_id) = (m.id(inst), run.index(lane)?);
     run.apply(MakeVectorOperationDynamic { instruction_result_id, constant_index_id })
 }
 

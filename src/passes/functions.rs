@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::proto::ReturnMergingInfo;
+use crate::transformations::functions::inline_function::{has_single_exit, ids_to_inline};
 use crate::transformations::functions::merge_function_returns::Exits;
 use crate::transformations::functions::wrap_early_terminator_in_function::{accepts, find_wrapper};
 
@@ -62,7 +63,7 @@ pub(super) fn call_at(
 
     let types: Ids = m.parameters(callee).map(|parameter| m.ty(parameter)).collect();
     let argument_id = types.into_iter().map(|ty| argument(run, ty)).collect::<Option<_>>()?;
-    let instruction_to_insert_before = run.cx.module.describe(at);
+    let instruction_to_insert_before = describe(&run.cx.module, at);
     run.define(|fresh_id| FunctionCall {
         fresh_id,
         callee_id,
@@ -125,7 +126,7 @@ fn movable_parameters(run: &mut Run, function: Function) -> Vec<Id> {
     let m = &run.cx.module;
     let mut ids: Vec<Id> = m
         .parameters(function)
-        .filter(|&inst| m.is_small(m.ty(inst)))
+        .filter(|&inst| is_small(m, m.ty(inst)))
         .map(|inst| m.id(inst))
         .collect();
     run.random.shuffle(&mut ids);
@@ -165,8 +166,8 @@ pub(super) fn parameters_to_struct(run: &mut Run, function: Function) -> Option<
 pub(super) fn inline(run: &mut Run, call: Inst) -> Option<()> {
     let m = &run.cx.module;
     let (callee, next, function_call_id) = (m.callee(call)?, m.next(call)?, m.id(call));
-    require!(m.function_size(callee) <= MAX_CALLEE_SIZE / 2 && m.has_single_exit(callee));
-    let ids = m.ids_to_inline(callee).collect();
+    require!(m.function_size(callee) <= MAX_CALLEE_SIZE / 2 && has_single_exit(m, callee));
+    let ids = ids_to_inline(m, callee).collect();
     if m.op(next) != Op::Branch || run.random.coin() {
         run.split(next)?;
     }
@@ -186,7 +187,7 @@ fn wrap_terminator(run: &mut Run, terminator: Inst) -> Option<()> {
         })?;
     }
     let returned_value_id = if run.cx.module.is_void(returned) { 0 } else { run.filler(returned)? };
-    let early_terminator_instruction = run.cx.module.describe(terminator);
+    let early_terminator_instruction = describe(&run.cx.module, terminator);
     run.define(|fresh_id| WrapEarlyTerminatorInFunction {
         fresh_id,
         early_terminator_instruction,

@@ -3,11 +3,13 @@
 use spirv::{FunctionControl, LoopControl, MemoryAccess};
 
 use super::prelude::*;
-use crate::transformations::hints::set_loop_control::PROMISES;
+use crate::transformations::hints::{set_function_control, set_loop_control};
+use crate::transformations::memory_operands::memory_masks;
 
 pub(super) fn selection_control(run: &mut Run, merge: Inst) -> Option<()> {
     let m = &run.cx.module;
-    let selection_control = (m.arg(merge, 1) % 3 + run.random.range(1..=2)) % 3;
+    let selection_control =
+        (m.arg(merge, OpSelectionMerge::CONTROL) % 3 + run.random.range(1..=2)) % 3;
     run.apply(SetSelectionControl { block_id: m.label(m.block_of(merge)?), selection_control })
 }
 
@@ -16,7 +18,8 @@ pub(super) fn loop_control(run: &mut Run, merge: Inst) -> Option<()> {
     let mut control =
         random.pick(&[LoopControl::NONE, LoopControl::UNROLL, LoopControl::DONT_UNROLL])?;
     let may_count = control != LoopControl::DONT_UNROLL && m.version() >= Version::V1_4;
-    control |= PROMISES & LoopControl::from_bits_retain(m.arg(merge, 2) & random.word());
+    control |= set_loop_control::PROMISES
+        & LoopControl::from_bits_retain(m.arg(merge, OpLoopMerge::CONTROL) & random.word());
     let [peel_count, partial_count] =
         [LoopControl::PEEL_COUNT, LoopControl::PARTIAL_COUNT].map(|bit| {
             control.set(bit, may_count && random.coin());
@@ -37,7 +40,7 @@ pub(super) fn function_control(run: &mut Run, function: Function) -> Option<()> 
         FunctionControl::INLINE,
         FunctionControl::DONT_INLINE,
     ])?;
-    let promises = m.function_control(function) & (FunctionControl::PURE | FunctionControl::CONST);
+    let promises = m.function_control(function) & set_function_control::PROMISES;
     let function_control = hint.bits() | (promises.bits() & run.random.word());
     run.apply(SetFunctionControl { function_id: m.function_id(function), function_control })
 }
@@ -47,7 +50,7 @@ pub(super) fn memory_operands(run: &mut Run, inst: Inst) -> Option<()> {
     let has_two = !matches!(m.op(inst), Op::Load | Op::Store) && m.version() >= Version::V1_4;
     let index = usize::from(has_two && run.random.coin());
     let old = MemoryAccess::from_bits_retain(
-        m.memory_masks(inst).get(index).map_or(0, |&at| m.arg(inst, at)),
+        memory_masks(m, inst).get(index).map_or(0, |&at| m.arg(inst, at)),
     );
     let mut mask = old;
     if run.random.coin() {
@@ -57,7 +60,7 @@ pub(super) fn memory_operands(run: &mut Run, inst: Inst) -> Option<()> {
         mask ^= MemoryAccess::NONTEMPORAL;
     }
     run.apply(SetMemoryOperandsMask {
-        memory_access_instruction: m.describe(inst),
+        memory_access_instruction: describe(m, inst),
         memory_operands_mask: mask.bits(),
         memory_operands_mask_index: index as u32,
     })
@@ -74,7 +77,7 @@ pub(super) fn relaxed_precision(run: &mut Run) -> Option<()> {
 
 pub(super) fn branch_weights(run: &mut Run, branch: Inst) -> Option<()> {
     let [first, second] = [(); 2].map(|()| run.random.word() >> run.random.range(1..=31));
-    let instruction_descriptor = run.cx.module.describe(branch);
+    let instruction_descriptor = describe(&run.cx.module, branch);
     run.apply(AdjustBranchWeights {
         instruction_descriptor,
         branch_weights: Some(UInt32Pair { first, second }),

@@ -41,10 +41,10 @@ pub(super) fn load(run: &mut Run, at: Inst) -> Option<()> {
     let (at, pointer_id, ty) = run.readable(at, |m, _, ty| m.part_count(ty) <= 256)?;
     let m = &run.cx.module;
     let mut step =
-        Load { pointer_id, instruction_to_insert_before: m.describe(at), ..Load::default() };
+        Load { pointer_id, instruction_to_insert_before: describe(m, at), ..Load::default() };
     // Vulkan allows an atomic at Invocation scope only in the older form of storage buffer.
     let allows_atomic =
-        m.pointer_of(pointer_id)?.0 == StorageClass::Uniform && m.is_in_storage_buffer(pointer_id);
+        m.pointer_of(pointer_id)?.0 == StorageClass::Uniform && is_in_storage_buffer(m, pointer_id);
     if allows_atomic && m.numeric(ty).is_some_and(Numeric::is_int32) && run.random.coin() {
         step.is_atomic = true;
         step.memory_scope_id = run.index(spirv::Scope::Invocation as u32)?;
@@ -84,7 +84,7 @@ fn store_to(run: &mut Run, pointer_id: Id, at: Inst) -> Option<()> {
     run.apply(Store {
         pointer_id,
         value_id,
-        instruction_to_insert_before: run.cx.module.describe(at),
+        instruction_to_insert_before: describe(&run.cx.module, at),
         ..Store::default()
     })
 }
@@ -111,7 +111,7 @@ pub(super) fn access_chain(run: &mut Run, at: Inst) -> Option<()> {
         ty = run.cx.module.member_type(ty, member)?;
     }
     run.pointer_type(run.cx.module.pointer_of(pointer_id)?.0, ty)?;
-    let instruction_to_insert_before = run.cx.module.describe(at);
+    let instruction_to_insert_before = describe(&run.cx.module, at);
     run.define(|fresh_id| AccessChain {
         fresh_id,
         pointer_id,
@@ -123,9 +123,9 @@ pub(super) fn access_chain(run: &mut Run, at: Inst) -> Option<()> {
 }
 
 pub(super) fn copy_memory(run: &mut Run, at: Inst) -> Option<()> {
-    let (at, source_id, ty) = run.readable(at, |m, _, ty| m.is_small(ty))?;
+    let (at, source_id, ty) = run.readable(at, |m, _, ty| is_small(m, ty))?;
     let (storage_class, initializer_id) = run.scratch(ty)?;
-    let instruction_descriptor = run.cx.module.describe(at);
+    let instruction_descriptor = describe(&run.cx.module, at);
     run.define(|fresh_id| AddCopyMemory {
         instruction_descriptor,
         fresh_id,
@@ -138,15 +138,15 @@ pub(super) fn copy_memory(run: &mut Run, at: Inst) -> Option<()> {
 
 pub(super) fn toggle_access_chain(run: &mut Run, chain: Inst) -> Option<()> {
     run.apply(ToggleAccessChainInstruction {
-        instruction_descriptor: run.cx.module.describe(chain),
+        instruction_descriptor: describe(&run.cx.module, chain),
     })
 }
 
 pub(super) fn push_through_variable(run: &mut Run, at: Inst) -> Option<()> {
-    let value_id = run.value(at, |cx, _, ty| cx.module.is_small(ty))?;
+    let value_id = run.value(at, |cx, _, ty| is_small(&cx.module, ty))?;
     let (variable_storage_class, initializer_id) = run.scratch(run.cx.module.type_of(value_id))?;
     let (value_synonym_id, variable_id, instruction_descriptor) =
-        (run.fresh(), run.fresh(), run.cx.module.describe(at));
+        (run.fresh(), run.fresh(), describe(&run.cx.module, at));
     run.apply(PushIdThroughVariable {
         value_id,
         value_synonym_id,
@@ -171,26 +171,26 @@ pub(super) fn copy_object_to_store_load(run: &mut Run, copy: Inst) -> Option<()>
 
 pub(super) fn copy_memory_to_load_store(run: &mut Run, copy: Inst) -> Option<()> {
     let (fresh_id, copy_memory_instruction_descriptor) =
-        (run.fresh(), run.cx.module.describe(copy));
+        (run.fresh(), describe(&run.cx.module, copy));
     run.apply(ReplaceCopyMemoryWithLoadStore { fresh_id, copy_memory_instruction_descriptor })
 }
 
 pub(super) fn load_store_to_copy_memory(run: &mut Run, store: Inst) -> Option<()> {
     let m = &run.cx.module;
-    let load_instruction_descriptor = m.describe(m.def_as(m.arg(store, 1), Op::Load)?);
+    let load = m.def_as(m.arg(store, OpStore::OBJECT), Op::Load)?;
     run.apply(ReplaceLoadStoreWithCopyMemory {
-        load_instruction_descriptor,
-        store_instruction_descriptor: m.describe(store),
+        load_instruction_descriptor: describe(m, load),
+        store_instruction_descriptor: describe(m, store),
     })
 }
 
 pub(super) fn mutate_pointer(run: &mut Run, at: Inst) -> Option<()> {
     use StorageClass::{Function, Private, Workgroup};
     let (at, pointer_id, ty) = run.readable(at, |m, class, ty| {
-        matches!(class, Function | Private | Workgroup) && m.is_small(ty)
+        matches!(class, Function | Private | Workgroup) && is_small(m, ty)
     })?;
     run.zero(ty, Irrelevant)?;
-    let (fresh_id, insert_before) = (run.fresh(), run.cx.module.describe(at));
+    let (fresh_id, insert_before) = (run.fresh(), describe(&run.cx.module, at));
     run.apply(MutatePointer { pointer_id, fresh_id, insert_before })
 }
 

@@ -22,7 +22,7 @@ impl Run<'_> {
 
         let m = &self.cx.module;
         let onward = |&block: &Block| match m.merge_inst(block) {
-            Some(merge) => m.target(merge, 0).filter(|&next| m.is_reachable(next)),
+            Some(merge) => m.merge_block(merge).filter(|&next| m.is_reachable(next)),
             None => m.branch_target(block).filter(|&next| {
                 m.strictly_dominates(block, next) && m.nesting(next) == m.nesting(block)
             }),
@@ -30,10 +30,9 @@ impl Run<'_> {
         let spine = std::iter::successors(Some(entry), onward).take(1 + self.random.below(6));
         let exit = spine.filter(|&block| !m.is_loop_header(block)).last()?;
         require!(m.post_dominates(exit, entry));
-        Some((
-            entry,
-            if m.is_merge_or_continue(exit) { self.split(m.body_start(exit))? } else { exit },
-        ))
+        let exit =
+            if m.is_merge_or_continue(exit) { self.split(m.body_start(exit))? } else { exit };
+        Some((entry, exit))
     }
 
     /// Makes a block end in OpBranch.

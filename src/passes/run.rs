@@ -1,12 +1,12 @@
 //! One fuzzing run, and the only door through which a pass changes the module.
 
-use super::Sites;
-use super::prelude::*;
-use super::swarm::Swarm;
-use crate::proto::Transformation;
+use super::sites::Sites;
+use super::swarm::{Feature, Swarm};
+use crate::ir::{Id, MAX_BOUND, Module};
+use crate::proto::{Transformation, UInt32Pair};
 use crate::random::Random;
 use crate::shader::Shader;
-use crate::transformations::Transform;
+use crate::transformations::{Context, Transform, require};
 
 /// A bound above this leaves too few ids, so fresh ones are sought in the gaps below it.
 const CROWDED_BOUND: Id = 3_000_000;

@@ -91,7 +91,7 @@ impl Run<'_> {
         };
         let nearby = std::iter::successors(earlier(&at), earlier).take(REACH);
         let offered = nearby.flat_map(|inst| {
-            [m.id(inst), if m.op(inst) == Op::Store { m.arg(inst, 0) } else { 0 }]
+            [m.id(inst), if m.op(inst) == Op::Store { m.arg(inst, OpStore::POINTER) } else { 0 }]
         });
         preferred
             .or_else(|| offered.filter(suits).take(1 + random.below(4)).last())
@@ -114,7 +114,7 @@ impl Run<'_> {
         test: impl Fn(&Module, Id) -> bool,
     ) -> Option<Id> {
         self.value(at, |cx, id, ty| {
-            test(&cx.module, ty) && cx.module.is_small(ty) && cx.can_make_synonym_of(id)
+            test(&cx.module, ty) && is_small(&cx.module, ty) && cx.can_make_synonym_of(id)
         })
     }
 
@@ -180,11 +180,5 @@ impl Run<'_> {
             }
         }
         (TOO_MANY, TOO_MANY)
-    }
-}
-
-impl Module {
-    pub(super) fn is_small(&self, ty: Id) -> bool {
-        self.is_plain(ty) && self.part_count(ty) <= super::sites::SMALL_TYPE
     }
 }

@@ -2,10 +2,15 @@
 
 use smallvec::SmallVec;
 
-use super::prelude::*;
+use crate::ir::{Handle, Id, Inst, Module, Op, Owner, Section};
+use crate::transformations::Context;
 
 /// Larger types make steps slow and reports long, and find little more.
-pub(super) const SMALL_TYPE: u32 = 48;
+const MAX_SMALL_PARTS: u32 = 48;
+
+pub(super) fn is_small(m: &Module, ty: Id) -> bool {
+    m.is_plain(ty) && m.part_count(ty) <= MAX_SMALL_PARTS
+}
 
 #[derive(Clone, Default)]
 pub(crate) struct Sites {
@@ -60,8 +65,7 @@ impl Sites {
             let (op, id) = (m.op(inst), m.id(inst));
             match m.owner(inst) {
                 Owner::Section(Section::Globals) if op.is_type() => {
-                    self.types
-                        .extend((m.is_plain(id) && m.part_count(id) <= SMALL_TYPE).then_some(id));
+                    self.types.extend(is_small(m, id).then_some(id));
                 }
                 Owner::Section(Section::Globals) if op.is_constant() || op == Op::Variable => {
                     self.globals.push(id);

@@ -45,13 +45,13 @@ pub(super) fn apply_synonym(run: &mut Run) -> Option<()> {
 impl Run<'_> {
     pub(super) fn replace_with_synonym(&mut self, used: Use, synonymous_id: Id) -> Option<()> {
         self.apply(ReplaceIdWithSynonym {
-            id_use_descriptor: self.cx.module.describe_use(used),
+            id_use_descriptor: describe_use(&self.cx.module, used),
             synonymous_id,
         })
     }
 
     fn extract(&mut self, at: Inst, composite_id: Id, index: Vec<u32>) -> Option<Id> {
-        let instruction_to_insert_before = self.cx.module.describe(at);
+        let instruction_to_insert_before = describe(&self.cx.module, at);
         self.define(|fresh_id| CompositeExtract {
             instruction_to_insert_before,
             fresh_id,
@@ -66,7 +66,7 @@ impl Run<'_> {
         composite_type_id: Id,
         component: Vec<Id>,
     ) -> Option<Id> {
-        let instruction_to_insert_before = self.cx.module.describe(at);
+        let instruction_to_insert_before = describe(&self.cx.module, at);
         self.define(|fresh_id| CompositeConstruct {
             composite_type_id,
             component,
@@ -76,7 +76,7 @@ impl Run<'_> {
     }
 
     fn synonym(&mut self, at: Inst, result_id: Id, kind: SynonymType) -> Option<()> {
-        let (synonym_fresh_id, insert_before) = (self.fresh(), self.cx.module.describe(at));
+        let (synonym_fresh_id, insert_before) = (self.fresh(), describe(&self.cx.module, at));
         self.apply(AddSynonym {
             result_id,
             synonym_type: kind.into(),
@@ -89,7 +89,7 @@ impl Run<'_> {
         let m = &self.cx.module;
         self.numeric_type(result_type(m, op, m.numeric_of(operands[0])?)?)?;
         let (in_operand_id, instruction_to_insert_before) =
-            (operands.to_vec(), self.cx.module.describe(at));
+            (operands.to_vec(), describe(&self.cx.module, at));
         self.define(|fresh_id| EquationInstruction {
             fresh_id,
             opcode: op as u32,
@@ -110,7 +110,7 @@ impl Run<'_> {
 pub(super) fn copy_object(run: &mut Run, at: Inst) -> Option<()> {
     require!(run.cx.may_run(at));
     let id = run.value(at, |cx, id, ty| {
-        (cx.module.is_small(ty) || cx.module.is_pointer(ty)) && cx.can_make_synonym_of(id)
+        (is_small(&cx.module, ty) || cx.module.is_pointer(ty)) && cx.can_make_synonym_of(id)
     })?;
     run.synonym(at, id, SynonymType::CopyObject)
 }
@@ -159,10 +159,10 @@ pub(super) fn composite_extract(run: &mut Run, at: Inst) -> Option<()> {
 
 pub(super) fn composite_insert(run: &mut Run, at: Inst) -> Option<()> {
     let composite_id =
-        run.value(at, |cx, _, ty| cx.module.is_composite(ty) && cx.module.is_small(ty))?;
+        run.value(at, |cx, _, ty| cx.module.is_composite(ty) && is_small(&cx.module, ty))?;
     let (index, ty) = run.path_into(run.cx.module.type_of(composite_id))?;
     let (object_id, instruction_to_insert_before) =
-        (run.member_value(at, ty)?, run.cx.module.describe(at));
+        (run.member_value(at, ty)?, describe(&run.cx.module, at));
     run.define(|fresh_id| CompositeInsert {
         instruction_to_insert_before,
         fresh_id,
@@ -188,14 +188,12 @@ pub(super) fn vector_shuffle(run: &mut Run, at: Inst) -> Option<()> {
     let (sources, lanes) =
         (first.lanes + run.cx.module.numeric_of(vector2)?.lanes, run.random.range(2..=4));
     run.numeric_type(first.with_lanes(lanes))?;
-    let (component, instruction_to_insert_before) = (
-        (0..lanes)
-            .map(
-                |_| if run.random.chance(6) { u32::MAX } else { run.random.range(0..=sources - 1) },
-            )
-            .collect(),
-        run.cx.module.describe(at),
-    );
+    let draw_lane = |_| match run.random.chance(6) {
+        true => UNDEFINED_LANE,
+        false => run.random.range(0..=sources - 1),
+    };
+    let component = (0..lanes).map(draw_lane).collect();
+    let instruction_to_insert_before = describe(&run.cx.module, at);
     run.define(|fresh_id| VectorShuffle {
         instruction_to_insert_before,
         fresh_id,
@@ -267,7 +265,8 @@ pub(super) fn bit_by_bit(run: &mut Run, inst: Inst) -> Option<()> {
     let m = &run.cx.module;
     let (instruction_result_id, count) = (m.id(inst), (m.args(inst).len() + 2) * 32 - 1);
     // Each use adds over a hundred instructions, so never one that this pass added itself.
-    let is_a_bit = m.op_of(m.arg(inst, 0)) == Op::BitFieldUExtract;
+    let [operand] = m.leading_args(inst);
+    let is_a_bit = m.op_of(operand) == Op::BitFieldUExtract;
     require!(
         m.numeric(m.ty(inst))?.is_int32()
             && run.cx.may_run(inst)
@@ -331,16 +330,17 @@ pub(super) fn count_to(run: &mut Run, constant_id: Id, at: Inst) -> Option<Id> {
 
 pub(super) fn vector_reduction(run: &mut Run, inst: Inst) -> Option<()> {
     let m = &run.cx.module;
-    let (instruction_result_id, lanes) = (m.id(inst), m.numeric_of(m.arg(inst, 0))?.lanes);
+    let [vector] = m.leading_args(inst);
+    let (instruction_result_id, lanes) = (m.id(inst), m.numeric_of(vector)?.lanes);
     let fresh_ids = run.fresh_ids(2 * lanes as usize - 1);
     run.apply(ExpandVectorReduction { instruction_result_id, fresh_ids })
 }
 
 pub(super) fn wrap_in_vector(run: &mut Run, inst: Inst) -> Option<()> {
     let m = &run.cx.module;
-    let (instruction_id, operands) = (m.id(inst), [m.arg(inst, 0), m.arg(inst, 1)]);
+    let (instruction_id, [left, right]) = (m.id(inst), m.leading_args(inst));
     let number = m.numeric(m.ty(inst)).filter(|number| number.lanes == 1)?;
-    require!([instruction_id].iter().chain(&operands).all(|&id| run.cx.can_make_synonym_of(id)));
+    require!([instruction_id, left, right].into_iter().all(|id| run.cx.can_make_synonym_of(id)));
     let lanes = run.random.range(2..=4);
     let scalar_position = run.random.range(0..=lanes - 1);
     run.numeric_type(number.with_lanes(lanes))?;
@@ -351,7 +351,7 @@ pub(super) fn wrap_in_vector(run: &mut Run, inst: Inst) -> Option<()> {
         members[scalar_position as usize] = operand;
         run.construct(inst, ty, members)
     };
-    let (vector_operand1, vector_operand2) = (wrap(operands[0])?, wrap(operands[1])?);
+    let (vector_operand1, vector_operand2) = (wrap(left)?, wrap(right)?);
     run.define(|fresh_id| WrapVectorSynonym {
         instruction_id,
         vector_operand1,
@@ -378,7 +378,7 @@ pub(super) fn replace_irrelevant(run: &mut Run) -> Option<()> {
         false => run.value(at, |_, other, found| found == ty && other != id),
     }?;
     run.apply(ReplaceIrrelevantId {
-        id_use_descriptor: run.cx.module.describe_use(used),
+        id_use_descriptor: describe_use(&run.cx.module, used),
         replacement_id,
     })
 }

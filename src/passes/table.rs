@@ -1,6 +1,6 @@
 //! Every pass: its name, the range of its chance, its sites and function, and its follow-ups.
 
-use super::Visit::*;
+use super::pass::Visit::*;
 use super::{
     Pass, control_flow, declare, donate, expressions, functions, hints, invent, memory, regions,
     synonyms,

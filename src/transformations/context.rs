@@ -9,6 +9,9 @@ use crate::facts::{Facts, Mark};
 use crate::ir::{Block, Function, Id, Ids, Inst, MAX_BOUND, Module, Numeric, Op};
 use crate::proto::UInt32Pair;
 
+/// No larger type is searched for its zero.
+const MAX_ZERO_PARTS: u32 = 1 << 20;
+
 #[derive(Clone)]
 pub(crate) struct Context {
     pub module: Module,
@@ -53,6 +56,11 @@ impl Context {
             })
     }
 
+    /// Whether the values of `map`, needed or not, and `others` are fresh and differ.
+    pub(crate) fn are_fresh_with(&self, map: &IdMap, others: &[Id]) -> bool {
+        self.are_fresh(&map.values().chain(others).copied().collect::<Ids>())
+    }
+
     pub(crate) fn has_overflow_ids(&self, count: usize) -> bool {
         count == 0
             || self.overflow_id.is_some_and(|next| next as usize + count <= MAX_BOUND as usize)
@@ -81,6 +89,11 @@ impl Context {
     /// The definition of `id` and its block, if steps may edit it.
     pub(crate) fn local(&self, id: Id) -> Option<(Inst, Block)> {
         Some((self.module.def(id)?, self.block_around(id)?))
+    }
+
+    /// As [`Self::local`], for an instruction that must have this opcode.
+    pub(crate) fn local_op(&self, id: Id, op: Op) -> Option<Inst> {
+        self.local(id).and(self.module.def_as(id, op))
     }
 
     /// A function that steps may edit.
@@ -131,8 +144,10 @@ impl Context {
     pub(crate) fn can_make_synonym_of(&self, id: Id) -> bool {
         let module = &self.module;
         module.value_type(id).is_some_and(|ty| match module.op_of(id) {
+            // Only image instructions in its own block may consume it.
             Op::SampledImage => false,
             Op::ConstantNull | Op::Undef if module.is_pointer(ty) => false,
+            // The uses of an irrelevant id may change one by one, and a copy lacks decorations.
             _ => !self.is_irrelevant(id) && !module.is_decorated(id),
         })
     }
@@ -180,22 +195,26 @@ impl Context {
         let module = &self.module;
         let both = [Relevance::Relevant, Relevance::Irrelevant];
         let count = match module.member_count(ty) {
-            _ if !module.can_create_constant(ty) || module.part_count(ty) > 1 << 20 => {
+            _ if !module.can_create_constant(ty) || module.part_count(ty) > MAX_ZERO_PARTS => {
                 return [None; 2];
             }
             None => return both.map(|relevance| self.find_scalar(ty, 0, relevance)),
             Some(count) => count,
         };
         let (mut relevant, mut irrelevant) = (Ids::new(), Ids::new());
-        let mut previous = (0, [None; 2]);
+        let (mut member_type, mut member_zeros) = (0, [None; 2]);
         for member in (0..count).filter_map(|index| module.element_type(ty, index)) {
-            if previous.0 != member {
-                previous = (member, self.zeros(member));
+            if member != member_type {
+                (member_type, member_zeros) = (member, self.zeros(member));
             }
-            let [plain, free] = previous.1;
+            // An irrelevant composite makes do with a relevant member. No composite has the member 0.
+            let [plain, free] = member_zeros;
             relevant.push(plain.unwrap_or(0));
             irrelevant.push(free.or(plain).unwrap_or(0));
         }
-        [self.find_composite(ty, &relevant, both[0]), self.find_composite(ty, &irrelevant, both[1])]
+        [
+            self.find_composite(ty, &relevant, Relevance::Relevant),
+            self.find_composite(ty, &irrelevant, Relevance::Irrelevant),
+        ]
     }
 }

@@ -1,6 +1,6 @@
 //! How messages name instructions and operands.
 
-use super::Context;
+use super::context::Context;
 use crate::ir::{Inst, Module, Op, Use};
 use crate::proto::{IdUseDescriptor, InstructionDescriptor};
 
@@ -16,6 +16,15 @@ impl Context {
         module.onwards(base).filter(is_target).nth(descriptor.num_opcodes_to_ignore as usize)
     }
 
+    /// As [`Self::locate`], for an instruction that must have this opcode.
+    pub(crate) fn locate_op(
+        &self,
+        descriptor: Option<InstructionDescriptor>,
+        op: Op,
+    ) -> Option<Inst> {
+        self.locate(descriptor).filter(|&inst| self.module.op(inst) == op)
+    }
+
     /// As [`Self::locate`], for an instruction that an ordinary one can go before.
     pub(crate) fn locate_gap(&self, descriptor: Option<InstructionDescriptor>) -> Option<Inst> {
         self.locate(descriptor).filter(|&inst| self.module.can_insert_before(inst))
@@ -23,36 +32,35 @@ impl Context {
 
     pub(crate) fn locate_use(&self, descriptor: Option<IdUseDescriptor>) -> Option<Use> {
         let descriptor = descriptor?;
-        let (inst, index) =
-            (self.locate(descriptor.enclosing_instruction)?, descriptor.in_operand_index as usize);
+        let inst = self.locate(descriptor.enclosing_instruction)?;
+        let index = descriptor.in_operand_index as usize;
         let matches = self.module.is_id_arg(inst, index)
             && self.module.arg(inst, index) == descriptor.id_of_interest;
         matches.then_some(Use { inst, index })
     }
 }
 
-impl Module {
-    /// The descriptor of an instruction in a block.
-    pub(crate) fn describe(&self, inst: Inst) -> Option<InstructionDescriptor> {
-        let (mut base, mut skipped) = (inst, 0);
-        while self.id(base) == 0 {
-            base = self.prev(base)?;
-            skipped += u32::from(self.op(base) == self.op(inst));
-        }
-        Some(InstructionDescriptor {
-            base_instruction_result_id: self.id(base),
-            target_instruction_opcode: self.op(inst) as u32,
-            num_opcodes_to_ignore: skipped,
-        })
+/// The descriptor of an instruction in a block: the nearest result at or before it, and how many
+/// instructions with its opcode lie between.
+pub(crate) fn describe(m: &Module, inst: Inst) -> Option<InstructionDescriptor> {
+    let (mut base, mut skipped) = (inst, 0);
+    while m.id(base) == 0 {
+        base = m.prev(base)?;
+        skipped += u32::from(m.op(base) == m.op(inst));
     }
+    Some(InstructionDescriptor {
+        base_instruction_result_id: m.id(base),
+        target_instruction_opcode: m.op(inst) as u32,
+        num_opcodes_to_ignore: skipped,
+    })
+}
 
-    pub(crate) fn describe_use(&self, used: Use) -> Option<IdUseDescriptor> {
-        Some(IdUseDescriptor {
-            id_of_interest: self.arg(used.inst, used.index),
-            enclosing_instruction: self.describe(used.inst),
-            in_operand_index: used.index as u32,
-        })
-    }
+pub(crate) fn describe_use(m: &Module, used: Use) -> Option<IdUseDescriptor> {
+    Some(IdUseDescriptor {
+        id_of_interest: m.arg(used.inst, used.index),
+        enclosing_instruction: describe(m, used.inst),
+        in_operand_index: used.index as u32,
+    })
 }
 
 /// An opcode in words.

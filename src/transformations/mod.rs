@@ -1,15 +1,18 @@
 //! The steps: a folder for each family, a file for each kind.
 
+pub(crate) mod conditions;
 mod context;
 pub(crate) mod control_flow;
 mod declarations;
-mod descriptors;
+pub(crate) mod descriptors;
 pub(crate) mod expressions;
 pub(crate) mod functions;
 mod hazard;
 pub(crate) mod hints;
 pub(crate) mod kinds;
 mod memory;
+pub(crate) mod memory_operands;
+pub(crate) mod pointers;
 mod safety;
 pub(crate) mod synonyms;
 
@@ -80,11 +83,14 @@ pub(crate) use require;
 mod prelude {
     pub(super) use smallvec::smallvec;
 
+    pub(super) use super::conditions::*;
     pub(super) use super::context::{IdMap, id_map, seconds};
     pub(super) use super::descriptors::{list, op_name, operand, place};
     pub(super) use super::kinds::*;
+    pub(super) use super::pointers::*;
     pub(super) use super::{Context, Hazard, Relevance::*, Transform, require};
     pub(super) use crate::facts::Mark;
     pub(super) use crate::ir::opcodes::*;
+    pub(super) use crate::ir::operands::*;
     pub(super) use crate::ir::*;
 }

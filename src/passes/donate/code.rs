@@ -2,7 +2,7 @@
 //! function must not run, becomes a copy of one of its operands or of an irrelevant zero.
 
 use rustc_hash::FxHashMap;
-use spirv::FunctionControl;
+use spirv::LoopControl;
 
 use super::Donation;
 use crate::passes::messages::{import_selector, only_function};
@@ -17,7 +17,7 @@ impl Donation<'_, '_> {
     pub(super) fn function(&mut self, function: Function) -> Option<Id> {
         let donor = self.donor;
         let header = donor.function_inst(function);
-        let signature = self.global(donor.arg(header, 1))?;
+        let signature = self.global(donor.arg(header, OpFunction::TYPE))?;
         // Maximal reconvergence has rules of its own for control flow.
         require!(!self.run.cx.module.reconverges_maximally() || donor.reconverges_maximally());
 
@@ -35,7 +35,7 @@ impl Donation<'_, '_> {
 
         let (id, returned) = (self.run.fresh(), self.global(donor.ty(header))?);
         let mut code = Builder::on(self.run.cx.module.blank());
-        code.write(Op::Function, returned, id, &[FunctionControl::NONE.bits(), signature]);
+        code.write(Op::Function, returned, id, &[NO_CONTROL, signature]);
         for &inst in &insts {
             let written = self.adapt(&mut code, inst, &locals);
             if written.or_else(|| self.substitute(&mut code, inst, &locals)).is_none() {
@@ -65,10 +65,14 @@ impl Donation<'_, '_> {
                 return Some(code.emit(Op::Unreachable, &[]));
             }
             // Memory operands and loop promises may need another version or memory model.
-            Op::Load => args.truncate(1),
-            Op::Store | Op::CopyMemory => args.truncate(2),
-            Op::LoopMerge => args = Ids::from_slice(&[args[0], args[1], args[2] & 3]),
-            Op::Variable => args.truncate(1),
+            Op::Load => args.truncate(OpLoad::MEMORY_OPERANDS),
+            Op::Store | Op::CopyMemory => args.truncate(OpStore::MEMORY_OPERANDS),
+            Op::LoopMerge => {
+                args.truncate(OpLoopMerge::PARAMETERS);
+                args[OpLoopMerge::CONTROL] &=
+                    (LoopControl::UNROLL | LoopControl::DONT_UNROLL).bits();
+            }
+            Op::Variable => args.truncate(OpVariable::INITIALISER),
             // Twin types have become one.
             Op::CopyLogical => op = Op::CopyObject,
             Op::Select => require!(self.can_select(inst)),
@@ -100,7 +104,7 @@ impl Donation<'_, '_> {
         let lanes = |ty| donor.numeric(ty).map(|numeric| numeric.lanes);
         !donor.is_pointer(ty)
             && (self.run.cx.module.version() >= Version::V1_4
-                || lanes(ty) == lanes(donor.type_of(donor.arg(select, 0))))
+                || lanes(ty) == lanes(donor.type_of(donor.arg(select, OpSelect::CONDITION))))
     }
 
     /// Whether live code may run an instruction, whatever its operands hold.
@@ -109,7 +113,7 @@ impl Donation<'_, '_> {
         match donor.op(inst) {
             Op::Undef => false,
             Op::ExtInst => donor.glsl_op(inst).is_some_and(is_total_extended),
-            Op::VectorShuffle => !args.contains(&u32::MAX),
+            Op::VectorShuffle => !args.contains(&UNDEFINED_LANE),
             op => cx.operation_is_total(&cx.module, op, ty, args),
         }
     }
@@ -169,7 +173,7 @@ impl Donation<'_, '_> {
         (0..2).try_for_each(|bits| self.run.scalar(uint, bits, Relevant).map(drop))?;
         let zero = |phi| self.global(donor.ty(phi)).and_then(|ty| self.run.zero(ty, Relevant));
         Some(LoopLimiterInfo {
-            phi_id: donor.phis(donor.target(merge, 0)?).map(zero).collect::<Option<_>>()?,
+            phi_id: donor.phis(donor.merge_block(merge)?).map(zero).collect::<Option<_>>()?,
             loop_header_id: *locals.get(&donor.label(donor.block_of(merge)?))?,
             load_id: self.run.fresh(),
             increment_id: self.run.fresh(),
@@ -179,9 +183,9 @@ impl Donation<'_, '_> {
     }
 
     fn clamping(&mut self, chain: Inst, locals: &Locals) -> Option<AccessChainClampingInfo> {
-        let (donor, args) = (self.donor, self.donor.args(chain));
-        let mut ty = self.global(donor.pointer_of(args[0])?.1)?;
-        for &index in &args[1..] {
+        let (donor, indices) = (self.donor, self.donor.chain_indices(chain));
+        let mut ty = self.global(donor.pointer_of(donor.arg(chain, OpAccessChain::BASE))?.1)?;
+        for &index in indices {
             let count = self.run.cx.module.member_count(ty)?;
             let literal = donor
                 .constant_bits(index)
@@ -192,7 +196,7 @@ impl Donation<'_, '_> {
             }
             ty = self.run.cx.module.element_type(ty, literal.unwrap_or(0) as u32)?;
         }
-        let compare_and_select_ids = args[1..].iter().map(|_| self.run.fresh_pair()).collect();
+        let compare_and_select_ids = indices.iter().map(|_| self.run.fresh_pair()).collect();
         Some(AccessChainClampingInfo {
             access_chain_id: *locals.get(&donor.id(chain))?,
             compare_and_select_ids,

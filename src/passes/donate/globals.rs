@@ -36,10 +36,11 @@ impl Donation<'_, '_> {
                 self.run.numeric_type(donor.numeric(id)?)
             }
             Op::TypeMatrix => {
-                self.global(args[0]).and_then(|column| self.run.matrix_type(column, args[1]))
+                let column = self.global(args[OpTypeMatrix::COLUMN_TYPE])?;
+                self.run.matrix_type(column, args[OpTypeMatrix::COLUMN_COUNT])
             }
             Op::TypeArray | Op::TypeRuntimeArray => {
-                let element = self.global(args[0])?;
+                let element = self.global(args[OpTypeArray::ELEMENT_TYPE])?;
                 let length =
                     donor.member_count(id).filter(|_| donor.part_count(id) <= MAX_ARRAY_PARTS);
                 let length = length.unwrap_or_else(|| self.run.random.range(1..=8));
@@ -55,11 +56,13 @@ impl Donation<'_, '_> {
                     | StorageBuffer => Private,
                     _ => return None,
                 };
-                let pointee = self.global(args[1]).filter(|&ty| self.run.cx.module.is_plain(ty))?;
+                let pointee = self.global(args[OpTypePointer::POINTEE])?;
+                require!(self.run.cx.module.is_plain(pointee));
                 self.run.pointer_type(class, pointee)
             }
             Op::TypeFunction => {
-                require!(!donor.is_pointer(args[0]));
+                let [returned] = donor.leading_args(inst);
+                require!(!donor.is_pointer(returned));
                 self.all_globals(args).and_then(|signature| self.run.function_type(&signature))
             }
             _ => None,
@@ -85,11 +88,10 @@ impl Donation<'_, '_> {
                 );
             }
             Op::ConstantTrue | Op::SpecConstantTrue => self.run.scalar(ty, 1, Relevant),
-            Op::Constant | Op::SpecConstant => self.run.scalar(
-                ty,
-                u64::from(donor.arg(inst, 1)) << 32 | u64::from(args[0]),
-                Relevant,
-            ),
+            Op::Constant | Op::SpecConstant => {
+                let [low, high] = donor.leading_args(inst).map(u64::from);
+                self.run.scalar(ty, high << 32 | low, Relevant)
+            }
             Op::ConstantComposite | Op::SpecConstantComposite => self
                 .all_globals(args)
                 .and_then(|members| self.run.composite(ty, &members, Relevant)),
@@ -102,12 +104,13 @@ impl Donation<'_, '_> {
     }
 
     fn adapt_operation(&mut self, type_id: Id, args: &[u32]) -> Option<Id> {
-        let op = Op::from_u32(args[0])?;
-        let kinds = self.donor.operand_kinds(op, &args[1..])?;
+        let (&opcode, operands) = args.split_first()?;
+        let op = Op::from_u32(opcode)?;
+        let kinds = self.donor.operand_kinds(op, operands)?;
         let adapt = |(&word, &kind)| {
             if kind == OperandKind::IdRef { self.global(word) } else { Some(word) }
         };
-        let words: Ids = args[1..].iter().zip(&kinds).map(adapt).collect::<Option<_>>()?;
+        let words: Ids = operands.iter().zip(&kinds).map(adapt).collect::<Option<_>>()?;
         self.run.specialise(op, type_id, &words)
     }
 }

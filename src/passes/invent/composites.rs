@@ -46,7 +46,7 @@ impl Draft<'_, '_> {
                 _ if self.run.tries(Feature::Aggregates, 60) => self.run.struct_type(&[part]),
                 _ => None,
             };
-            let whole = whole.filter(|&whole| self.module().is_small(whole))?;
+            let whole = whole.filter(|&whole| is_small(self.module(), whole))?;
             Some((whole, self.path_to(whole, part)?))
         })
     }
@@ -107,7 +107,11 @@ impl Draft<'_, '_> {
             .collect::<Option<_>>()?;
         for _ in 0..result.lanes {
             let lane = self.run.random.range(0..=sizes[0] + sizes[1] - 1);
-            args.push(if self.run.tries(Feature::UndefinedValues, 15) { u32::MAX } else { lane });
+            args.push(if self.run.tries(Feature::UndefinedValues, 15) {
+                UNDEFINED_LANE
+            } else {
+                lane
+            });
         }
         self.emit(Op::VectorShuffle, ty, &args)
     }
@@ -158,8 +162,11 @@ impl Draft<'_, '_> {
         require!(self.run.swarm.has(Feature::Matrices));
         let m = self.module();
         let is_matrix = m.op_of(ty) == Op::TypeMatrix;
-        let (column, columns) =
-            if is_matrix { (m.arg_of(ty, 0), m.arg_of(ty, 1)) } else { (ty, 1) };
+        let (column, columns) = if is_matrix {
+            (m.arg_of(ty, OpTypeMatrix::COLUMN_TYPE), m.arg_of(ty, OpTypeMatrix::COLUMN_COUNT))
+        } else {
+            (ty, 1)
+        };
         let number = m.numeric(column).filter(|number| number.is_float())?;
         let (rows, inner) = (number.lanes, self.palette.lanes);
         // Each operand is given by its rows and columns.

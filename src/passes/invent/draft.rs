@@ -2,7 +2,6 @@
 
 use spirv::FunctionControl;
 
-use super::flow::{Edge, Exits};
 use super::palette::Palette;
 use crate::passes::messages::only_function;
 use crate::passes::prelude::*;
@@ -12,6 +11,27 @@ use crate::passes::prelude::*;
 pub(super) struct Value {
     pub id: Id,
     pub ty: Id,
+}
+
+/// A branch to a block that is still to come, and the values that are in scope on it.
+pub(super) struct Edge {
+    pub from: Id,
+    pub to: Id,
+    pub scope: Vec<Value>,
+}
+
+/// Where structured control flow lets a block branch to.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Exits {
+    /// The merge block of the innermost construct, if that is an if.
+    pub selection: Option<Id>,
+    /// The merge block of the innermost switch, unless a loop lies between.
+    pub switch: Option<Id>,
+    pub loop_merge: Option<Id>,
+    pub loop_continue: Option<Id>,
+    /// Every path must get to a back edge, so none may end the function.
+    pub in_continue: bool,
+    pub nesting: u32,
 }
 
 pub(super) struct Draft<'r, 'a> {

@@ -2,32 +2,11 @@
 
 use spirv::SelectionControl;
 
-use super::draft::{Draft, Value};
+use super::draft::{Draft, Edge, Exits, Value};
 use crate::passes::messages::import_selector;
 use crate::passes::prelude::*;
 
 const MAX_NESTING: u32 = 4;
-
-/// A branch to a block that is still to come, and the values that are in scope on it.
-pub(super) struct Edge {
-    from: Id,
-    to: Id,
-    scope: Vec<Value>,
-}
-
-/// Where structured control flow lets a block branch to.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Exits {
-    /// The merge block of the innermost construct, if that is an if.
-    pub selection: Option<Id>,
-    /// The merge block of the innermost switch, unless a loop lies between.
-    pub switch: Option<Id>,
-    pub loop_merge: Option<Id>,
-    pub loop_continue: Option<Id>,
-    /// Every path must get to a back edge, so none may end the function.
-    pub in_continue: bool,
-    pub nesting: u32,
-}
 
 impl Draft<'_, '_> {
     /// `None` means that the function cannot be finished. A simple statement that fails is left out.
@@ -208,7 +187,7 @@ impl Draft<'_, '_> {
 
     fn phi(&mut self, edges: &[Edge]) -> Option<()> {
         let latest = edges[self.run.random.below(edges.len())].scope.last().map(|value| value.ty);
-        let ty = latest.filter(|&ty| self.module().is_small(ty)).or_else(|| self.some_type())?;
+        let ty = latest.filter(|&ty| is_small(self.module(), ty)).or_else(|| self.some_type())?;
         let mut args = Ids::new();
         for edge in edges {
             let newest = edge.scope.iter().rev().filter(|value| value.ty == ty).take(3);

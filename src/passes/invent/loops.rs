@@ -2,8 +2,7 @@
 
 use spirv::LoopControl;
 
-use super::draft::{Draft, Value};
-use super::flow::Exits;
+use super::draft::{Draft, Exits, Value};
 use crate::passes::prelude::*;
 
 /// Where a loop tests whether to go on.

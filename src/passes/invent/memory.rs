@@ -130,11 +130,11 @@ impl Draft<'_, '_> {
 
     /// Stores to the shader's results, which keeps the computation from being dropped unseen.
     pub(super) fn publish(&mut self) -> Option<()> {
-        let value = match self.recent(Module::is_small).filter(|_| self.chance(40)) {
+        let value = match self.recent(is_small).filter(|_| self.chance(40)) {
             Some(value) => value,
             None => self.some_type().and_then(|ty| Some(Value { id: self.value(ty)?, ty }))?,
         };
-        let (pointer, ty) = self.shader_pointer(&self.palette.sinks, Module::is_small)?;
+        let (pointer, ty) = self.shader_pointer(&self.palette.sinks, is_small)?;
         let value = self.derive(value, ty)?;
         self.write(Op::Store, 0, 0, &[pointer, value.id]);
         Some(())

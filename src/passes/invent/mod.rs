@@ -43,11 +43,11 @@ fn existing_callee(run: &mut Run, caller: Function) -> Option<Function> {
     let m = &run.cx.module;
     let callee = run.random.pick(m.functions())?;
     let is_easy = |ty| match m.pointer(ty) {
-        Some((class, pointee)) => class == StorageClass::Function && m.is_small(pointee),
-        None => m.is_small(ty),
+        Some((class, pointee)) => class == StorageClass::Function && is_small(m, pointee),
+        None => is_small(m, ty),
     };
     let returned = m.return_type(callee);
-    require!(m.is_void(returned) || m.is_small(returned));
+    require!(m.is_void(returned) || is_small(m, returned));
     require!(m.parameters(callee).all(|parameter| is_easy(m.ty(parameter))));
     require!(!m.is_entry_point(callee) && !m.with_callers(caller).contains(&callee));
     inlined_size(m, callee).map(|_| callee)

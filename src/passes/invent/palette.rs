@@ -48,7 +48,7 @@ impl Palette {
         for _ in 0..3 {
             if run.tries(Feature::Aggregates, 70) {
                 let aggregate = aggregate_type(run, |run| run.random.pick(&types));
-                types.extend(aggregate.filter(|&ty| run.cx.module.is_small(ty)));
+                types.extend(aggregate.filter(|&ty| is_small(&run.cx.module, ty)));
             }
         }
 
@@ -64,10 +64,10 @@ impl Palette {
             {
                 continue;
             }
-            if m.is_readable_class(class) && !m.memory_has(variable, &[Decoration::NonReadable]) {
+            if m.is_readable_class(class) && !memory_has(m, variable, &[Decoration::NonReadable]) {
                 sources.push(variable);
             }
-            let is_uniform = class == StorageClass::Uniform && !m.is_in_storage_buffer(variable);
+            let is_uniform = class == StorageClass::Uniform && !is_in_storage_buffer(m, variable);
             let is_seen = !is_uniform && class != StorageClass::Private;
             if is_seen && m.is_writable_class(class) && cx.is_freely_writable(variable) {
                 sinks.push(variable);

@@ -10,8 +10,11 @@ impl Transform for AddDeadContinue {
         let m = &cx.module;
         let from = cx.block(self.from_block)?;
         let nesting = m.nesting(from);
-        let merge = m.loop_merge(from).or(nesting.in_loop.filter(|_| !nesting.in_own_continue))?;
-        let to = m.target(merge, 1).filter(|&to| to != from && !m.is_merge_block(to))?;
+        // From inside the continue construct, the edge would be a second back edge.
+        let enclosing = nesting.in_loop.filter(|_| !nesting.in_own_continue);
+        let to = m.target(m.loop_merge(from).or(enclosing)?, OpLoopMerge::CONTINUE_TARGET)?;
+        // Stored sequences skip a loop of one block, and a continue target that is a merge block too.
+        require!(to != from && !m.is_merge_block(to));
         DeadEdge::new(cx, from, to, self.continue_condition_value, &self.phi_id)
     }
 

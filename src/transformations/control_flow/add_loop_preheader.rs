@@ -10,9 +10,14 @@ impl Transform for AddLoopPreheader {
         let m = &cx.module;
         let header = cx.block(self.loop_header_block)?;
         let latch = m.back_edge_block(header)?;
+        // The back edge is no entry.
         let entries = m.predecessors(header).len() - 1;
-        let phis = if m.incoming(header).count() > 2 { m.phis(header).count() } else { 0 };
-        require!(entries > 0 && cx.are_fresh(self.fresh_ids().get(..=phis)?));
+        require!(entries > 0);
+        // With one way in, the preheader has nothing to join, and the ids for phis are ignored.
+        let new_phis = if m.incoming(header).count() > 2 { m.phis(header).count() } else { 0 };
+        require!(cx.are_fresh(self.fresh_ids().get(..=new_phis)?));
+        // Under maximal reconvergence only certain blocks may have several predecessors. The
+        // preheader is one of them if it takes over such a role from the header.
         let is_join = m.is_case_target(header)
             || m.merge_roles(header).any(|role| m.block_of(role.inst) != Some(header));
         require!(entries == 1 || is_join || !m.reconverges_maximally());
@@ -21,8 +26,9 @@ impl Transform for AddLoopPreheader {
 
     fn hazard(&self, cx: &Context, &(header, _): &Self::Site) -> Option<Hazard> {
         let m = &cx.module;
-        Hazard::Decoration
-            .when(m.phis(header).any(|phi| m.args(phi).len() > 4 && m.is_decorated(m.id(phi))))
+        // The phi in the preheader lacks the decorations of the one that it feeds.
+        let loses_decoration = |phi| m.phi_pairs(phi).len() > 2 && m.is_decorated(m.id(phi));
+        Hazard::Decoration.when(m.phis(header).any(loses_decoration))
     }
 
     fn apply(&self, cx: &mut Context, (header, latch): Self::Site) {
@@ -36,16 +42,12 @@ impl Transform for AddLoopPreheader {
             let preheader = m.add_block_before(header, self.fresh_id);
             let mut ids = self.phi_id.iter();
             for phi in m.phis(header).collect::<Vec<_>>() {
-                if m.args(phi).len() == 4 {
-                    m.set_arg(phi, if m.arg(phi, 1) == inside { 3 } else { 1 }, self.fresh_id);
+                if let &[[_, first_parent], _] = m.phi_pairs(phi) {
+                    let entering = usize::from(first_parent == inside);
+                    m.set_arg(phi, OpPhi::parent(entering), self.fresh_id);
                 } else if let Some((&id, carried)) = ids.next().zip(m.phi_value(phi, inside)) {
-                    let outside: Ids = m
-                        .args(phi)
-                        .chunks(2)
-                        .filter(|pair| pair[1] != inside)
-                        .flatten()
-                        .copied()
-                        .collect();
+                    let entering = m.phi_pairs(phi).iter().filter(|&&[_, parent]| parent != inside);
+                    let outside: Ids = entering.flatten().copied().collect();
                     m.insert(preheader, Op::Phi, m.ty(phi), id, &outside);
                     m.set_args(phi, &[id, self.fresh_id, carried, inside]);
                 }

@@ -20,15 +20,13 @@ impl DeadEdge {
         let m = &cx.module;
         let (live, dead) = (m.label(m.branch_target(from)?), m.label(to));
         let constant = cx.find_bool(condition, Relevant)?;
-        require!(m.is_reachable(to) && (live != dead || m.allows_equal_labels()));
-        require!(
-            m.phis_accept_edge(from, to, phi_values) && m.edge_keeps_values_available(from, to)
-        );
-        Some(Self {
-            from,
-            to,
-            branch: if condition { [constant, live, dead] } else { [constant, dead, live] },
-        })
+        // An edge to an unreachable block would bring it under the rules of dominance.
+        require!(m.is_reachable(to));
+        require!(live != dead || m.allows_equal_labels());
+        require!(m.phis_accept_edge(from, to, phi_values));
+        require!(m.edge_keeps_values_available(from, to));
+        let branch = if condition { [constant, live, dead] } else { [constant, dead, live] };
+        Some(Self { from, to, branch })
     }
 
     pub(super) fn add(self, m: &mut Module, phi_values: &[Id]) {

@@ -46,29 +46,26 @@ impl Transform for DuplicateRegionWithSelection {
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
         let (entry, exit) = (cx.block(self.entry_block_id)?, cx.block(self.exit_block_id)?);
+        // The new header takes the place of the one way in.
         let &[predecessor] = &m.predecessors(entry)[..] else { return None };
-        require!(
-            m.numeric(m.operand_type(self.condition_id, m.terminator(predecessor))?)?
-                == Numeric::BOOL
-        );
+        let condition_type = m.operand_type(self.condition_id, m.terminator(predecessor))?;
+        require!(m.numeric(condition_type)? == Numeric::BOOL);
+        // The exit's terminator moves to the new merge block, and would leave this behind.
         require!(m.merge_inst(exit).is_none());
-        let region = m
-            .region(entry, exit)
-            .filter(|region| region.blocks.iter().all(|&block| m.can_nest(block, 1)))?;
+        let region = m.region(entry, exit)?;
+        require!(region.blocks.iter().all(|&block| m.can_nest(block, 1)));
 
         let (end, mut joined) = (m.terminator(exit), Vec::new());
         for inst in region.insts(m).filter(|&inst| m.is_available_before(m.id(inst), end)) {
             let mut outside =
                 m.uses(m.id(inst)).filter(|used| used.inst == end || !region.holds(m, used.inst));
             if m.is_value_type(m.ty(inst)) {
-                let follows_phi = |used: Use| {
-                    m.op(used.inst) == Op::Phi
-                        || m.block_of(used.inst)
-                            .is_some_and(|block| m.block_position(block) >= m.block_position(exit))
-                };
-                require!(!m.is_tied_to_operation(m.id(inst)) && outside.all(follows_phi));
+                // Its decorations and its outside uses move to a phi, laid out after the exit.
+                require!(!is_tied_to_operation(m, m.id(inst)));
+                require!(outside.all(|used| may_be_defined_at(m, used, exit)));
                 joined.push(inst);
             } else {
+                // No phi can have this type.
                 require!(outside.next().is_none());
             }
         }
@@ -79,10 +76,12 @@ impl Transform for DuplicateRegionWithSelection {
     fn hazard(&self, cx: &Context, Site { region, .. }: &Self::Site) -> Option<Hazard> {
         require!(!cx.is_dead(region.entry));
         let m = &cx.module;
+        // The copies have no decorations.
         Hazard::Decoration
             .when(region.insts(m).any(|inst| m.is_decorated(m.id(inst))))
             .or_else(|| Hazard::UndefinedValue.when(cx.may_be_undefined(self.condition_id)))
             .or_else(|| {
+                // All invocations take the same side of a constant.
                 require!(cx.fixed_value(self.condition_id).is_none());
                 cx.divergence_hazard(region.insts(m))
                     .or_else(|| cx.reconvergence_hazard(m.first(region.entry)))
@@ -94,6 +93,7 @@ impl Transform for DuplicateRegionWithSelection {
         cx: &mut Context,
         Site { region, predecessor, joined, mut labels, mut copies, mut phis }: Self::Site,
     ) {
+        // Stored sequences fix the order in which overflow ids are taken.
         let mut pending = joined.iter().peekable();
         let mut contents = Vec::new();
         for &block in &region.blocks {
@@ -112,12 +112,8 @@ impl Transform for DuplicateRegionWithSelection {
         }
 
         let m = &mut cx.module;
-        let (header, merge, entry, exit) = (
-            self.new_entry_fresh_id,
-            self.merge_label_fresh_id,
-            self.entry_block_id,
-            self.exit_block_id,
-        );
+        let (header, merge) = (self.new_entry_fresh_id, self.merge_label_fresh_id);
+        let (entry, exit) = (self.entry_block_id, self.exit_block_id);
         let end = m.terminator(region.exit);
         m.rename_parent_in_successors(region.exit, exit, merge);
         m.rename_parent(region.entry, m.label(predecessor), header);
@@ -149,7 +145,7 @@ impl Transform for DuplicateRegionWithSelection {
         m.emit(region.exit, Op::Branch, &[merge]);
         m.emit(exit_copy, Op::Branch, &[merge]);
         let choice = m.add_block_before(region.entry, header);
-        m.emit(choice, Op::SelectionMerge, &[merge, 0]);
+        m.emit(choice, Op::SelectionMerge, &[merge, NO_CONTROL]);
         m.emit(choice, Op::BranchConditional, &[self.condition_id, entry, rename(entry)]);
     }
 

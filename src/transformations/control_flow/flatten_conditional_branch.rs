@@ -10,6 +10,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::proto::SideEffectWrapperInfo as Guard;
 use crate::transformations::prelude::*;
 
+/// The sides of a selection, as indices of its arms.
+const TRUE_ARM: usize = 0;
+const FALSE_ARM: usize = 1;
+
 /// A selection whose arms are chains of blocks.
 pub(crate) struct Diamond {
     header: Block,
@@ -29,18 +33,23 @@ impl Diamond {
     pub(crate) fn find(cx: &Context, header: Block) -> Option<Self> {
         let m = &cx.module;
         let (merge, branch) = (m.merge_inst(header)?, m.terminator(header));
-        let (end, condition) = (m.target(merge, 0)?, m.arg(branch, 0));
+        let (end, condition) =
+            (m.merge_block(merge)?, m.arg(branch, OpBranchConditional::CONDITION));
         require!(m.op(merge) == Op::SelectionMerge && m.op(branch) == Op::BranchConditional);
-        require!(m.dominates(header, end) && !cx.is_irrelevant(condition));
+        require!(m.dominates(header, end));
+        // Each guard and each select reads the condition, and all must agree.
+        require!(!cx.is_irrelevant(condition));
         let is_inside = |block| m.nesting(block).construct == Some(merge);
-        let mut arms = [1, 2].map(|index| {
-            let next = |&block: &Block| {
-                m.branch_target(block).filter(|_| is_inside(block) && m.merge_inst(block).is_none())
-            };
-            std::iter::successors(m.target(branch, index), next).collect::<Vec<_>>()
-        });
-        let in_false_arm: FxHashSet<&Block> = arms[1].iter().collect();
-        let meeting = *arms[0].iter().find(|block| in_false_arm.contains(block))?;
+        let mut arms =
+            [OpBranchConditional::TRUE_LABEL, OpBranchConditional::FALSE_LABEL].map(|index| {
+                let next = |&block: &Block| {
+                    m.branch_target(block)
+                        .filter(|_| is_inside(block) && m.merge_inst(block).is_none())
+                };
+                std::iter::successors(m.target(branch, index), next).collect::<Vec<_>>()
+            });
+        let in_false_arm: FxHashSet<&Block> = arms[FALSE_ARM].iter().collect();
+        let meeting = *arms[TRUE_ARM].iter().find(|block| in_false_arm.contains(block))?;
         for arm in &mut arms {
             arm.truncate(arm.iter().position(|&block| block == meeting)?);
         }
@@ -56,9 +65,9 @@ impl Diamond {
 
         let diamond = Self { header, condition, arms, meeting };
         for &block in diamond.arms.iter().flatten() {
-            require!(
-                m.only_incoming(block).is_some() && (cx.is_dead(header) || !cx.is_dead(block))
-            );
+            require!(m.only_incoming(block).is_some());
+            // Dead code may do anything, and would now run.
+            require!(cx.is_dead(header) || !cx.is_dead(block));
         }
         require!(diamond.insts(m).all(|inst| can_flatten(cx, inst)));
         Some(diamond)
@@ -82,13 +91,15 @@ fn can_flatten(cx: &Context, inst: Inst) -> bool {
     // A synonym holds only where the arm runs.
     !cx.facts.synonyms.mentions(id)
         && match m.op(inst) {
+            // Stored sequences never put a barrier in a selection of its own.
             Op::ControlBarrier
             | Op::MemoryBarrier
             | Op::NamedBarrierInitialize
             | Op::MemoryNamedBarrier => false,
             op if !needs_guard(op) || id == 0 => true,
+            // The guard hides the id, and only a value can come back through a phi.
             _ if m.is_void(m.ty(inst)) => m.mention_count(id, 1) == 0,
-            _ => m.can_phi(m.ty(inst)) && !m.is_tied_to_operation(id),
+            _ => m.can_phi(m.ty(inst)) && !is_tied_to_operation(m, id),
         }
 }
 
@@ -97,7 +108,11 @@ pub(crate) struct Site {
     guards: FxHashMap<Inst, Guard>,
 }
 
-fn guard_ids(guard: &Guard) -> [Id; 5] {
+/// A guard takes this many ids for its blocks, and in all if it guards a value.
+const IDS_FOR_EFFECT: usize = 2;
+const IDS_FOR_VALUE: usize = 5;
+
+fn guard_ids(guard: &Guard) -> [Id; IDS_FOR_VALUE] {
     [
         guard.merge_block_id,
         guard.execute_block_id,
@@ -124,49 +139,46 @@ impl FlattenConditionalBranch {
     /// The lanes and id of the boolean vector that selects values of a type, if the message has one.
     fn selector(&self, m: &Module, ty: Id) -> Option<(u32, Id)> {
         let lanes = m.numeric(ty)?.lanes;
-        Some((
-            lanes,
-            *self.selectors().get((lanes as usize).checked_sub(2)?).filter(|&&id| id != 0)?,
-        ))
+        let [two, three, four] = self.selectors();
+        let id = match lanes {
+            2 => two,
+            3 => three,
+            4 => four,
+            _ => 0,
+        };
+        (id != 0).then_some((lanes, id))
     }
 
     fn can_select(&self, m: &Module, diamond: &Diamond, phi: Inst) -> bool {
         let ty = m.ty(phi);
         let has_condition = match self.selector(m, ty) {
             Some((lanes, _)) => m.find_numeric(Numeric::BOOL.with_lanes(lanes)).is_some(),
+            // Before SPIR-V 1.4, OpSelect needs a condition for each lane.
             None => m.version() >= Version::V1_4 || !m.is_composite(ty),
         };
-        has_condition && (!diamond.has_choice() || (m.can_phi(ty) && m.args(phi).len() == 4))
+        // A third pair, from a back edge or from unreachable code, has no place in a select.
+        let becomes_select = m.can_phi(ty) && m.phi_pairs(phi).len() == 2;
+        has_condition && (becomes_select || !diamond.has_choice())
     }
 
     fn turn_phis_into_selects(&self, m: &mut Module, diamond: &Diamond) {
-        let true_parent = m.label(*diamond.arms[0].last().unwrap_or(&diamond.header));
+        let true_parent = m.label(*diamond.arms[TRUE_ARM].last().unwrap_or(&diamond.header));
         let mut selectors = Vec::new();
         for phi in m.phis(diamond.meeting).collect::<Vec<_>>() {
             let selector = self.selector(m, m.ty(phi));
             selectors.extend(selector);
-            let (yes, no) = if m.arg(phi, 1) == true_parent { (0, 2) } else { (2, 0) };
-            m.replace(
-                phi,
-                Op::Select,
-                &[
-                    selector.map_or(diamond.condition, |(_, id)| id),
-                    m.arg(phi, yes),
-                    m.arg(phi, no),
-                ],
-            );
+            let condition = selector.map_or(diamond.condition, |(_, id)| id);
+            let [first, first_parent, second] = m.leading_args(phi);
+            let (yes, no) =
+                if first_parent == true_parent { (first, second) } else { (second, first) };
+            m.replace(phi, Op::Select, &[condition, yes, no]);
         }
         selectors.sort_unstable();
         selectors.dedup();
         for (lanes, id) in selectors {
             let ty = m.find_numeric(Numeric::BOOL.with_lanes(lanes)).unwrap_or_default();
-            m.insert(
-                m.first(diamond.meeting),
-                Op::CompositeConstruct,
-                ty,
-                id,
-                &Ids::from_elem(diamond.condition, lanes as usize),
-            );
+            let splat = Ids::from_elem(diamond.condition, lanes as usize);
+            m.insert(m.first(diamond.meeting), Op::CompositeConstruct, ty, id, &splat);
         }
     }
 }
@@ -180,6 +192,7 @@ impl Transform for FlattenConditionalBranch {
         let mut fresh: Ids = self.selectors().into_iter().filter(|&id| id != 0).collect();
         let mut guards = FxHashMap::default();
         for guard in &self.side_effect_wrapper_info {
+            // An entry that names nothing is ignored, as is a second one for an instruction.
             let Some(inst) = cx.locate(guard.instruction).filter(|inst| !guards.contains_key(inst))
             else {
                 continue;
@@ -188,11 +201,12 @@ impl Transform for FlattenConditionalBranch {
             require!(
                 value_type.is_none() || m.operand_type(guard.value_to_copy_id, inst) == value_type
             );
-            fresh.extend_from_slice(&guard_ids(guard)[..if value_type.is_some() { 5 } else { 2 }]);
+            let needed = if value_type.is_some() { IDS_FOR_VALUE } else { IDS_FOR_EFFECT };
+            fresh.extend_from_slice(&guard_ids(guard)[..needed]);
             guards.insert(inst, *guard);
         }
         let unlisted = diamond.guarded(m).filter(|inst| !guards.contains_key(inst)).count();
-        require!(cx.are_fresh(&fresh) && cx.has_overflow_ids(5 * unlisted));
+        require!(cx.are_fresh(&fresh) && cx.has_overflow_ids(IDS_FOR_VALUE * unlisted));
         require!(m.phis(diamond.meeting).all(|phi| self.can_select(m, &diamond, phi)));
         Some(Site { diamond, guards })
     }
@@ -207,16 +221,14 @@ impl Transform for FlattenConditionalBranch {
                 .map_or_else(|| default_placeholder(cx, m.ty(inst)), |guard| guard.value_to_copy_id)
         };
         let is_partial = |inst| is_simple(m.op(inst)) && !cx.is_total(inst);
+        // A guarded instruction gets a new id, and its decorations stay on the phi.
+        let is_decorated = |inst| m.is_decorated(m.id(inst));
+        let has_undefined_placeholder = |inst| cx.may_be_undefined(placeholder(inst));
         Hazard::Speculation
             .when(diamond.insts(m).any(is_partial))
-            .or_else(|| {
-                Hazard::Decoration.when(diamond.guarded(m).any(|inst| m.is_decorated(m.id(inst))))
-            })
+            .or_else(|| Hazard::Decoration.when(diamond.guarded(m).any(is_decorated)))
             .or_else(|| Hazard::Convergence.when(cx.runs_subgroup_operation(diamond.insts(m))))
-            .or_else(|| {
-                Hazard::UndefinedValue
-                    .when(values.any(|inst| cx.may_be_undefined(placeholder(inst))))
-            })
+            .or_else(|| Hazard::UndefinedValue.when(values.any(has_undefined_placeholder)))
     }
 
     fn apply(&self, cx: &mut Context, Site { diamond, guards }: Self::Site) {
@@ -224,39 +236,28 @@ impl Transform for FlattenConditionalBranch {
             self.turn_phis_into_selects(&mut cx.module, &diamond);
         }
         let Diamond { header, condition, mut arms, meeting } = diamond;
-        let [first, second] = if self.true_branch_first { [0, 1] } else { [1, 0] };
+        let [first, second] =
+            if self.true_branch_first { [TRUE_ARM, FALSE_ARM] } else { [FALSE_ARM, TRUE_ARM] };
         let mut previous = header;
         for &block in arms[first].iter().chain(&arms[second]) {
             cx.module.move_block_after(block, previous);
             previous = block;
         }
 
-        let starts = [0, 1].map(|side| arms[side].first().copied());
+        let starts = arms.each_ref().map(|arm| arm.first().copied());
         let mut marks = Vec::new();
+        // Stored sequences give overflow ids to the second arm first.
         for side in [second, first] {
             for block in &mut arms[side] {
-                for inst in cx
-                    .module
-                    .insts(*block)
-                    .filter(|&inst| needs_guard(cx.module.op(inst)))
-                    .collect::<Vec<_>>()
-                {
+                let m = &cx.module;
+                let guarded: Vec<Inst> =
+                    m.insts(*block).filter(|&inst| needs_guard(m.op(inst))).collect();
+                for inst in guarded {
                     let guard =
                         guards.get(&inst).copied().unwrap_or_else(|| overflow_guard(cx, inst));
-                    let has_value = cx.module.value_type(cx.module.id(inst)).is_some();
-                    if cx.is_dead(*block) {
-                        marks.extend(
-                            [guard.merge_block_id, guard.execute_block_id]
-                                .map(|id| (id, Mark::DEAD_BLOCK)),
-                        );
-                        marks.extend(
-                            has_value.then_some((guard.alternative_block_id, Mark::DEAD_BLOCK)),
-                        );
-                    }
-                    marks.extend(
-                        has_value.then_some((guard.placeholder_result_id, Mark::IRRELEVANT)),
-                    );
-                    *block = wrap(&mut cx.module, *block, inst, &guard, (condition, side == 0));
+                    marks.extend(guard_marks(cx, *block, inst, &guard));
+                    *block =
+                        wrap(&mut cx.module, *block, inst, &guard, (condition, side == TRUE_ARM));
                 }
             }
         }
@@ -264,13 +265,10 @@ impl Transform for FlattenConditionalBranch {
         let m = &mut cx.module;
         let after_first = starts[second].unwrap_or(meeting);
         m.remove(m.body_end(header));
-        m.replace(
-            m.terminator(header),
-            Op::Branch,
-            &[m.label(starts[first].unwrap_or(after_first))],
-        );
+        let start = starts[first].unwrap_or(after_first);
+        m.replace(m.terminator(header), Op::Branch, &[m.label(start)]);
         if let Some(&last) = arms[first].last() {
-            m.set_arg(m.terminator(last), 0, m.label(after_first));
+            m.set_arg(m.terminator(last), OpBranch::TARGET, m.label(after_first));
             m.rename_parent(after_first, m.label(header), m.label(last));
         }
         marks.into_iter().for_each(|(id, mark)| cx.mark(id, mark));
@@ -283,6 +281,15 @@ impl Transform for FlattenConditionalBranch {
     fn describe(&self) -> String {
         format!("flatten the selection at block %{}", self.header_block_id)
     }
+}
+
+/// What will be known of the ids of the guard around `inst`, once they are defined.
+fn guard_marks(cx: &Context, block: Block, inst: Inst, guard: &Guard) -> Vec<(Id, Mark)> {
+    let has_value = cx.module.value_type(cx.module.id(inst)).is_some();
+    let alternative = has_value.then_some(guard.alternative_block_id);
+    let labels = [guard.merge_block_id, guard.execute_block_id].into_iter().chain(alternative);
+    let dead = labels.filter(|_| cx.is_dead(block)).map(|label| (label, Mark::DEAD_BLOCK));
+    dead.chain(has_value.then_some((guard.placeholder_result_id, Mark::IRRELEVANT))).collect()
 }
 
 fn overflow_guard(cx: &mut Context, inst: Inst) -> Guard {
@@ -323,16 +330,11 @@ fn wrap(
         };
         m.emit(alternative, Op::Branch, &[merge]);
         m.set_id(inst, guard.actual_result_id);
-        m.insert(
-            m.first(rest),
-            Op::Phi,
-            ty,
-            id,
-            &[guard.actual_result_id, run, guard.placeholder_result_id, skip],
-        );
+        let pairs = [guard.actual_result_id, run, guard.placeholder_result_id, skip];
+        m.insert(m.first(rest), Op::Phi, ty, id, &pairs);
     }
     let targets = if runs_if { [condition, run, skip] } else { [condition, skip, run] };
     let branch = m.replace(m.terminator(block), Op::BranchConditional, &targets);
-    m.emit(branch, Op::SelectionMerge, &[merge, 0]);
+    m.emit(branch, Op::SelectionMerge, &[merge, NO_CONTROL]);
     rest
 }

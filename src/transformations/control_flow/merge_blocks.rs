@@ -8,25 +8,26 @@ impl Transform for MergeBlocks {
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
         let block = cx.block(self.block_id)?;
-        let first = m
-            .only_incoming(block)
-            .filter(|&first| m.is_reachable(first) && m.terminator_op(first) == Op::Branch)?;
+        let first = m.only_incoming(block)?;
+        require!(m.is_reachable(first) && m.terminator_op(first) == Op::Branch);
         let (is_merge, is_continue) = (m.is_merge_block(block), m.is_continue_target(block));
         if is_merge || is_continue {
+            // `first` takes over the role, which must not clash with one that it has.
             require!(!m.is_merge_block(first) && !m.is_case_target(first));
+            // Its code would move past the point where invocations are promised to meet again.
             require!(!(is_merge && m.has_extension("SPV_KHR_maximal_reconvergence")));
         }
-        if let Some(merge) = m.loop_merge(first).filter(|&merge| m.arg(merge, 0) != self.block_id) {
-            require!(
-                m.merge_inst(block).is_none()
-                    && matches!(m.terminator_op(block), Op::Branch | Op::BranchConditional)
-            );
+        if let Some(merge) =
+            m.loop_merge(first).filter(|&merge| m.merge_label(merge) != self.block_id)
+        {
+            // The OpLoopMerge moves down to the terminator, which must be one that can follow it.
+            require!(m.merge_inst(block).is_none());
+            require!(matches!(m.terminator_op(block), Op::Branch | Op::BranchConditional));
             // A loop that is its own continue target has one block.
-            require!(
-                m.arg(merge, 1) != self.block_id || m.successors(block).any(|next| next == first)
-            );
+            let is_own_target = m.arg(merge, OpLoopMerge::CONTINUE_TARGET) == self.block_id;
+            require!(!is_own_target || m.successors(block).any(|next| next == first));
         }
-        require!(m.phis(block).all(|phi| m.can_substitute(m.id(phi), m.arg(phi, 0))));
+        require!(m.phis(block).all(|phi| m.can_substitute(m.id(phi), only_value(m, phi))));
         Some((first, block))
     }
 
@@ -38,8 +39,9 @@ impl Transform for MergeBlocks {
         }
         require!(!cx.is_dead(first));
         let moves_to_reconvergence = m.is_merge_or_continue(block);
+        // One use of an irrelevant id would become many, which may then change one by one.
         Hazard::IrrelevantOperand
-            .when(m.phis(block).any(|phi| cx.is_irrelevant(m.arg(phi, 0))))
+            .when(m.phis(block).any(|phi| cx.is_irrelevant(only_value(m, phi))))
             .or_else(|| moves_to_reconvergence.then(|| cx.divergence_hazard(m.insts(first)))?)
     }
 
@@ -55,6 +57,11 @@ impl Transform for MergeBlocks {
     }
 }
 
+/// What a phi takes in a block that has one predecessor.
+fn only_value(m: &Module, phi: Inst) -> Id {
+    m.arg(phi, OpPhi::value(0))
+}
+
 fn join(m: &mut Module, first: Block, second: Block) {
     let (kept, lost, merge) = (m.label(first), m.label(second), m.loop_merge(first));
     let substitute = |m: &mut Module, old, new| {
@@ -63,12 +70,12 @@ fn join(m: &mut Module, first: Block, second: Block) {
     };
     m.remove(m.terminator(first));
     for phi in m.phis(second).collect::<Vec<_>>() {
-        substitute(m, m.id(phi), m.arg(phi, 0));
+        substitute(m, m.id(phi), only_value(m, phi));
         m.remove(phi);
     }
     m.move_tail(m.first(second), first);
     match merge {
-        Some(merge) if m.arg(merge, 0) == lost => m.remove(merge),
+        Some(merge) if m.merge_label(merge) == lost => m.remove(merge),
         Some(merge) => m.move_to(merge, m.terminator(first)),
         None => {}
     }

@@ -7,9 +7,9 @@ impl Transform for MoveBlockDown {
 
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
-        let block = cx
-            .block(self.block_id)
-            .filter(|&block| !m.is_entry_block(block) && m.is_reachable(block))?;
+        let block = cx.block(self.block_id)?;
+        require!(!m.is_entry_block(block) && m.is_reachable(block));
+        // A block must come after those that dominate it.
         let next = m.next_block(block).filter(|&next| !m.dominates(block, next))?;
         // Even unreachable code must come after the definitions that it uses.
         let needs_block = |inst| {

@@ -7,15 +7,14 @@ impl Transform for PermutePhiOperands {
 
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
-        let (phi, _) = cx.local(self.result_id).filter(|&(inst, _)| m.op(inst) == Op::Phi)?;
-        super::is_permutation(&self.permutation, m.args(phi).len() / 2).then_some(phi)
+        let phi = cx.local_op(self.result_id, Op::Phi)?;
+        is_permutation(&self.permutation, m.phi_pairs(phi).len()).then_some(phi)
     }
 
     fn apply(&self, cx: &mut Context, phi: Self::Site) {
         let m = &mut cx.module;
-        let pairs =
-            self.permutation.iter().flat_map(|&index| &m.args(phi)[2 * index as usize..][..2]);
-        m.set_args(phi, &pairs.copied().collect::<Ids>());
+        let pairs = self.permutation.iter().flat_map(|&index| m.phi_pairs(phi)[index as usize]);
+        m.set_args(phi, &pairs.collect::<Ids>());
     }
 
     fn describe(&self) -> String {

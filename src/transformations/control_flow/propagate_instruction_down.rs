@@ -20,12 +20,12 @@ pub(crate) fn candidate(m: &Module, block: Block) -> Option<Inst> {
 }
 
 fn find_join(m: &Module, block: Block, inst: Inst, receivers: &Blocks) -> Option<Block> {
-    let join = m.target(m.merge_inst(block).or(m.nesting(block).construct)?, 0)?;
+    let join = m.merge_block(m.merge_inst(block).or(m.nesting(block).construct)?)?;
     require!(m.dominates(block, join) && !receivers.contains(&join));
+    // A phi of pointers needs variable pointers.
     require!(!m.is_pointer(m.ty(inst)) || m.has(Capability::VariablePointersStorageBuffer));
-    m.incoming(join)
-        .all(|from| receivers.iter().any(|&receiver| m.dominates(receiver, from)))
-        .then_some(join)
+    let brings_a_copy = |from| receivers.iter().any(|&receiver| m.dominates(receiver, from));
+    m.incoming(join).all(brings_a_copy).then_some(join)
 }
 
 impl Transform for PropagateInstructionDown {
@@ -37,27 +37,28 @@ impl Transform for PropagateInstructionDown {
         let inst = candidate(m, block)?;
         let mut receivers = Blocks::new();
         for next in m.successors(block) {
-            if !receivers.contains(&next)
-                && m.id_args(inst).all(|(_, id)| m.is_available_before(id, m.first(next)))
-            {
+            let has_operands =
+                || m.id_args(inst).all(|(_, id)| m.is_available_before(id, m.first(next)));
+            if !receivers.contains(&next) && has_operands() {
                 receivers.push(next);
             }
         }
-        require!(
-            !receivers.is_empty() && m.id_args(inst).all(|(_, id)| m.op_of(id) != Op::SampledImage)
-        );
+        require!(!receivers.is_empty());
+        // An OpSampledImage may be used only in its own block.
+        require!(m.id_args(inst).all(|(_, id)| m.op_of(id) != Op::SampledImage));
         let join = find_join(m, block, inst, &receivers);
-        require!(join.is_none() || (m.can_phi(m.ty(inst)) && !m.is_tied_to_operation(m.id(inst))));
+        // The phi gets the type and the decorations of the instruction.
+        require!(join.is_none() || (m.can_phi(m.ty(inst)) && !is_tied_to_operation(m, m.id(inst))));
         for used in m.uses(m.id(inst)) {
             let reader = m.reading_block(used)?;
+            // A receiver's phis come before its copy.
             require!(m.op(used.inst) != Op::Phi || !receivers.contains(&m.block_of(used.inst)?));
+            // Each use must be served by a copy or by the phi.
             require!(receivers.iter().chain(&join).any(|&source| m.dominates(source, reader)));
         }
         let ids = id_map(&self.successor_id_to_fresh_id);
-        require!(cx.has_overflow_ids(
-            receivers.iter().filter(|&&next| !ids.contains_key(&m.label(next))).count()
-        ));
-        require!(cx.are_fresh(&ids.into_values().chain([self.phi_fresh_id]).collect::<Ids>()));
+        let unmapped = receivers.iter().filter(|&&next| !ids.contains_key(&m.label(next))).count();
+        require!(cx.has_overflow_ids(unmapped) && cx.are_fresh_with(&ids, &[self.phi_fresh_id]));
         Some(Site { block, inst, receivers, join })
     }
 
@@ -67,6 +68,7 @@ impl Transform for PropagateInstructionDown {
         Site { block, inst, receivers, join }: &Self::Site,
     ) -> Option<Hazard> {
         let (m, inst) = (&cx.module, *inst);
+        // A receiver with another predecessor runs the copy on a new path.
         let is_speculated =
             |&next: &Block| !cx.is_dead(next) && m.incoming(next).any(|from| from != *block);
         let records_synonyms =
@@ -97,10 +99,8 @@ impl Transform for PropagateInstructionDown {
         }
         if let Some(join) = join {
             let pair = |from| {
-                Some([
-                    new[receivers.iter().position(|&next| m.dominates(next, from))?],
-                    m.label(from),
-                ])
+                let receiver = receivers.iter().position(|&next| m.dominates(next, from))?;
+                Some([new[receiver], m.label(from)])
             };
             let pairs: Ids = m.predecessors(join).into_iter().filter_map(pair).flatten().collect();
             m.insert(m.first(join), Op::Phi, m.ty(inst), self.phi_fresh_id, &pairs);

@@ -28,14 +28,15 @@ impl Transform for PropagateInstructionUp {
         let block = cx.block(self.block_id).filter(|&block| m.incoming(block).next().is_some())?;
         let inst = candidate(m, block).filter(|&inst| m.can_phi(m.ty(inst)))?;
         let ids = id_map(&self.predecessor_id_to_fresh_id);
-        require!(
-            cx.are_fresh(&ids.values().copied().collect::<Ids>()) && 2 * ids.len() <= MAX_OPERANDS
-        );
+        require!(cx.are_fresh_with(&ids, &[]));
+        // The new phi has two operands for each predecessor.
+        require!(2 * ids.len() <= MAX_OPERANDS);
         let copy_for = |from: Block| {
             let phi_in_block = |id| m.def(id).filter(|_| m.home_of(id) == Some(block));
             let args = m.renamed_args(inst, |id| {
                 phi_in_block(id).and_then(|phi| m.phi_value(phi, m.label(from))).unwrap_or(id)
             });
+            // Even unreachable code must come after the definitions that it uses.
             let is_available = |id| {
                 m.is_laid_out_by(id, from)
                     && (!m.is_reachable(from) || m.is_available_before(id, m.terminator(from)))
@@ -44,11 +45,8 @@ impl Transform for PropagateInstructionUp {
             require!(m.id_args(inst).all(|(index, _)| is_available(args[index]) && fits(index)));
             Some((from, *ids.get(&m.label(from))?, args))
         };
-        Some(Site {
-            block,
-            inst,
-            copies: m.predecessors(block).into_iter().map(copy_for).collect::<Option<_>>()?,
-        })
+        let copies = m.predecessors(block).into_iter().map(copy_for).collect::<Option<_>>()?;
+        Some(Site { block, inst, copies })
     }
 
     fn hazard(&self, cx: &Context, Site { block, inst, copies }: &Self::Site) -> Option<Hazard> {
@@ -64,6 +62,7 @@ impl Transform for PropagateInstructionUp {
         let reads_again = |args: &Ids| {
             m.id_args(*inst).any(|(index, id)| args[index] != id && cx.is_irrelevant(args[index]))
         };
+        // The step drops the decorations.
         Hazard::Decoration
             .when(cx.may_run(*inst) && m.is_decorated(m.id(*inst)))
             .or_else(|| Hazard::Speculation.when(is_speculated && !cx.is_total(*inst)))

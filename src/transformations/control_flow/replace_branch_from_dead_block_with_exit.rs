@@ -7,23 +7,24 @@ impl Transform for ReplaceBranchFromDeadBlockWithExit {
 
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
-        let block = cx
-            .block_around(self.block_id)
-            .filter(|&block| cx.is_dead(block) && !m.is_loop_header(block))?;
+        let block = cx.block_around(self.block_id).filter(|&block| cx.is_dead(block))?;
+        // Only a branch may follow an OpLoopMerge.
+        require!(!m.is_loop_header(block));
         let (next, op) = (m.branch_target(block)?, Op::from_u32(self.opcode)?);
         let returned = m.return_type(m.parent(block));
-        require!(match op {
+        let is_valid_exit = match op {
             Op::Kill => m.is_all_fragment() && m.has(Capability::Shader),
             Op::Return => m.is_void(returned),
-            Op::ReturnValue =>
-                m.operand_type(self.return_value_id, m.terminator(block)) == Some(returned),
+            Op::ReturnValue => {
+                m.operand_type(self.return_value_id, m.terminator(block)) == Some(returned)
+            }
             _ => op == Op::Unreachable,
-        });
-        require!(
-            !m.nesting(block).in_continue
-                && m.incoming(next).nth(1).is_some()
-                && m.can_remove_edge(block, next)
-        );
+        };
+        require!(is_valid_exit);
+        // Every path through a continue construct must get to the back edge.
+        require!(!m.nesting(block).in_continue);
+        let keeps_an_edge = m.incoming(next).nth(1).is_some();
+        require!(keeps_an_edge && m.can_remove_edge(block, next));
         Some((block, next, op))
     }
 
@@ -31,14 +32,12 @@ impl Transform for ReplaceBranchFromDeadBlockWithExit {
         let m = &mut cx.module;
         let edit = |m: &mut Module| {
             for phi in m.phis(next).collect::<Vec<_>>() {
-                let others = m.args(phi).chunks(2).filter(|pair| pair[1] != m.label(block));
+                let others =
+                    m.phi_pairs(phi).iter().filter(|&&[_, parent]| parent != m.label(block));
                 m.set_args(phi, &others.flatten().copied().collect::<Ids>());
             }
-            m.replace(
-                m.terminator(block),
-                op,
-                &[self.return_value_id][..usize::from(op == Op::ReturnValue)],
-            );
+            let args: &[Id] = if op == Op::ReturnValue { &[self.return_value_id] } else { &[] };
+            m.replace(m.terminator(block), op, args);
         };
         if m.removal_keeps_dominators(block, next) { m.keeping_flow(block, edit) } else { edit(m) }
     }

@@ -7,14 +7,13 @@ impl Transform for ReplaceOpphiIdFromDeadPredecessor {
 
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
-        let (phi, _) = cx.local(self.opphi_id).filter(|&(inst, _)| m.op(inst) == Op::Phi)?;
+        let phi = cx.local_op(self.opphi_id, Op::Phi)?;
         let parent = cx.block(self.pred_label_id).filter(|&block| cx.is_dead(block))?;
-        require!(
-            m.operand_type(self.replacement_id, m.terminator(parent))? == m.ty(phi)
-                && m.can_join(self.replacement_id, phi)
-        );
-        let pair = m.args(phi).chunks(2).position(|pair| pair[1] == self.pred_label_id)?;
-        Some(Use { inst: phi, index: 2 * pair })
+        // A phi reads its value at the end of the parent.
+        require!(m.operand_type(self.replacement_id, m.terminator(parent))? == m.ty(phi));
+        require!(m.can_join(self.replacement_id, phi));
+        let pair = m.phi_pairs(phi).iter().position(|&[_, label]| label == self.pred_label_id)?;
+        Some(Use { inst: phi, index: OpPhi::value(pair) })
     }
 
     fn apply(&self, cx: &mut Context, used: Self::Site) {

@@ -10,44 +10,42 @@ impl Transform for ReplaceOpselectWithConditionalBranch {
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
         let (select, block) = cx.local(self.select_id)?;
-        require!(
-            m.op(select) == Op::Select
-                && m.first(block) == select
-                && !m.is_merge_or_continue(block)
-        );
-        require!(m.numeric_of(m.arg(select, 0))? == Numeric::BOOL && m.can_phi(m.ty(select)));
-        let header = m
-            .only_incoming(block)
-            .filter(|&from| m.merge_inst(from).is_none() && m.terminator_op(from) == Op::Branch)?;
+        // It becomes a phi, and phis come first.
+        require!(m.op(select) == Op::Select && m.first(block) == select && m.can_phi(m.ty(select)));
+        let condition = m.arg(select, OpSelect::CONDITION);
+        require!(m.numeric_of(condition)? == Numeric::BOOL);
+        // The block becomes a merge block and its predecessor a header, so neither may have a role.
+        let header = m.only_incoming(block).filter(|&header| header != block)?;
+        require!(!m.is_merge_or_continue(block) && m.merge_inst(header).is_none());
+        require!(m.terminator_op(header) == Op::Branch && m.can_nest(header, 1));
+        // Unreachable blocks may be laid out in any order.
+        require!(m.is_laid_out_by(condition, header));
+        // An id of 0 leaves an arm out. With both left out, the phi would name the header twice.
         let arms: Ids = self.fresh_ids().into_iter().filter(|&id| id != 0).collect();
-        require!(!arms.is_empty() && cx.are_fresh(&arms) && m.can_nest(header, 1));
-        require!(header != block && m.is_laid_out_by(m.arg(select, 0), header));
+        require!(!arms.is_empty() && cx.are_fresh(&arms));
         Some((select, block, header))
     }
 
     fn hazard(&self, cx: &Context, &(select, ..): &Self::Site) -> Option<Hazard> {
-        let is_undefined = cx.may_run(select) && cx.may_be_undefined(cx.module.arg(select, 0));
+        // Selecting by an undefined condition only gives an undefined value. Branching on it is worse.
+        let condition = cx.module.arg(select, OpSelect::CONDITION);
+        let is_undefined = cx.may_run(select) && cx.may_be_undefined(condition);
         Hazard::UndefinedValue.when(is_undefined).or_else(|| cx.reconvergence_hazard(select))
     }
 
     fn apply(&self, cx: &mut Context, (select, block, header): Self::Site) {
         let m = &mut cx.module;
-        let (merge, from, labels) =
-            (m.label(block), m.label(header), [self.true_block_id, self.false_block_id]);
+        let (merge, from) = (m.label(block), m.label(header));
+        let [condition, if_true, if_false] = m.leading_args(select);
+        let labels = [self.true_block_id, self.false_block_id];
+        let arms_or = |absent| labels.map(|label| if label == 0 { absent } else { label });
+        let ([true_target, false_target], [true_parent, false_parent]) =
+            (arms_or(merge), arms_or(from));
         let arms = m.keeping_flow(block, |m| {
-            let [targets, parents] = [merge, from]
-                .map(|absent| labels.map(|label| if label == 0 { absent } else { label }));
-            let branch = m.replace(
-                m.terminator(header),
-                Op::BranchConditional,
-                &[m.arg(select, 0), targets[0], targets[1]],
-            );
-            m.emit(branch, Op::SelectionMerge, &[merge, 0]);
-            m.replace(
-                select,
-                Op::Phi,
-                &[m.arg(select, 1), parents[0], m.arg(select, 2), parents[1]],
-            );
+            let operands = [condition, true_target, false_target];
+            let branch = m.replace(m.terminator(header), Op::BranchConditional, &operands);
+            m.emit(branch, Op::SelectionMerge, &[merge, NO_CONTROL]);
+            m.replace(select, Op::Phi, &[if_true, true_parent, if_false, false_parent]);
             let add_arm = |label| {
                 let arm = m.add_block_before(block, label);
                 m.emit(arm, Op::Branch, &[merge]);

@@ -7,9 +7,7 @@ impl Transform for SwapConditionalBranchOperands {
 
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
-        let branch = cx
-            .locate(self.instruction_descriptor)
-            .filter(|&inst| m.op(inst) == Op::BranchConditional)?;
+        let branch = cx.locate_op(self.instruction_descriptor, Op::BranchConditional)?;
         require!(m.is_fresh(self.fresh_id));
         Some((branch, m.block_of(branch)?))
     }
@@ -17,10 +15,17 @@ impl Transform for SwapConditionalBranchOperands {
     fn apply(&self, cx: &mut Context, (branch, block): Self::Site) {
         let m = &mut cx.module;
         let mut args = Ids::from_slice(m.args(branch));
-        m.insert(m.body_end(block), Op::LogicalNot, m.type_of(args[0]), self.fresh_id, &args[..1]);
-        args[0] = self.fresh_id;
+        let [condition, pairs @ ..] = &mut args[..] else { return };
+        m.insert(
+            m.body_end(block),
+            Op::LogicalNot,
+            m.type_of(*condition),
+            self.fresh_id,
+            &[*condition],
+        );
+        *condition = self.fresh_id;
         // The labels are a pair, and so are the weights.
-        args[1..].chunks_mut(2).for_each(<[u32]>::reverse);
+        pairs.chunks_mut(2).for_each(<[u32]>::reverse);
         m.keeping_flow(block, |m| m.set_args(branch, &args));
     }
 

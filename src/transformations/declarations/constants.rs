@@ -23,12 +23,12 @@ impl Declare for AddConstantScalar {
     fn declaration(&self, module: &Module) -> Option<Declaration> {
         let number =
             module.numeric(self.type_id).filter(|number| number.lanes == 1 && !number.is_bool())?;
-        require!(
-            module.is_value_type(self.type_id)
-                && self.word.len() as u32 == number.width.div_ceil(32)
-        );
-        // The bits above a narrow value are fixed.
-        require!(number.width >= 32 || number.encode(self.word[0].into())[0] == self.word[0]);
+        require!(module.is_value_type(self.type_id));
+        require!(self.word.len() as u32 == number.width.div_ceil(32));
+        // The bits above a narrow value must be zeros, or its sign.
+        if let &[word] = &self.word[..] {
+            require!(number.width >= 32 || number.encode(word.into())[..] == [word]);
+        }
         Declaration::of_value(Op::Constant, self.type_id, &self.word)
     }
 
@@ -46,12 +46,20 @@ impl Declare for AddConstantComposite {
         require!(module.is_value_type(ty) && !module.is_block_struct(ty));
         let fits = |(index, &id): (usize, &Id)| {
             use Op::*;
+            // A specialization constant would need OpSpecConstantComposite.
             let is_fixed = matches!(
                 module.op_of(id),
-                Constant | ConstantTrue | ConstantFalse | ConstantNull | ConstantComposite | Undef
-            ) || module.op_of(id) == ConstantCompositeReplicateEXT;
+                Constant
+                    | ConstantTrue
+                    | ConstantFalse
+                    | ConstantNull
+                    | ConstantComposite
+                    | ConstantCompositeReplicateEXT
+                    | Undef
+            );
+            let is_global = module.home_of(id).is_none();
             is_fixed
-                && module.home_of(id).is_none()
+                && is_global
                 && module.element_type(ty, index as u32) == Some(module.type_of(id))
         };
         require!(self.constituent_id.iter().enumerate().all(fits));
@@ -67,13 +75,16 @@ impl Declare for AddConstantNull {
     declares!(self: "the null constant of type %{}", self.type_id);
 
     fn declaration(&self, module: &Module) -> Option<Declaration> {
-        require!(match (module.op_of(self.type_id), module.pointer(self.type_id)) {
+        let has_null = match (module.op_of(self.type_id), module.pointer(self.type_id)) {
             (Op::TypeEvent | Op::TypeDeviceEvent | Op::TypeReserveId | Op::TypeQueue, _) => true,
-            (_, Some((StorageClass::StorageBuffer, _))) =>
-                module.has(Capability::VariablePointersStorageBuffer),
+            // Only a variable pointer can be null.
+            (_, Some((StorageClass::StorageBuffer, _))) => {
+                module.has(Capability::VariablePointersStorageBuffer)
+            }
             (_, Some((StorageClass::Workgroup, _))) => module.has(Capability::VariablePointers),
             _ => module.is_value_type(self.type_id),
-        });
+        };
+        require!(has_null);
         Declaration::of_value(Op::ConstantNull, self.type_id, &[])
     }
 }
@@ -92,18 +103,17 @@ impl Declare for AddSpecConstantOp {
 
     fn declaration(&self, module: &Module) -> Option<Declaration> {
         let op = Op::from_u32(self.opcode).filter(|&op| can_specialise(module, op))?;
-        let operands = self.operand.iter().flat_map(|operand| &operand.operand_data);
-        let args: Ids = [&self.opcode].into_iter().chain(operands).copied().collect();
-        let kinds = module.operand_kinds(op, &args[1..])?;
+        let operands: Ids = self.operand.iter().flat_map(|it| &it.operand_data).copied().collect();
+        let kinds = module.operand_kinds(op, &operands)?;
         let is_constant = |(&word, &kind): (&u32, &OperandKind)| {
             kind != OperandKind::IdRef
                 || (module.op_of(word).is_constant() && module.is_value_type(module.type_of(word)))
         };
-        require!(args[1..].iter().zip(&kinds).all(is_constant));
+        require!(operands.iter().zip(&kinds).all(is_constant));
         require!(
-            module.is_value_type(self.type_id)
-                && operands_fit(module, op, self.type_id, &args[1..])
+            module.is_value_type(self.type_id) && operands_fit(module, op, self.type_id, &operands)
         );
+        let args = [&[self.opcode], &operands[..]].concat();
         Declaration::of_value(Op::SpecConstantOp, self.type_id, &args)
     }
 
@@ -112,7 +122,7 @@ impl Declare for AddSpecConstantOp {
         use Op::*;
         let op = Op::from_u32(self.opcode)?;
         require!(matches!(op, UDiv | SDiv | UMod | SRem | SMod));
-        let operands = &declaration.args[1..];
+        let (_opcode, operands) = declaration.args.split_first()?;
         Hazard::Speculation.when(!cx.operation_is_total(&cx.module, op, self.type_id, operands))
     }
 }

@@ -34,6 +34,7 @@ impl Declare for AddTypeInt {
 
     fn declaration(&self, module: &Module) -> Option<Declaration> {
         require!(module.supports_width(Scalar::Int { signed: self.is_signed }, self.width));
+        // Kernels have no signed integer types.
         require!(!self.is_signed || !module.has(Capability::Kernel));
         Declaration::of_unique_type(module, Op::TypeInt, &[self.width, self.is_signed.into()])
     }
@@ -67,15 +68,9 @@ impl Declare for AddTypeMatrix {
 
     fn declaration(&self, module: &Module) -> Option<Declaration> {
         let column = module.numeric(self.column_type_id)?;
-        require!(
-            column.is_float()
-                && (2..=4).contains(&column.lanes)
-                && (2..=4).contains(&self.column_count)
-        );
-        require!(
-            module.has(Capability::Matrix)
-                && !module.holds(self.column_type_id, Traits::ENCODED_FLOAT)
-        );
+        require!(column.is_float() && !module.holds(self.column_type_id, Traits::ENCODED_FLOAT));
+        require!((2..=4).contains(&column.lanes) && (2..=4).contains(&self.column_count));
+        require!(module.has(Capability::Matrix));
         Declaration::of_unique_type(
             module,
             Op::TypeMatrix,
@@ -90,6 +85,7 @@ impl Declare for AddTypeArray {
     fn declaration(&self, module: &Module) -> Option<Declaration> {
         require!(can_be_member(module, self.element_type_id));
         require!(module.numeric_of(self.size_id)?.is_int());
+        // Stored sequences take only a length of one word, and read it as signed.
         let &[length] = module.args(module.def_as(self.size_id, Op::Constant)?) else {
             return None;
         };
@@ -102,6 +98,7 @@ impl Declare for AddTypeStruct {
     declares!(self: "a struct of {}", list(&self.member_type_id));
 
     fn declaration(&self, module: &Module) -> Option<Declaration> {
+        // Vulkan allows no image or sampler in a struct.
         let is_member = |&ty: &Id| can_be_member(module, ty) && !module.holds(ty, Traits::OPAQUE);
         require!(
             self.member_type_id.len() <= MAX_MEMBERS && self.member_type_id.iter().all(is_member)
@@ -119,12 +116,15 @@ impl Declare for AddTypePointer {
             module.is_type(self.base_type_id)
                 && module.op_of(self.base_type_id) != Op::TypeFunction
         );
-        let is_in_use =
-            |inst| module.op(inst) == Op::TypePointer && module.arg(inst, 0) == self.storage_class;
-        let points_to_base = |inst| {
-            module.without_arrays(module.arg(inst, 1)) == module.without_arrays(self.base_type_id)
+        let is_in_use = |inst| {
+            module.op(inst) == Op::TypePointer
+                && module.arg(inst, OpTypePointer::STORAGE_CLASS) == self.storage_class
         };
-        require!(match StorageClass::from_u32(self.storage_class)? {
+        let points_to_base = |inst| {
+            let pointee = module.arg(inst, OpTypePointer::POINTEE);
+            module.without_arrays(pointee) == module.without_arrays(self.base_type_id)
+        };
+        let is_allowed = match StorageClass::from_u32(self.storage_class)? {
             // Each built-in has its own permitted classes, which bind even an unused pointer type.
             _ if module.holds(self.base_type_id, Traits::BUILT_IN) => {
                 module.section(Section::Globals).any(|inst| is_in_use(inst) && points_to_base(inst))
@@ -138,7 +138,8 @@ impl Declare for AddTypePointer {
             }
             // Whatever else a class needs, the module has it if it uses the class.
             _ => module.section(Section::Globals).any(is_in_use),
-        });
+        };
+        require!(is_allowed);
         Declaration::of_type(Op::TypePointer, &[self.storage_class, self.base_type_id])
     }
 }

@@ -3,8 +3,10 @@
 
 use crate::transformations::prelude::*;
 
-const COORDINATE: usize = 1;
+/// No coordinate is longer.
+const MAX_LANES: u32 = 4;
 
+/// The sampling instructions. The sparse projective ones are left out: their opcodes are reserved.
 pub(crate) fn accepts(op: Op) -> bool {
     within(op, Op::ImageSampleImplicitLod, Op::ImageSampleProjDrefExplicitLod)
         || within(op, Op::ImageSparseSampleImplicitLod, Op::ImageSparseSampleDrefExplicitLod)
@@ -12,24 +14,29 @@ pub(crate) fn accepts(op: Op) -> bool {
 }
 
 impl Transform for AddImageSampleUnusedComponents {
-    type Site = Inst;
+    /// The coordinate operand.
+    type Site = Use;
 
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
         let inst = cx.locate(self.instruction_descriptor).filter(|&inst| accepts(m.op(inst)))?;
-        let (old, new) = (m.arg(inst, COORDINATE), self.coordinate_with_unused_components_id);
+        let coordinate = Use { inst, index: OpImageAccess::COORDINATE };
+        let old = m.arg(inst, coordinate.index);
+        let new = self.coordinate_with_unused_components_id;
+        require!(m.numeric_of(old)?.lanes != MAX_LANES);
+
+        // The image reads the leading lanes, so the new vector must begin with the old coordinate.
         let construct = m.def_as(new, Op::CompositeConstruct)?;
-        require!(
-            m.numeric_of(old)?.lanes != 4
-                && m.numeric_of(new).is_some()
-                && m.arg(construct, 0) == old
-        );
-        require!(m.is_available_at_use(new, Use { inst, index: COORDINATE }));
-        Some(inst)
+        let [first_constituent] = m.leading_args(construct);
+        require!(first_constituent == old);
+        // A struct or an array could begin with it too.
+        require!(m.numeric_of(new).is_some());
+        require!(m.is_available_at_use(new, coordinate));
+        Some(coordinate)
     }
 
-    fn apply(&self, cx: &mut Context, inst: Self::Site) {
-        cx.module.set_arg(inst, COORDINATE, self.coordinate_with_unused_components_id);
+    fn apply(&self, cx: &mut Context, Use { inst, index }: Self::Site) {
+        cx.module.set_arg(inst, index, self.coordinate_with_unused_components_id);
     }
 
     fn describe(&self) -> String {

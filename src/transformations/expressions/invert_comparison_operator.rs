@@ -31,7 +31,8 @@ fn preserves_nans(m: &Module, width: u32) -> bool {
     const MODE: ExecutionMode = ExecutionMode::SignedZeroInfNanPreserve;
     let asks = |entry: &EntryPoint| {
         m.notes(entry.function).any(|note| {
-            m.op(note.inst) == Op::ExecutionMode && m.args(note.inst)[1..] == [MODE as u32, width]
+            m.op(note.inst) == Op::ExecutionMode
+                && m.args(note.inst) == [entry.function, MODE as u32, width]
         })
     };
     m.has_mode(MODE) && m.entry_points().iter().all(asks)
@@ -50,10 +51,12 @@ impl Transform for InvertComparisonOperator {
     fn hazard(&self, cx: &Context, &(inst, op): &Self::Site) -> Option<Hazard> {
         require!(cx.may_run(inst));
         let m = &cx.module;
+        let [left, right] = m.leading_args(inst);
         // A device may treat ordered and unordered comparisons alike, so that a NaN flips the result.
         let may_see_nan = is_float_comparison(op)
-            && !preserves_nans(m, m.numeric_of(m.arg(inst, 0))?.width)
-            && !m.args(inst).iter().all(|&id| cx.is_portable_float(id));
+            && !preserves_nans(m, m.numeric_of(left)?.width)
+            && !(cx.is_portable_float(left) && cx.is_portable_float(right));
+        // The decorations stay with the id, which now names the negation.
         Hazard::Decoration
             .when(m.is_decorated(self.operator_id))
             .or(Hazard::InexactFloat.when(may_see_nan))
@@ -61,15 +64,10 @@ impl Transform for InvertComparisonOperator {
 
     fn apply(&self, cx: &mut Context, (inst, op): Self::Site) {
         let m = &mut cx.module;
-        let inverse = m.replace(inst, op, &[m.arg(inst, 0), m.arg(inst, 1)]);
+        let (ty, [left, right]) = (m.ty(inst), m.leading_args(inst));
+        let inverse = m.replace(inst, op, &[left, right]);
         m.set_id(inverse, self.fresh_id);
-        m.insert(
-            At::After(inverse),
-            Op::LogicalNot,
-            m.ty(inverse),
-            self.operator_id,
-            &[self.fresh_id],
-        );
+        m.insert(At::After(inverse), Op::LogicalNot, ty, self.operator_id, &[self.fresh_id]);
     }
 
     fn fresh_ids(&self) -> Ids {

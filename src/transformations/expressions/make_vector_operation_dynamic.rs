@@ -15,20 +15,19 @@ impl Transform for MakeVectorOperationDynamic {
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
         let (inst, index) = (cx.local(self.instruction_result_id)?.0, self.constant_index_id);
-        let (op, args, lane): (_, Ids, _) = match (m.op(inst), m.args(inst)) {
+        let (op, vector, args, lane): (_, _, Ids, _) = match (m.op(inst), m.args(inst)) {
             (Op::CompositeExtract, &[vector, lane]) => {
-                (Op::VectorExtractDynamic, smallvec![vector, index], lane)
+                (Op::VectorExtractDynamic, vector, smallvec![vector, index], lane)
             }
             (Op::CompositeInsert, &[object, vector, lane]) => {
-                (Op::VectorInsertDynamic, smallvec![vector, object, index], lane)
+                (Op::VectorInsertDynamic, vector, smallvec![vector, object, index], lane)
             }
             _ => return None,
         };
         let index_type = m.operand_type(index, inst).filter(|&ty| m.is_arithmetic_type(ty))?;
-        require!(
-            m.numeric_of(args[0]).is_some()
-                && m.numeric(index_type).is_some_and(|n| n.is_int() && n.lanes == 1)
-        );
+        require!(m.numeric(index_type).is_some_and(|index| index.is_int() && index.lanes == 1));
+        // Of all composites, only vectors have dynamic forms.
+        require!(m.numeric_of(vector).is_some());
         Some(Site { inst, lane, op, args })
     }
 

@@ -2,6 +2,7 @@
 
 use spirv::{GlslStd450Op as Glsl, ImageOperands};
 
+use crate::transformations::memory_operands::has_memory_semantics;
 use crate::transformations::prelude::*;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,22 +18,29 @@ enum Effect {
 }
 
 fn effect(m: &Module, inst: Inst) -> Effect {
-    let memory = |reads: Option<usize>, writes: Option<usize>| {
-        let [reads, writes] = [reads, writes].map(|index| Some(m.arg(inst, index?)));
-        Effect::Memory { reads, writes }
-    };
+    let operand = |index| Some(m.arg(inst, index));
+    let reads = |index| Effect::Memory { reads: operand(index), writes: None };
+    let writes = |index| Effect::Memory { reads: None, writes: operand(index) };
     match m.op(inst) {
+        // Simple, but stored sequences do not move them.
         Op::ArrayLength | Op::PtrEqual | Op::PtrNotEqual => Effect::Unknown,
         op if is_simple(op) || op == Op::Nop || m.is_pure_extended(inst) => Effect::Pure,
         Op::ControlBarrier | Op::MemoryBarrier | Op::MemoryNamedBarrier => Effect::Barrier,
-        Op::Load | Op::AtomicLoad => memory(Some(0), None),
-        Op::Store | Op::AtomicStore | Op::AtomicFlagClear | Op::ImageWrite => memory(None, Some(0)),
-        Op::CopyMemory => memory(Some(1), Some(0)),
-        op if is_image_read(op) => memory(Some(0), None),
-        op if is_core_atomic(op) || op == Op::AtomicFlagTestAndSet => memory(Some(0), Some(0)),
+        Op::Load | Op::AtomicLoad => reads(OpLoad::POINTER),
+        Op::Store | Op::AtomicStore | Op::AtomicFlagClear => writes(OpStore::POINTER),
+        Op::CopyMemory => Effect::Memory {
+            reads: operand(OpCopyMemory::SOURCE),
+            writes: operand(OpCopyMemory::TARGET),
+        },
+        Op::ImageWrite => writes(OpImageAccess::IMAGE),
+        op if is_image_read(op) => reads(OpImageAccess::IMAGE),
+        op if is_core_atomic(op) || op == Op::AtomicFlagTestAndSet => {
+            Effect::Memory { reads: operand(OpAtomic::POINTER), writes: operand(OpAtomic::POINTER) }
+        }
         _ => match m.glsl_op(inst) {
-            Some(Glsl::Modf | Glsl::Frexp) => memory(None, Some(3)),
-            Some(_) => memory(Some(2), None),
+            Some(Glsl::Modf | Glsl::Frexp) => writes(GlslModf::POINTER),
+            // The other impure ones interpolate an input.
+            Some(_) => reads(GlslInterpolate::INTERPOLANT),
             None => Effect::Unknown,
         },
     }
@@ -72,10 +80,10 @@ fn has_texel_semantics(m: &Module, inst: Inst) -> bool {
 
 /// For a pointer, or an image, whose qualifiers are on the variable that it was loaded from.
 fn may_be_volatile(m: &Module, operand: Id) -> bool {
-    let source = m.pointer_root(operand);
+    let source = pointer_root(m, operand);
     let is_loaded_image = m.op_of(source) == Op::Load && m.pointer_of(source).is_none();
-    let pointer = if is_loaded_image { m.arg_of(source, 0) } else { source };
-    m.memory_has(pointer, &[Decoration::Volatile, Decoration::Coherent])
+    let pointer = if is_loaded_image { m.arg_of(source, OpLoad::POINTER) } else { source };
+    memory_has(m, pointer, &[Decoration::Volatile, Decoration::Coherent])
 }
 
 impl Transform for MoveInstructionDown {
@@ -84,8 +92,9 @@ impl Transform for MoveInstructionDown {
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
         let first = cx.locate(self.instruction)?;
-        let second =
-            m.next(first).filter(|&next| m.next(next).is_some() && !is_merge(m.op(next)))?;
+        let second = m.next(first)?;
+        // Nothing may follow a terminator, or stand between it and its merge instruction.
+        require!(m.next(second).is_some() && !is_merge(m.op(second)));
         require!(m.id_args(second).all(|(_, id)| id != m.id(first)));
         require!(commute(cx, effect(m, first), effect(m, second)));
         Some((first, second))
@@ -101,17 +110,16 @@ impl Transform for MoveInstructionDown {
             return None;
         };
         let is_ordered = |inst| {
-            is_atomic(m.op(inst)) || m.has_memory_semantics(inst) || has_texel_semantics(m, inst)
+            is_atomic(m.op(inst)) || has_memory_semantics(m, inst) || has_texel_semantics(m, inst)
         };
         let mut operands = [read_a, write_a, read_b, write_b].into_iter().flatten();
         let is_volatile = operands.any(|id| may_be_volatile(m, id));
         // A copy that passes a write may read what is not yet set, or write the same memory.
         let copy_passes_write =
             write_a.is_some() && write_b.is_some() && read_a.or(read_b).is_some();
-        Hazard::MemoryOrder.when(
-            cx.may_run(first)
-                && (is_ordered(first) || is_ordered(second) || is_volatile || copy_passes_write),
-        )
+        let order_matters =
+            is_ordered(first) || is_ordered(second) || is_volatile || copy_passes_write;
+        Hazard::MemoryOrder.when(cx.may_run(first) && order_matters)
     }
 
     fn apply(&self, cx: &mut Context, (first, second): Self::Site) {

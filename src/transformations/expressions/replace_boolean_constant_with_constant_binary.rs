@@ -41,31 +41,25 @@ impl Transform for ReplaceBooleanConstantWithConstantBinary {
         let m = &cx.module;
         let (used, op) = (cx.locate_use(self.id_use_descriptor)?, Op::from_u32(self.opcode)?);
         let (left, right, ty) = (self.lhs_id, self.rhs_id, m.type_of(self.lhs_id));
-        require!(
-            m.is_fresh(self.fresh_id_for_binary_operation) && m.demand(used) == Demand::Nothing
-        );
-        require!(
-            [left, right].iter().all(|&id| m.op_of(id) == Op::Constant && m.type_of(id) == ty)
-                && m.is_arithmetic_type(ty)
-        );
+        require!(m.is_fresh(self.fresh_id_for_binary_operation));
+        // Some operands, such as an initialiser, must stay constants.
+        require!(m.demand(used) == Demand::Nothing);
+        let is_comparable = |id| m.op_of(id) == Op::Constant && m.type_of(id) == ty;
+        require!(is_comparable(left) && is_comparable(right) && m.is_arithmetic_type(ty));
         let outcome =
             evaluate(m.numeric(ty)?, op, m.constant_bits(left)?, m.constant_bits(right)?)?;
-        require!(
-            m.op_of(m.arg(used.inst, used.index))
-                == if outcome { Op::ConstantTrue } else { Op::ConstantFalse }
-        );
+        let equal_constant = if outcome { Op::ConstantTrue } else { Op::ConstantFalse };
+        require!(m.op_of(m.arg(used.inst, used.index)) == equal_constant);
         Some((used, m.last_point_before_use(used)?, op))
     }
 
     fn hazard(&self, cx: &Context, _: &Self::Site) -> Option<Hazard> {
         let operands = [self.lhs_id, self.rhs_id];
         let is_float = cx.module.numeric_of(self.lhs_id)?.is_float();
-        Hazard::IrrelevantOperand.when(operands.iter().any(|&id| cx.is_irrelevant(id))).or_else(
-            || {
-                Hazard::InexactFloat
-                    .when(is_float && !operands.iter().all(|&id| cx.is_portable_float(id)))
-            },
-        )
+        let may_change = operands.iter().any(|&id| cx.is_irrelevant(id));
+        // A device may flush denormals, and then find them equal.
+        let may_flush = is_float && !operands.iter().all(|&id| cx.is_portable_float(id));
+        Hazard::IrrelevantOperand.when(may_change).or(Hazard::InexactFloat.when(may_flush))
     }
 
     fn apply(&self, cx: &mut Context, (used, at, op): Self::Site) {

@@ -34,18 +34,17 @@ impl Transform for ReplaceConstantWithUniform {
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
         let unset = Default::default();
-        let (used, descriptor) = (
-            cx.locate_use(self.id_use_descriptor)?,
-            self.uniform_descriptor.as_ref().unwrap_or(&unset),
-        );
+        let used = cx.locate_use(self.id_use_descriptor)?;
+        let descriptor = self.uniform_descriptor.as_ref().unwrap_or(&unset);
         let constant = m.def_as(m.arg(used.inst, used.index), Op::Constant)?;
         let uniform = cx.facts.uniforms.iter().find(|uniform| uniform.descriptor == *descriptor)?;
         require!(uniform.ty == m.ty(constant) && uniform.words == m.args(constant));
-        require!(cx.are_fresh(&self.fresh_ids()) && m.demand(used) == Demand::Nothing);
+        require!(cx.are_fresh(&self.fresh_ids()));
+        // Some operands, such as the index of a struct member, must stay constants.
+        require!(m.demand(used) == Demand::Nothing);
         require!(cx.access(uniform.variable, used.inst) != Access::Invalid);
-        let pointer_type = m
-            .declared(Op::TypePointer, 0, &[StorageClass::Uniform as u32, uniform.ty])
-            .rfind(|&ty| !m.is_decorated(ty))?;
+        // Stored sequences take the last such type, and the first constant for each index.
+        let pointer_type = last_plain_pointer_type(m, StorageClass::Uniform, uniform.ty)?;
         let int = m.find_numeric(Numeric::INT)?;
         let indices = descriptor.index.iter().map(|&index| m.find_constant(int, index.into()));
         let chain = [Some(uniform.variable)].into_iter().chain(indices).collect::<Option<_>>()?;
@@ -53,20 +52,21 @@ impl Transform for ReplaceConstantWithUniform {
     }
 
     fn hazard(&self, cx: &Context, site: &Self::Site) -> Option<Hazard> {
-        let (m, variable) = (&cx.module, site.chain[0]);
+        let (m, variable) = (&cx.module, site.chain[OpAccessChain::BASE]);
         let constant = m.arg(site.used.inst, site.used.index);
+        // A loaded denormal, -0, infinity or NaN need not behave as the folded constant does.
         let is_fragile = m.numeric_of(constant)?.is_float()
             && !cx.is_portable_float(constant)
             && !cx.is_irrelevant(constant);
+        let is_narrowed = || {
+            !survives_mediump(m, constant)
+                && memory_has(m, variable, &[Decoration::RelaxedPrecision])
+        };
+        // A storage buffer can be written, so the fact need not hold at the load.
         Hazard::MemoryOrder
-            .when(m.is_in_storage_buffer(variable))
+            .when(is_in_storage_buffer(m, variable))
             .or(Hazard::InexactFloat.when(is_fragile))
-            .or_else(|| {
-                Hazard::Decoration.when(
-                    !survives_mediump(m, constant)
-                        && m.memory_has(variable, &[Decoration::RelaxedPrecision]),
-                )
-            })
+            .or_else(|| Hazard::Decoration.when(is_narrowed()))
             .or_else(|| cx.static_use_hazard(variable, site.at))
             .or_else(|| cx.dynamic_index_hazard(site.used))
             .or_else(|| cx.purity_hazard(m.function_of(site.at)?, false))
@@ -74,15 +74,10 @@ impl Transform for ReplaceConstantWithUniform {
 
     fn apply(&self, cx: &mut Context, Site { used, at, pointer_type, chain }: Self::Site) {
         let m = &mut cx.module;
-        m.insert(at, Op::AccessChain, pointer_type, self.fresh_id_for_access_chain, &chain);
-        m.insert(
-            at,
-            Op::Load,
-            m.arg_of(pointer_type, 1),
-            self.fresh_id_for_load,
-            &[self.fresh_id_for_access_chain],
-        );
-        m.set_arg(used.inst, used.index, self.fresh_id_for_load);
+        let mut code = Builder::before(&mut *m, at).with_ids(&self.fresh_ids());
+        let pointer = code.value(Op::AccessChain, pointer_type, &chain);
+        let loaded = code.load(pointer);
+        m.set_arg(used.inst, used.index, loaded);
     }
 
     fn fresh_ids(&self) -> Ids {

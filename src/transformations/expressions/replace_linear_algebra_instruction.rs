@@ -3,13 +3,18 @@
 
 use crate::transformations::prelude::*;
 
+/// More values than any valid matrix holds, and few enough that no count overflows.
+const MAX_PARTS: u32 = 299;
+
 pub(crate) fn accepts(op: Op) -> bool {
     op == Op::Transpose || within(op, Op::VectorTimesScalar, Op::Dot)
 }
 
 /// How many new instructions the expansion of `inst` takes, if it has one.
 pub(crate) fn fresh_id_count(m: &Module, inst: Inst) -> Option<u32> {
-    let (left, right) = (size(m, m.arg(inst, 0)), size(m, m.arg(inst, 1)));
+    let [left, right] = m.leading_args(inst).map(|operand| size(m, operand));
+    let right_columns = right.map(|(columns, _)| columns);
+    // A vector counts as one row.
     let (columns, rows) = if m.op(inst) == Op::VectorTimesMatrix { right? } else { left? };
     Some(match m.op(inst) {
         Op::Transpose => rows * (2 * columns + 1),
@@ -17,8 +22,8 @@ pub(crate) fn fresh_id_count(m: &Module, inst: Inst) -> Option<u32> {
         Op::MatrixTimesScalar => 2 * columns * (rows + 1),
         Op::VectorTimesMatrix => rows * (3 * columns + 1),
         Op::MatrixTimesVector => 3 * columns * rows + 2 * columns - rows,
-        Op::MatrixTimesMatrix => right?.0 * (2 + rows * (5 * columns - 1)),
-        Op::OuterProduct => 2 * right?.0 * (columns + 1),
+        Op::MatrixTimesMatrix => right_columns? * (2 + rows * (5 * columns - 1)),
+        Op::OuterProduct => 2 * right_columns? * (columns + 1),
         Op::Dot => 4 * columns - 2,
         _ => return None,
     })
@@ -26,7 +31,7 @@ pub(crate) fn fresh_id_count(m: &Module, inst: Inst) -> Option<u32> {
 
 /// The member count of a vector or matrix, and that of its members.
 fn size(m: &Module, value: Id) -> Option<(u32, u32)> {
-    let ty = m.value_type(value).filter(|&ty| m.is_plain(ty) && m.part_count(ty) < 300)?;
+    let ty = m.value_type(value).filter(|&ty| m.is_plain(ty) && m.part_count(ty) <= MAX_PARTS)?;
     Some((m.member_count(ty)?, m.member_count(m.element_type(ty, 0)?).unwrap_or(1)))
 }
 
@@ -128,10 +133,8 @@ impl Transform for ReplaceLinearAlgebraInstruction {
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
         let inst = cx.locate(self.instruction_descriptor)?;
-        require!(
-            fresh_id_count(m, inst)? as usize == self.fresh_ids.len()
-                && cx.are_fresh(&self.fresh_ids)
-        );
+        require!(fresh_id_count(m, inst)? as usize == self.fresh_ids.len());
+        require!(cx.are_fresh(&self.fresh_ids));
         Some(inst)
     }
 
@@ -143,6 +146,7 @@ impl Transform for ReplaceLinearAlgebraInstruction {
             m.op(inst),
             Op::Dot | Op::VectorTimesMatrix | Op::MatrixTimesVector | Op::MatrixTimesMatrix
         );
+        // The new arithmetic has no decorations, such as NoContraction.
         Hazard::Decoration
             .when(m.is_decorated(m.id(inst)))
             .or(Hazard::InexactFloat.when(sums && (cx.usage.invariance || cx.usage.float_bits)))
@@ -150,10 +154,11 @@ impl Transform for ReplaceLinearAlgebraInstruction {
 
     fn apply(&self, cx: &mut Context, inst: Self::Site) {
         let m = &mut cx.module;
-        let (op, ty, a, b) = (m.op(inst), m.ty(inst), m.arg(inst, 0), m.arg(inst, 1));
+        let (op, ty, [a, b]) = (m.op(inst), m.ty(inst), m.leading_args(inst));
         let mut code = Builder::before(&mut *m, inst).with_ids(&self.fresh_ids);
         let parts = expand(&mut code, op, ty, a, b);
         match (op, &parts[..]) {
+            // The instruction itself becomes the last addition.
             (Op::Dot, [_, _]) => m.replace(inst, Op::FAdd, &parts),
             (Op::Dot, [rest @ .., last]) => {
                 let sum = code.reduce(Op::FAdd, rest);

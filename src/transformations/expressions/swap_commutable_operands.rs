@@ -26,7 +26,8 @@ impl Transform for SwapCommutableOperands {
 
     fn apply(&self, cx: &mut Context, inst: Self::Site) {
         let m = &mut cx.module;
-        m.set_args(inst, &[m.arg(inst, 1), m.arg(inst, 0)]);
+        let [left, right] = m.leading_args(inst);
+        m.set_args(inst, &[right, left]);
     }
 
     fn describe(&self) -> String {

@@ -14,18 +14,18 @@ impl Transform for AddEarlyTerminatorWrapper {
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
         let op = Op::from_u32(self.opcode)?;
-        require!(match op {
+        let is_available = match op {
             Op::Kill => m.has(Capability::Shader),
             Op::TerminateInvocation => m.has(Capability::Shader) && m.has_terminate_invocation(),
             _ => op == Op::Unreachable,
-        });
-        require!(cx.are_fresh(&self.fresh_ids()));
+        };
+        require!(is_available && cx.are_fresh(&self.fresh_ids()));
         Some((op, wrapper_types(m)?))
     }
 
     fn apply(&self, cx: &mut Context, (op, (void, signature)): Self::Site) {
         let m = &mut cx.module;
-        let function = m.add_function(void, self.function_fresh_id, &[0, signature]);
+        let function = m.add_function(void, self.function_fresh_id, &[NO_CONTROL, signature]);
         let block = m.add_block(function, None, self.label_fresh_id);
         m.emit(block, op, &[]);
     }

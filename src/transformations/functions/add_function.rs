@@ -36,12 +36,17 @@ fn is_supported(m: &Module, inst: Inst) -> bool {
             Op::AccessChain | Op::InBoundsAccessChain => {
                 !m.id_args(inst).any(|(index, id)| m.is_negative_index(Use { inst, index }, id))
             }
-            Op::BranchConditional => m.arg(inst, 1) != m.arg(inst, 2) || m.allows_equal_labels(),
+            Op::BranchConditional => {
+                let [_, if_true, if_false] = m.leading_args(inst);
+                if_true != if_false || m.allows_equal_labels()
+            }
             Op::Store | Op::CopyMemory => {
-                !m.pointer_of(m.arg(inst, 0)).is_some_and(|(class, _)| {
-                    use StorageClass::*;
+                use StorageClass::*;
+                let [target] = m.leading_args(inst);
+                let is_read_only = |(class, _)| {
                     matches!(class, UniformConstant | Input | PushConstant | ShaderRecordBufferKHR)
-                })
+                };
+                !m.pointer_of(target).is_some_and(is_read_only)
             }
             Op::Phi | Op::Select => match m.pointer(ty) {
                 _ if !m.has(Capability::Shader) => true,
@@ -83,13 +88,17 @@ impl Transform for AddFunction {
         trial.import(m, words.chain(self.instruction.iter().map(|inst| inst.result_type_id)));
         let function = self.add_to(&mut trial, &decoded)?;
         require!(trial.entry(function).is_some() && verify_function(&trial, function).is_ok());
+        // The reader lets debug instructions stand among the parameters, but a step may add none.
         require!(trial.onwards(trial.function_inst(function)).all(|i| trial.op(i) != Op::ExtInst));
         require!(trial.body(function).all(|inst| is_supported(&trial, inst)));
         require!(
-            decoded.iter().all(|(op, args)| *op != Op::Line || m.op_of(args[0]) == Op::String)
+            decoded
+                .iter()
+                .all(|(op, args)| *op != Op::Line || m.op_of(args[OpLine::FILE]) == Op::String)
         );
+        // An entry point may not be called.
         for call in trial.body(function).filter(|&inst| trial.op(inst) == Op::FunctionCall) {
-            require!(!m.is_entry_point(m.function(trial.arg(call, 0))?));
+            require!(!m.is_entry_point(m.function(trial.arg(call, OpFunctionCall::FUNCTION))?));
         }
 
         let mut livesafe = None;
@@ -97,6 +106,7 @@ impl Transform for AddFunction {
             let plan = livesafe.insert(Livesafe::plan(cx, self, &trial, function)?);
             trial.import(m, plan.needed.iter().copied());
             plan.apply(&mut trial);
+            // The new exits from loops may bypass a definition.
             verify_function(&trial, function).ok()?;
         }
         Some(Site { decoded, livesafe })
@@ -111,11 +121,8 @@ impl Transform for AddFunction {
             self.add_to(&mut cx.module, &decoded).expect("the trial module took the same function");
         for inst in &self.instruction {
             let (id, op) = (inst.result_id, cx.module.op_of(inst.result_id));
-            cx.mark_if(
-                matches!(op, Op::Variable | Op::FunctionParameter),
-                id,
-                Mark::IRRELEVANT_POINTEE,
-            );
+            let may_be_own_memory = matches!(op, Op::Variable | Op::FunctionParameter);
+            cx.mark_if(may_be_own_memory, id, Mark::IRRELEVANT_POINTEE);
             cx.mark_if(op == Op::Label && !self.is_livesafe, id, Mark::DEAD_BLOCK);
             cx.mark_if(op == Op::Function && self.is_livesafe, id, Mark::LIVESAFE);
         }

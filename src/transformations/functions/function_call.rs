@@ -10,10 +10,9 @@ impl Context {
         let ty = m.operand_type(id, at).filter(|&ty| !m.holds(ty, Traits::STORAGE_ONLY))?;
         if m.is_pointer(ty) {
             let (class, _) = self.usable_pointer(id, at)?;
-            require!(
-                m.can_pass_pointer(class)
-                    && matches!(m.op_of(id), Op::Variable | Op::FunctionParameter)
-            );
+            // Without variable pointers, an argument must name a whole object.
+            let is_whole = matches!(m.op_of(id), Op::Variable | Op::FunctionParameter);
+            require!(m.can_pass_pointer(class) && is_whole);
         }
         Some(ty)
     }
@@ -33,6 +32,7 @@ impl Context {
     /// What it means for the entry points among `callers` to reach `callee` too.
     fn reach(&self, callers: &[Function], callee: Function) -> Access {
         let m = &self.module;
+        // Only those that do not reach it already gain anything.
         let mut entry_points = m.entry_points_among(callers);
         if !entry_points.is_empty() {
             let reaching = m.entry_points_reaching(callee);
@@ -43,16 +43,17 @@ impl Context {
         }
         let access = |inst| {
             let op = m.op(inst);
-            if !entry_points
-                .iter()
-                .all(|entry| entry.model.is_some_and(|model| m.suits_stage(inst, model)))
-            {
+            let suits =
+                |entry: &&EntryPoint| entry.model.is_some_and(|model| m.suits_stage(inst, model));
+            if !entry_points.iter().all(suits) {
                 return Access::Invalid;
             }
             let stores = matches!(op, Op::Store | Op::CopyMemory) || is_atomic(op);
+            let [target] = m.leading_args(inst);
+            // A device need not offer these in every stage.
             let needs_feature = is_subgroup(op)
                 || op == Op::ImageWrite
-                || (stores && !self.is_freely_writable(m.arg(inst, 0)));
+                || (stores && !self.is_freely_writable(target));
             let operands = m
                 .id_args(inst)
                 .map(|(_, id)| self.usage.access_from(m, id, || entry_points.clone()));
@@ -72,18 +73,19 @@ impl Transform for FunctionCall {
 
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
-        let (at, callee) =
-            (cx.locate_gap(self.instruction_to_insert_before)?, cx.function(self.callee_id)?);
+        let at = cx.locate_gap(self.instruction_to_insert_before)?;
+        let callee = cx.function(self.callee_id)?;
         require!(m.is_fresh(self.fresh_id) && !m.is_entry_point(callee));
         require!(!cx.may_run(at) || cx.facts.has(self.callee_id, Mark::LIVESAFE));
         require!(m.parameters(callee).count() == self.argument_id.len());
         for (parameter, &id) in m.parameters(callee).zip(&self.argument_id) {
             require!(cx.argument_type(id, at)? == m.ty(parameter));
-            require!(
-                !m.is_pointer(m.ty(parameter)) || !cx.may_run(at) || cx.has_irrelevant_pointee(id)
-            );
+            // Even a livesafe function writes through its parameters.
+            let is_written = m.is_pointer(m.ty(parameter)) && cx.may_run(at);
+            require!(!is_written || cx.has_irrelevant_pointee(id));
         }
         let callers = m.with_callers(m.function_of(at)?);
+        // Shaders may not recurse.
         require!(!callers.contains(&callee));
         let access = cx.reach(&callers, callee);
         (access != Access::Invalid).then_some((at, callee, access))
@@ -93,7 +95,7 @@ impl Transform for FunctionCall {
         let m = &cx.module;
         let passes_argument = |inst| {
             matches!(m.op(inst), Op::Store | Op::CopyMemory)
-                && cx.facts.has(m.arg(inst, 0), Mark::CARRIES_ARGUMENT)
+                && cx.facts.has(m.arg(inst, OpStore::POINTER), Mark::CARRIES_ARGUMENT)
         };
         Hazard::StaticUse
             .when(access == Access::New)

@@ -10,29 +10,30 @@ pub(crate) struct Site {
     ids: IdMap,
 }
 
-impl Module {
-    /// The labels but the first, and the results, of a function's blocks.
-    pub(crate) fn ids_to_inline(&self, callee: Function) -> impl Iterator<Item = Id> {
-        let of_block = |block| {
-            let label = (!self.is_entry_block(block)).then(|| self.label(block));
-            label
-                .into_iter()
-                .chain(self.insts(block).map(|inst| self.id(inst)).filter(|&id| id != 0))
-        };
-        self.blocks(callee).flat_map(of_block)
-    }
+/// The labels but the first, and the results, of a function's blocks.
+pub(crate) fn ids_to_inline(m: &Module, callee: Function) -> impl Iterator<Item = Id> {
+    m.blocks(callee).flat_map(|block| {
+        let label = (!m.is_entry_block(block)).then(|| m.label(block));
+        let results = m.insts(block).map(|inst| m.id(inst)).filter(|&id| id != 0);
+        label.into_iter().chain(results)
+    })
+}
 
-    /// Whether a function can only end at one return, outside every construct.
-    pub(crate) fn has_single_exit(&self, function: Function) -> bool {
-        let mut exits =
-            self.blocks(function).filter(|&block| !is_branch(self.terminator_op(block)));
-        let is_plain_return = |exit| {
-            is_return(self.terminator_op(exit))
-                && self.is_reachable(exit)
-                && self.nesting(exit).construct.is_none()
-        };
-        exits.next().is_some_and(is_plain_return) && exits.next().is_none()
-    }
+/// Whether a function can only end at one return, outside every construct.
+pub(crate) fn has_single_exit(m: &Module, function: Function) -> bool {
+    let mut exits = m.blocks(function).filter(|&block| !is_branch(m.terminator_op(block)));
+    let is_plain_return = |exit| {
+        is_return(m.terminator_op(exit))
+            && m.is_reachable(exit)
+            && m.nesting(exit).construct.is_none()
+    };
+    exits.next().is_some_and(is_plain_return) && exits.next().is_none()
+}
+
+/// Each parameter of `callee`, with what `call` passes for it.
+fn bindings(m: &Module, callee: Function, call: Inst) -> impl Iterator<Item = (Id, Id)> + Clone {
+    let parameters = m.parameters(callee).map(|parameter| m.id(parameter));
+    parameters.zip(m.call_arguments(call).iter().copied())
 }
 
 impl Transform for InlineFunction {
@@ -41,35 +42,26 @@ impl Transform for InlineFunction {
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
         let (call, block) = cx.local(self.function_call_id)?;
-        let (callee, next) =
-            (cx.function(m.function_id(m.callee(call)?))?, m.branch_target(block)?);
-        require!(
-            m.next(call) == Some(m.terminator(block))
-                && callee != m.parent(block)
-                && m.has_single_exit(callee)
-        );
+        let callee = cx.function(m.function_id(m.callee(call)?))?;
+        let next = m.branch_target(block)?;
+        require!(m.next(call) == Some(m.terminator(block)) && callee != m.parent(block));
+        // The return becomes a branch, which could not leave a construct.
+        require!(has_single_exit(m, callee));
+        // Nothing takes over the id of a call that has no value.
         require!(!m.is_void(m.ty(call)) || m.mention_count(self.function_call_id, 1) == 0);
         require!(m.blocks(callee).all(|inner| m.can_nest(block, m.nesting(inner).depth)));
-        let mut arguments = m.parameters(callee).zip(&m.args(call)[1..]);
-        require!(arguments.all(|(parameter, &id)| m.can_substitute(m.id(parameter), id)));
+        require!(bindings(m, callee, call).all(|(parameter, id)| m.can_substitute(parameter, id)));
         // Further blocks go just before the next one, which must not put them ahead of what they need.
         if m.blocks(callee).nth(1).is_some() {
-            let follows = |used: Use| {
-                m.op(used.inst) == Op::Phi
-                    || m.block_of(used.inst)
-                        .is_some_and(|user| m.block_position(user) >= m.block_position(next))
-            };
-            require!(
-                m.block_position(next) > m.block_position(block)
-                    && m.uses(self.function_call_id).all(follows)
-            );
+            require!(m.block_position(next) > m.block_position(block));
+            require!(m.uses(self.function_call_id).all(|used| may_be_defined_at(m, used, next)));
         }
         let offered = id_map(&self.result_id_map);
-        require!(cx.are_fresh(&offered.values().copied().collect::<Ids>()));
+        require!(cx.are_fresh_with(&offered, &[]));
         require!(m.parameters(callee).all(|parameter| !offered.contains_key(&m.id(parameter))));
         let ids: IdMap =
-            m.ids_to_inline(callee).filter_map(|id| Some((id, *offered.get(&id)?))).collect();
-        require!(cx.has_overflow_ids(m.ids_to_inline(callee).count() - ids.len()));
+            ids_to_inline(m, callee).filter_map(|id| Some((id, *offered.get(&id)?))).collect();
+        require!(cx.has_overflow_ids(ids_to_inline(m, callee).count() - ids.len()));
         Some(Site { call, block, next, callee, ids })
     }
 
@@ -79,26 +71,22 @@ impl Transform for InlineFunction {
         &Site { call, block, callee, .. }: &Self::Site,
     ) -> Option<Hazard> {
         let m = &cx.module;
-        let mut arguments = m
-            .parameters(callee)
-            .map(|parameter| m.id(parameter))
-            .zip(m.args(call)[1..].iter().copied());
+        let mut arguments = bindings(m, callee, call);
         if arguments.clone().any(|(_, argument)| m.holds(m.type_of(argument), Traits::OPAQUE)) {
             return Some(Hazard::OpaqueHandle);
         }
         require!(cx.may_run(call));
         let mut values = m.parameters(callee).chain(m.body(callee)).chain([call]);
         // A hoisted variable is initialised once, not in every iteration.
-        let goes_stale = |inst| {
-            m.op(inst) == Op::Variable
-                && m.args(inst).len() > 1
-                && !cx.has_irrelevant_pointee(m.id(inst))
-        };
+        let goes_stale =
+            |inst| m.initialiser(m.id(inst)).is_some() && !cx.has_irrelevant_pointee(m.id(inst));
+        // One use of an irrelevant id becomes many, which may then change one by one.
         let is_spread = |(parameter, argument)| {
             cx.is_irrelevant(argument)
                 && !cx.is_irrelevant(parameter)
                 && m.uses(parameter).nth(1).is_some()
         };
+        // The copies have no decorations.
         Hazard::Decoration
             .when(values.any(|inst| m.is_decorated(m.id(inst))))
             .or_else(|| {
@@ -109,15 +97,11 @@ impl Transform for InlineFunction {
     }
 
     fn apply(&self, cx: &mut Context, Site { call, block, next, callee, mut ids }: Self::Site) {
-        for id in cx.module.ids_to_inline(callee).collect::<Vec<_>>() {
+        for id in ids_to_inline(&cx.module, callee).collect::<Vec<_>>() {
             cx.map_or_overflow(&mut ids, id);
         }
         let m = &mut cx.module;
-        ids.extend(
-            m.parameters(callee)
-                .map(|parameter| m.id(parameter))
-                .zip(m.args(call)[1..].iter().copied()),
-        );
+        ids.extend(bindings(m, callee, call));
         ids.extend(m.entry(callee).map(|entry| (m.label(entry), m.label(block))));
         let rename = |id| *ids.get(&id).unwrap_or(&id);
         let (result_type, caller_entry) = (m.ty(call), m.entry(m.parent(block)).unwrap_or(block));
@@ -139,13 +123,9 @@ impl Transform for InlineFunction {
                     }
                     op if is_return(op) => {
                         if op == Op::ReturnValue {
-                            m.insert(
-                                copy,
-                                Op::CopyObject,
-                                result_type,
-                                self.function_call_id,
-                                &[rename(m.arg(inst, 0))],
-                            );
+                            let (id, value) =
+                                (self.function_call_id, m.arg(inst, OpReturnValue::VALUE));
+                            m.insert(copy, Op::CopyObject, result_type, id, &[rename(value)]);
                         }
                         m.emit(copy, Op::Branch, &[m.label(next)]);
                         returning = copy;

@@ -72,14 +72,12 @@ impl Livesafe {
                 op if aborts(op) && !trial.is_void(return_type) => {
                     plan.returned = step.kill_unreachable_return_value_id;
                     plan.needed.push(plan.returned);
-                    require!(
-                        [&cx.module, trial]
-                            .iter()
-                            .any(|m| m.value_type(plan.returned) == Some(return_type))
-                    );
+                    // The value may be a global, or one of the function's own.
+                    let has_value = |m: &Module| m.value_type(plan.returned) == Some(return_type);
+                    require!(has_value(&cx.module) || has_value(trial));
                 }
                 Op::FunctionCall => {
-                    let callee = trial.arg(inst, 0);
+                    let callee = trial.arg(inst, OpFunctionCall::FUNCTION);
                     require!(cx.facts.has(callee, Mark::LIVESAFE));
                     let is_slow = is_in_loop(trial, inst)
                         && multiplies_loops(&cx.module, cx.module.function(callee)?);
@@ -104,20 +102,14 @@ impl Livesafe {
     fn plan_counter(&mut self, cx: &Context, step: &AddFunction) -> Option<()> {
         let (m, limit) = (&cx.module, step.loop_limit_constant_id);
         let (uint, boolean) = (m.find_numeric(Numeric::UINT)?, m.find_numeric(Numeric::BOOL)?);
-        require!(
-            m.op_of(limit) == Op::Constant
-                && m.numeric_of(limit)?.is_int32()
-                && step.loop_limiter_variable_id != 0
-        );
-        let pointer_type = m
-            .declared(Op::TypePointer, 0, &[StorageClass::Function as u32, uint])
-            .rfind(|&ty| !m.is_decorated(ty))?;
+        require!(m.op_of(limit) == Op::Constant && m.numeric_of(limit)?.is_int32());
+        require!(step.loop_limiter_variable_id != 0);
+        // Stored sequences take the last such type, and the first constants, relevant or not.
+        let pointer_type = last_plain_pointer_type(m, StorageClass::Function, uint)?;
         let (zero, one) = (m.find_constant(uint, 0)?, m.find_constant(uint, 1)?);
-        self.flag(
-            Hazard::IrrelevantOperand
-                .when([zero, one, limit].iter().any(|&id| cx.is_irrelevant(id))),
-        );
-        self.flag(Hazard::NotLivesafe.when(m.arg_of(limit, 0) > MAX_ITERATIONS));
+        let may_change = [zero, one, limit].iter().any(|&id| cx.is_irrelevant(id));
+        self.flag(Hazard::IrrelevantOperand.when(may_change));
+        self.flag(Hazard::NotLivesafe.when(m.arg_of(limit, OpConstant::LOW_WORD) > MAX_ITERATIONS));
         self.needed.extend([pointer_type, zero, one, limit, boolean]);
         self.counter = Some(Counter {
             variable: step.loop_limiter_variable_id,
@@ -131,24 +123,20 @@ impl Livesafe {
     }
 
     fn plan_loop(&mut self, step: &AddFunction, trial: &Module, header: Block) -> Option<()> {
-        let Some(latch) =
-            trial.back_edge_block(header).filter(|&latch| trial.dominates(header, latch))
-        else {
-            return Some(());
-        };
-        let merge = trial
-            .target(trial.loop_merge(header)?, 0)
-            .filter(|&merge| trial.dominates(header, merge))?;
-        let info = step
-            .loop_limiter_info
-            .iter()
-            .find(|info| info.loop_header_id == trial.label(header))?;
+        let is_taken = |&latch: &Block| trial.dominates(header, latch);
+        // A loop whose back edge is unreachable runs once.
+        let Some(latch) = trial.back_edge_block(header).filter(is_taken) else { return Some(()) };
+        // The latch gains an edge to the merge block, which must be reachable already.
+        let merge = trial.merge_block(trial.loop_merge(header)?)?;
+        require!(trial.dominates(header, merge));
+        let label = trial.label(header);
+        let info = step.loop_limiter_info.iter().find(|info| info.loop_header_id == label)?;
         let is_conditional = trial.terminator_op(latch) == Op::BranchConditional;
-        require!(
-            ![info.load_id, info.increment_id, info.compare_id].contains(&0)
-                && (!is_conditional || info.logical_op_id != 0)
-        );
+        // The step lets one id be 0, but not one that is needed.
+        require!(![info.load_id, info.increment_id, info.compare_id].contains(&0));
+        require!(!is_conditional || info.logical_op_id != 0);
         if is_conditional {
+            // If both targets stay in the loop, no condition can end it.
             self.flag(Hazard::NotLivesafe.when(trial.successors(latch).all(|next| next != merge)));
         } else {
             let values = info.phi_id.get(..trial.phis(merge).count())?;
@@ -166,17 +154,18 @@ impl Livesafe {
         trial: &Module,
         chain: Inst,
     ) -> Option<()> {
-        let (id, args) = (trial.id(chain), trial.args(chain));
-        let pairs = &step
-            .access_chain_clamping_info
-            .iter()
-            .find(|info| info.access_chain_id == id)?
-            .compare_and_select_ids;
-        require!(pairs.len() == args.len() - 1);
-        let (_, mut ty) = trial.pointer_of(args[0])?;
-        for (position, (&index, pair)) in (1..).zip(args[1..].iter().zip(pairs)) {
+        let (id, indices) = (trial.id(chain), trial.chain_indices(chain));
+        let info =
+            step.access_chain_clamping_info.iter().find(|info| info.access_chain_id == id)?;
+        let pairs = &info.compare_and_select_ids;
+        require!(pairs.len() == indices.len());
+        let (_, mut ty) = trial.pointer_of(trial.arg(chain, OpAccessChain::BASE))?;
+        for (position, (&index, pair)) in (OpAccessChain::INDICES..).zip(indices.iter().zip(pairs))
+        {
             let count = trial.member_count(ty)?;
-            if trial.op_of(index) != Op::Constant || trial.arg_of(index, 0) >= count {
+            let is_in_range = trial.op_of(index) == Op::Constant
+                && trial.arg_of(index, OpConstant::LOW_WORD) < count;
+            if !is_in_range {
                 require!(pair.first != 0 && pair.second != 0);
                 let limit = Clamp::limit(&cx.module, trial.type_of(index), count)?;
                 let clamp = Clamp { index, limit, comparison: pair.first, clamped: pair.second };
@@ -184,7 +173,9 @@ impl Livesafe {
                 self.needed.extend([limit, cx.module.find_numeric(Numeric::BOOL)?]);
                 self.clamps.push((id, position, clamp));
             } else {
-                self.flag(Hazard::OutOfBounds.when(trial.arg_of(index, 1) != 0));
+                // Stored sequences judge a 64-bit constant by its low word.
+                let is_huge = trial.arg_of(index, OpConstant::HIGH_WORD) != 0;
+                self.flag(Hazard::OutOfBounds.when(is_huge));
             }
             ty = trial.chain_step(ty, index)?;
         }
@@ -204,12 +195,9 @@ impl Livesafe {
                 counter.limit_loop(m, info, *latch);
             }
         }
-        for inst in m
-            .blocks(function)
-            .map(|block| m.terminator(block))
-            .filter(|&inst| aborts(m.op(inst)))
-            .collect::<Vec<_>>()
-        {
+        let terminators = m.blocks(function).map(|block| m.terminator(block));
+        let aborting: Vec<Inst> = terminators.filter(|&inst| aborts(m.op(inst))).collect();
+        for inst in aborting {
             match self.returned {
                 0 => m.replace(inst, Op::Return, &[]),
                 value => m.replace(inst, Op::ReturnValue, &[value]),
@@ -227,12 +215,13 @@ impl Livesafe {
 impl Counter {
     fn limit_loop(&self, m: &mut Module, info: &LoopLimiterInfo, latch: Id) -> Option<()> {
         let block = m.block(latch)?;
-        let merge = m.target(m.loop_merge(m.block(info.loop_header_id)?)?, 0)?;
+        let merge = m.merge_block(m.loop_merge(m.block(info.loop_header_id)?)?)?;
         let (at, branch, uint) = (m.body_end(block), m.terminator(block), m.type_of(self.one));
         m.insert(at, Op::Load, uint, info.load_id, &[self.variable]);
         m.insert(at, Op::IAdd, uint, info.increment_id, &[info.load_id, self.one]);
         m.emit(at, Op::Store, &[self.variable, info.increment_id]);
-        let leaves_if_true = m.op(branch) == Op::Branch || m.target(branch, 1) == Some(merge);
+        let leaves_if_true = m.op(branch) == Op::Branch
+            || m.target(branch, OpBranchConditional::TRUE_LABEL) == Some(merge);
         let (compare, combine) = if leaves_if_true {
             (Op::UGreaterThanEqual, Op::LogicalOr)
         } else {
@@ -240,22 +229,15 @@ impl Counter {
         };
         m.insert(at, compare, self.boolean, info.compare_id, &[info.load_id, self.limit]);
         if m.op(branch) == Op::Branch {
-            m.replace(
-                branch,
-                Op::BranchConditional,
-                &[info.compare_id, m.label(merge), info.loop_header_id],
-            );
+            let operands = [info.compare_id, m.label(merge), info.loop_header_id];
+            m.replace(branch, Op::BranchConditional, &operands);
             m.extend_phis(merge, latch, &info.phi_id);
         } else {
-            m.insert(
-                at,
-                combine,
-                self.boolean,
-                info.logical_op_id,
-                &[m.arg(branch, 0), info.compare_id],
-            );
-            m.set_arg(branch, 0, info.logical_op_id);
+            let conditions = [m.arg(branch, OpBranchConditional::CONDITION), info.compare_id];
+            m.insert(at, combine, self.boolean, info.logical_op_id, &conditions);
+            m.set_arg(branch, OpBranchConditional::CONDITION, info.logical_op_id);
         }
+        // Stored sequences count the id even where it is not used.
         m.raise_bound(info.logical_op_id);
         Some(())
     }
@@ -270,8 +252,9 @@ fn is_harmless(cx: &Context, trial: &Module, inst: Inst) -> bool {
         Op::Variable => {
             m.global_class(id) == Some(StorageClass::Private)
                 && cx.has_irrelevant_pointee(id)
-                && m.args_of(id).len() > 1
+                && m.initialiser(id).is_some()
         }
+        // It relies on clamps and counters that stayed in its one caller.
         Op::Function => !cx.facts.has(id, Mark::OUTLINED),
         _ => trial.pointer_of(id).is_none_or(|(class, _)| {
             matches!(class, StorageClass::Function | StorageClass::Private)
@@ -280,9 +263,9 @@ fn is_harmless(cx: &Context, trial: &Module, inst: Inst) -> bool {
     trial.id_args(inst).all(is_safe_operand)
         && match op {
             Op::Undef => false,
-            Op::Variable => trial.args(inst).len() > 1,
+            Op::Variable => trial.initialiser(trial.id(inst)).is_some(),
             Op::ExtInst => trial.glsl_op(inst).is_some_and(is_total_extended),
-            Op::VectorShuffle => !trial.args(inst).contains(&u32::MAX),
+            Op::VectorShuffle => !trial.args(inst).contains(&UNDEFINED_LANE),
             _ if is_simple(op) => {
                 is_access_chain(op)
                     || cx.operation_is_total(trial, op, trial.ty(inst), trial.args(inst))

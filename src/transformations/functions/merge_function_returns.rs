@@ -17,7 +17,7 @@ pub(crate) struct Exits {
 }
 
 fn relay_of(m: &Module, block: Block) -> Option<Block> {
-    m.target(m.nesting(block).in_loop?, 0)
+    m.merge_block(m.nesting(block).in_loop?)
 }
 
 impl Exits {
@@ -71,11 +71,21 @@ impl Exits {
     }
 }
 
+/// What travels along an edge towards the final return.
+#[derive(Clone, Copy)]
+struct Carried {
+    /// Whether the function is returning.
+    flag: Id,
+    /// What it returns; 0 in a void function.
+    value: Id,
+}
+
 /// A relay block, with the values that its old phis take along the new edges.
 struct Relay {
     block: Block,
     target: Option<Block>,
-    ids: Option<[Id; 2]>,
+    /// The ids of its new phis, if the message has them.
+    ids: Option<Carried>,
     placeholders: Ids,
 }
 
@@ -84,8 +94,8 @@ pub(crate) struct Site {
     entry: Block,
     exits: Exits,
     relays: Vec<Relay>,
-    /// False and true.
-    flags: [Id; 2],
+    not_returning: Id,
+    returning: Id,
     /// What a relay carries when nothing is being returned; 0 in a void function.
     filler: Id,
 }
@@ -103,35 +113,43 @@ impl MergeFunctionReturns {
     }
 
     fn plan_relay(&self, m: &Module, exits: &Exits, entry: Block, block: Block) -> Option<Relay> {
-        require!(
-            m.is_reachable(block)
-                && m.op(m.body_start(block)) == Op::Branch
-                && exits.keeps_values_available(m, block)
-        );
+        // Code in a relay would run on the way out too.
+        require!(m.op(m.body_start(block)) == Op::Branch);
+        require!(m.is_reachable(block) && exits.keeps_values_available(m, block));
         let info = self.info(m.label(block));
         let offered = info.map(|info| id_map(&info.opphi_to_suitable_id)).unwrap_or_default();
         let placeholder = |phi| {
             let value =
                 offered.get(&m.id(phi)).copied().or_else(|| default_value(m, entry, m.ty(phi)))?;
-            (m.operand_type(value, m.terminator(entry))? == m.ty(phi) && m.can_join(value, phi))
-                .then_some(value)
+            // What is available after the first block is available on every new edge.
+            require!(m.operand_type(value, m.terminator(entry))? == m.ty(phi));
+            m.can_join(value, phi).then_some(value)
         };
-        let ids = info.map(|info| [info.is_returning_id, info.maybe_return_val_id]);
-        Some(Relay {
-            block,
-            target: relay_of(m, block),
-            ids,
-            placeholders: m.phis(block).map(placeholder).collect::<Option<_>>()?,
-        })
+        let ids = info
+            .map(|info| Carried { flag: info.is_returning_id, value: info.maybe_return_val_id });
+        let placeholders = m.phis(block).map(placeholder).collect::<Option<_>>()?;
+        Some(Relay { block, target: relay_of(m, block), ids, placeholders })
+    }
+
+    /// The ids of the message that the step will define.
+    fn needed_ids(&self, relays: &[Relay], returns_value: bool) -> Ids {
+        let mut ids: Ids =
+            smallvec![self.outer_header_id, self.unreachable_continue_id, self.outer_return_id];
+        ids.extend(returns_value.then_some(self.return_val_id));
+        for phis in relays.iter().filter_map(|relay| relay.ids) {
+            ids.push(phis.flag);
+            ids.extend(returns_value.then_some(phis.value));
+        }
+        ids
     }
 
     fn add_outer_loop(&self, m: &mut Module, function: Function, entry: Block, returned: &[Id]) {
         let (header, exit, latch) =
             (self.outer_header_id, self.outer_return_id, self.unreachable_continue_id);
         let block = m.add_block_after(entry, header);
-        m.emit(block, Op::LoopMerge, &[exit, latch, 0]);
-        m.emit(block, Op::Branch, &[m.arg(m.terminator(entry), 0)]);
-        m.set_arg(m.terminator(entry), 0, header);
+        m.emit(block, Op::LoopMerge, &[exit, latch, NO_CONTROL]);
+        m.emit(block, Op::Branch, &[m.arg(m.terminator(entry), OpBranch::TARGET)]);
+        m.set_arg(m.terminator(entry), OpBranch::TARGET, header);
         m.rename_parent_in_successors(block, m.label(entry), header);
 
         let (block, ty) = (m.add_block(function, None, exit), m.return_type(function));
@@ -152,39 +170,22 @@ impl Transform for MergeFunctionReturns {
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
         let function = cx.function(self.function_id)?;
+        // The loop starts after the first block, to which nothing may branch.
         let entry = m.entry(function).filter(|&entry| m.terminator_op(entry) == Op::Branch)?;
-        let flags = [cx.find_bool(false, Relevant)?, cx.find_bool(true, Relevant)?];
+        let (not_returning, returning) =
+            (cx.find_bool(false, Relevant)?, cx.find_bool(true, Relevant)?);
         let (ty, exits) = (m.return_type(function), Exits::find(m, function));
-        require!(
-            (m.is_void(ty) || m.can_phi(ty))
-                && m.blocks(function).all(|block| m.can_nest(block, 1))
-        );
+        require!(m.is_void(ty) || m.can_phi(ty));
+        require!(m.blocks(function).all(|block| m.can_nest(block, 1)));
         let relays: Vec<Relay> = exits
             .relays
             .iter()
             .map(|&block| self.plan_relay(m, &exits, entry, block))
             .collect::<Option<_>>()?;
 
-        let per_relay = if m.is_void(ty) { 1 } else { 2 };
-        let mut fresh: Ids = smallvec![
-            self.outer_header_id,
-            self.unreachable_continue_id,
-            self.outer_return_id,
-            self.return_val_id
-        ];
-        fresh.truncate(2 + per_relay);
-        fresh.extend(
-            relays
-                .iter()
-                .filter_map(|relay| relay.ids)
-                .flat_map(|ids| ids.into_iter().take(per_relay)),
-        );
-        require!(
-            cx.are_fresh(&fresh)
-                && cx.has_overflow_ids(
-                    2 * relays.iter().filter(|relay| relay.ids.is_none()).count()
-                )
-        );
+        require!(cx.are_fresh(&self.needed_ids(&relays, !m.is_void(ty))));
+        let unlisted = relays.iter().filter(|relay| relay.ids.is_none()).count();
+        require!(cx.has_overflow_ids(2 * unlisted));
 
         let mut filler = 0;
         if !m.is_void(ty) && !relays.is_empty() {
@@ -193,7 +194,7 @@ impl Transform for MergeFunctionReturns {
                 .or_else(|| default_value(m, entry, ty))?;
             require!(m.operand_type(filler, m.terminator(entry))? == ty);
         }
-        Some(Site { function, entry, exits, relays, flags, filler })
+        Some(Site { function, entry, exits, relays, not_returning, returning, filler })
     }
 
     fn hazard(&self, cx: &Context, site: &Self::Site) -> Option<Hazard> {
@@ -213,27 +214,29 @@ impl Transform for MergeFunctionReturns {
     fn apply(
         &self,
         cx: &mut Context,
-        Site { function, entry, exits, relays, flags, filler }: Self::Site,
+        Site { function, entry, exits, relays, not_returning, returning, filler }: Self::Site,
     ) {
         let label_of = |m: &Module, relay: Option<Block>| {
             relay.map_or(self.outer_return_id, |block| m.label(block))
         };
         let m = &mut cx.module;
-        let (boolean, ty) = (m.type_of(flags[0]), m.return_type(function));
+        let (boolean, ty) = (m.type_of(returning), m.return_type(function));
         let old_predecessors: Vec<Blocks> =
             relays.iter().map(|relay| m.predecessors(relay.block)).collect();
-        // The flag and the value that each block passes on.
-        let mut carried: BTreeMap<Block, [Id; 2]> =
-            exits.returns.iter().map(|&b| (b, [flags[1], m.arg(m.terminator(b), 0)])).collect();
-        for (block, target) in
-            exits.returns.iter().map(|&block| (block, relay_of(m, block))).collect::<Vec<_>>()
-        {
-            m.replace(m.terminator(block), Op::Branch, &[label_of(m, target)]);
+        // Find all targets first, as each edit makes the nesting stale.
+        let targets: Vec<Id> =
+            exits.returns.iter().map(|&block| label_of(m, relay_of(m, block))).collect();
+        let mut carried = BTreeMap::new();
+        for (&block, target) in exits.returns.iter().zip(targets) {
+            let value = m.arg(m.terminator(block), OpReturnValue::VALUE);
+            carried.insert(block, Carried { flag: returning, value });
+            m.replace(m.terminator(block), Op::Branch, &[target]);
         }
 
         for (relay, mut predecessors) in relays.into_iter().zip(old_predecessors) {
-            let ids = relay.ids.unwrap_or_else(|| {
-                [cx.take_overflow_id(), if filler == 0 { 0 } else { cx.take_overflow_id() }]
+            let ids = relay.ids.unwrap_or_else(|| Carried {
+                flag: cx.take_overflow_id(),
+                value: if filler == 0 { 0 } else { cx.take_overflow_id() },
             });
             let (m, sources) = (&mut cx.module, exits.sources(Some(relay.block)));
             for &source in sources.iter().filter(|source| !predecessors.contains(source)) {
@@ -241,27 +244,31 @@ impl Transform for MergeFunctionReturns {
             }
             predecessors.retain(|block| !sources.contains(block));
             predecessors.sort_unstable_by_key(|&block| m.label(block));
-            for (slot, ty, idle) in [(1, ty, filler), (0, boolean, flags[0])]
-                .into_iter()
-                .filter(|&(_, _, idle)| idle != 0)
-            {
-                let returning = sources.iter().map(|source| (carried[source][slot], source));
-                let pairs = returning.chain(predecessors.iter().map(|block| (idle, block)));
+            let idle = Carried { flag: not_returning, value: filler };
+            let mut add_phi = |ty, part: fn(Carried) -> Id| {
+                let leaving = sources.iter().map(|source| (carried[source], source));
+                let edges = leaving.chain(predecessors.iter().map(|block| (idle, block)));
                 let pairs: Ids =
-                    pairs.flat_map(|(value, &block)| [value, m.label(block)]).collect();
-                m.insert(m.first(relay.block), Op::Phi, ty, ids[slot], &pairs);
+                    edges.flat_map(|(it, &block)| [part(it), m.label(block)]).collect();
+                m.insert(m.first(relay.block), Op::Phi, ty, part(ids), &pairs);
+            };
+            if filler != 0 {
+                add_phi(ty, |it| it.value);
             }
+            add_phi(boolean, |it| it.flag);
             carried.insert(relay.block, ids);
+
             let (branch, target) = (m.terminator(relay.block), label_of(m, relay.target));
-            if m.arg(branch, 0) != target {
-                m.replace(branch, Op::BranchConditional, &[ids[0], target, m.arg(branch, 0)]);
+            let onward = m.arg(branch, OpBranch::TARGET);
+            if onward != target {
+                m.replace(branch, Op::BranchConditional, &[ids.flag, target, onward]);
             }
         }
         let m = &mut cx.module;
         let returned: Ids = exits
             .sources(None)
             .iter()
-            .flat_map(|source| [carried[source][1], m.label(*source)])
+            .flat_map(|source| [carried[source].value, m.label(*source)])
             .collect();
         self.add_outer_loop(m, function, entry, &returned);
     }

@@ -4,7 +4,7 @@ mod add_early_terminator_wrapper;
 mod add_function;
 mod add_parameter;
 mod function_call;
-mod inline_function;
+pub(crate) mod inline_function;
 mod livesafe;
 pub(crate) mod merge_function_returns;
 pub(crate) mod outline_function;

@@ -13,16 +13,17 @@ pub(crate) struct Outline {
 
 impl Outline {
     pub(crate) fn find(m: &Module, entry: Block, exit: Block) -> Option<Self> {
-        require!(
-            m.op(m.first(entry)) != Op::Phi && !m.is_loop_header(entry) && !m.is_loop_header(exit)
-        );
-        require!(
-            !m.is_merge_or_continue(exit) && m.incoming(entry).all(|from| m.is_reachable(from))
-        );
+        // The entry becomes a first block, which has no phis and to which nothing may branch.
+        require!(m.op(m.first(entry)) != Op::Phi && !m.is_loop_header(entry));
+        // The exit's label goes to the new function and its branch stays, which no role survives.
+        require!(!m.is_loop_header(exit) && !m.is_merge_or_continue(exit));
+        // Stored sequences skip an entry that unreachable code branches to.
+        require!(m.incoming(entry).all(|from| m.is_reachable(from)));
         let region = m.region(entry, exit)?;
         let (end, mut inputs, mut outputs) = (m.terminator(exit), Vec::new(), Vec::new());
         for inst in region.insts(m) {
-            require!(!is_variable(m.op(inst)) && !m.is_function_definition(inst));
+            // These belong to the first block of the old function.
+            require!(!is_variable(m.op(inst)) && !is_function_definition(m, inst));
             let is_input = |&def: &Inst| match m.op(def) {
                 Op::FunctionParameter => true,
                 Op::Label => false,
@@ -30,15 +31,17 @@ impl Outline {
             };
             inputs.extend(m.id_args(inst).filter_map(|(_, id)| m.def(id)).filter(is_input));
             if m.uses(m.id(inst)).any(|used| used.inst == end || !region.holds(m, used.inst)) {
+                // An output becomes a member of a new struct.
                 require!(
                     !m.holds(m.ty(inst), Traits::NOT_A_VALUE | Traits::BUILT_IN | Traits::TOO_DEEP)
                 );
                 // Unreachable code may use a value that only some paths to the exit compute.
                 require!(m.is_available_before(m.id(inst), end));
-                require!(!m.is_tied_to_operation(m.id(inst)));
+                require!(!is_tied_to_operation(m, m.id(inst)));
                 outputs.push(m.id(inst));
             }
         }
+        // Stored sequences fix the order: parameters, then the rest as laid out.
         inputs.sort_unstable_by_key(|&def| {
             (m.block_of(def).map(|home| m.block_position(home)), m.position(def))
         });
@@ -54,11 +57,8 @@ impl Outline {
                     && !m.holds(m.ty(def), Traits::NOT_DATA | Traits::STORAGE_ONLY)
             }
         };
-        require!(
-            inputs.len() <= MAX_PARAMETERS
-                && outputs.len() <= MAX_MEMBERS
-                && inputs.iter().all(can_pass)
-        );
+        require!(inputs.len() <= MAX_PARAMETERS && outputs.len() <= MAX_MEMBERS);
+        require!(inputs.iter().all(can_pass));
         Some(Self { region, inputs: inputs.into_iter().map(|def| m.id(def)).collect(), outputs })
     }
 }
@@ -80,12 +80,8 @@ impl OutlineFunction {
         let mut returned = m.find_type(Op::TypeVoid, &[]).unwrap_or_default();
         if !outputs.is_empty() {
             returned = self.new_function_struct_return_type_id;
-            m.declare(
-                Op::TypeStruct,
-                0,
-                returned,
-                &outputs.iter().map(|&id| m.type_of(id)).collect::<Ids>(),
-            );
+            let members: Ids = outputs.iter().map(|&id| m.type_of(id)).collect();
+            m.declare(Op::TypeStruct, 0, returned, &members);
         }
         let signature: Ids =
             [returned].into_iter().chain(inputs.iter().map(|&id| m.type_of(id))).collect();
@@ -121,13 +117,14 @@ impl Transform for OutlineFunction {
         require!(cx.are_fresh(&self.fresh_ids()));
         let outline = Outline::find(m, cx.block(self.entry_block)?, cx.block(self.exit_block)?)?;
         require!(!outline.outputs.is_empty() || m.find_type(Op::TypeVoid, &[]).is_some());
-        let maps = [id_map(&self.input_id_to_fresh_id), id_map(&self.output_id_to_fresh_id)];
+        let (input_ids, output_ids) =
+            (id_map(&self.input_id_to_fresh_id), id_map(&self.output_id_to_fresh_id));
         let missing =
             |ids: &[Id], map: &IdMap| ids.iter().filter(|id| !map.contains_key(id)).count();
-        require!(cx.has_overflow_ids(
-            missing(&outline.inputs, &maps[0]) + missing(&outline.outputs, &maps[1])
-        ));
-        Some((outline, maps))
+        let unmapped =
+            missing(&outline.inputs, &input_ids) + missing(&outline.outputs, &output_ids);
+        require!(cx.has_overflow_ids(unmapped));
+        Some((outline, [input_ids, output_ids]))
     }
 
     fn hazard(
@@ -136,17 +133,12 @@ impl Transform for OutlineFunction {
         (Outline { region, inputs, outputs }, _): &Self::Site,
     ) -> Option<Hazard> {
         let m = &cx.module;
-        let is_handle = |&id: &Id| {
-            m.holds(m.pointer_of(id).map_or(m.type_of(id), |(_, pointee)| pointee), Traits::OPAQUE)
-        };
-        let is_decorated =
-            outputs.iter().any(|&id| m.is_decorated(id) || m.holds(m.type_of(id), Traits::BLOCK))
-                || inputs.iter().any(|&id| {
-                    m.has_any_decoration(
-                        id,
-                        &[Decoration::NonUniform, Decoration::Volatile, Decoration::Aliased],
-                    )
-                });
+        let is_handle = |&id: &Id| m.holds(data_type(m, id), Traits::OPAQUE);
+        // An output's decorations stay on its extraction, and a parameter has none.
+        let output_loses = |&id: &Id| m.is_decorated(id) || m.holds(m.type_of(id), Traits::BLOCK);
+        let needed = [Decoration::NonUniform, Decoration::Volatile, Decoration::Aliased];
+        let input_loses = |&id: &Id| m.has_any_decoration(id, &needed);
+        let is_decorated = outputs.iter().any(output_loses) || inputs.iter().any(input_loses);
         Hazard::OpaqueHandle
             .when(inputs.iter().any(is_handle))
             .or(Hazard::Decoration.when(is_decorated && !cx.is_dead(region.entry)))
@@ -159,6 +151,7 @@ impl Transform for OutlineFunction {
         let results: Ids =
             outputs.iter().map(|&id| cx.map_or_overflow(&mut output_ids, id)).collect();
         let m = &mut cx.module;
+        // Stored sequences count every id on offer, used or not.
         self.own_ids()
             .into_iter()
             .chain(input_ids.into_values())
@@ -166,7 +159,7 @@ impl Transform for OutlineFunction {
             .for_each(|id| m.raise_bound(id));
 
         let (returned, ty) = self.declare_types(m, &outline);
-        let function = m.add_function(returned, self.new_function_id, &[0, ty]);
+        let function = m.add_function(returned, self.new_function_id, &[NO_CONTROL, ty]);
         let last = self.move_region(m, region, function);
         for (&old, &new) in inputs.iter().zip(&parameters) {
             m.add_parameter(function, m.type_of(old), new);
@@ -182,23 +175,13 @@ impl Transform for OutlineFunction {
         }
 
         let at = m.body_end(region.entry);
-        m.insert(
-            at,
-            Op::FunctionCall,
-            returned,
-            self.new_caller_result_id,
-            &[&[self.new_function_id], &inputs[..]].concat(),
-        );
+        let call = self.new_caller_result_id;
+        let operands = [&[self.new_function_id], &inputs[..]].concat();
+        m.insert(at, Op::FunctionCall, returned, call, &operands);
         for (member, (&old, &new)) in (0..).zip(outputs.iter().zip(&results)) {
             if let Some(def) = m.def(old) {
                 m.set_id(def, new);
-                m.insert(
-                    at,
-                    Op::CompositeExtract,
-                    m.ty(def),
-                    old,
-                    &[self.new_caller_result_id, member],
-                );
+                m.insert(at, Op::CompositeExtract, m.ty(def), old, &[call, member]);
             }
         }
 
@@ -206,16 +189,10 @@ impl Transform for OutlineFunction {
         for (&input, &parameter) in inputs.iter().zip(&parameters) {
             cx.mark_if(cx.has_irrelevant_pointee(input), parameter, Mark::IRRELEVANT_POINTEE);
         }
-        cx.mark_if(
-            cx.facts.has(caller, Mark::LIVESAFE),
-            self.new_function_id,
-            Mark::LIVESAFE | Mark::OUTLINED,
-        );
-        cx.mark_if(
-            cx.is_dead(region.entry),
-            self.new_function_region_entry_block,
-            Mark::DEAD_BLOCK,
-        );
+        let (is_livesafe, is_dead) =
+            (cx.facts.has(caller, Mark::LIVESAFE), cx.is_dead(region.entry));
+        cx.mark_if(is_livesafe, self.new_function_id, Mark::LIVESAFE | Mark::OUTLINED);
+        cx.mark_if(is_dead, self.new_function_region_entry_block, Mark::DEAD_BLOCK);
     }
 
     fn fresh_ids(&self) -> Ids {

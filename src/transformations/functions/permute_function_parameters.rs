@@ -1,6 +1,6 @@
 //! `f(a, b, c)` becomes `f(c, a, b)`, in the definition and in every call.
 
-use crate::transformations::control_flow::is_permutation;
+use super::signature::{edit_calls, update_function_type};
 use crate::transformations::prelude::*;
 
 impl Transform for PermuteFunctionParameters {
@@ -26,10 +26,10 @@ impl Transform for PermuteFunctionParameters {
         for &index in &self.permutation {
             m.move_to(parameters[index as usize], At::End(Owner::Header(function)));
         }
-        m.edit_calls(function, |_, _, arguments| {
+        edit_calls(m, function, |_, _, arguments| {
             *arguments = self.permutation.iter().map(|&index| arguments[index as usize]).collect();
         });
-        m.update_function_type(function, self.function_type_fresh_id);
+        update_function_type(m, function, self.function_type_fresh_id);
     }
 
     fn fresh_ids(&self) -> Ids {

@@ -1,5 +1,6 @@
 //! `f(x)` becomes `global = x; f()`, and `f` begins by loading `global`.
 
+use super::signature::{demote_parameter, edit_calls, update_function_type};
 use crate::transformations::memory::variables::NewVariable;
 use crate::transformations::prelude::*;
 
@@ -13,18 +14,9 @@ impl Transform for ReplaceParameterWithGlobal {
         require!(cx.are_fresh(&self.fresh_ids()));
         let (ty, class) = (m.type_of(self.parameter_id), StorageClass::Private as u32);
         let zero = cx.find_zero(ty, Relevant)?;
-        Some((
-            index,
-            function,
-            NewVariable::scratch(
-                m,
-                self.global_variable_fresh_id,
-                class,
-                ty,
-                zero,
-                m.function_inst(function),
-            )?,
-        ))
+        let (id, at) = (self.global_variable_fresh_id, m.function_inst(function));
+        let variable = NewVariable::scratch(m, id, class, ty, zero, at)?;
+        Some((index, function, variable))
     }
 
     fn hazard(&self, cx: &Context, (_, function, variable): &Self::Site) -> Option<Hazard> {
@@ -35,11 +27,11 @@ impl Transform for ReplaceParameterWithGlobal {
     fn apply(&self, cx: &mut Context, (index, function, variable): Self::Site) {
         let m = &mut cx.module;
         variable.declare(m);
-        m.edit_calls(function, |m, call, arguments| {
+        edit_calls(m, function, |m, call, arguments| {
             m.emit(call, Op::Store, &[variable.id, arguments.remove(index)]);
         });
-        m.demote_parameter(function, self.parameter_id, Op::Load, &[variable.id]);
-        m.update_function_type(function, self.function_type_fresh_id);
+        demote_parameter(m, function, self.parameter_id, Op::Load, &[variable.id]);
+        update_function_type(m, function, self.function_type_fresh_id);
         cx.mark(variable.id, Mark::CARRIES_ARGUMENT);
         cx.mark_if(cx.is_irrelevant(self.parameter_id), variable.id, Mark::IRRELEVANT_POINTEE);
     }

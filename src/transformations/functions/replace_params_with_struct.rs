@@ -1,5 +1,6 @@
 //! `f(a, b, c)` becomes `f(b, Struct(a, c))`, and `f` begins by taking the struct apart.
 
+use super::signature::{demote_parameter, edit_calls, update_function_type};
 use crate::transformations::prelude::*;
 
 pub(crate) struct Site {
@@ -25,15 +26,8 @@ impl Transform for ReplaceParamsWithStruct {
         let members: Ids = self.parameter_id.iter().map(|&id| m.type_of(id)).collect();
         let composites = id_map(&self.caller_id_to_fresh_composite_id);
         require!(m.calls(function).all(|call| composites.contains_key(&m.id(call))));
-        require!(
-            cx.are_fresh(
-                &composites
-                    .values()
-                    .copied()
-                    .chain([self.fresh_function_type_id, self.fresh_parameter_id])
-                    .collect::<Ids>()
-            )
-        );
+        let own_ids = [self.fresh_function_type_id, self.fresh_parameter_id];
+        require!(cx.are_fresh_with(&composites, &own_ids));
         // Only certain stages may mention a struct of built-ins.
         let ty =
             m.find_type(Op::TypeStruct, &members).filter(|&ty| !m.holds(ty, Traits::BUILT_IN))?;
@@ -41,6 +35,7 @@ impl Transform for ReplaceParamsWithStruct {
     }
 
     fn hazard(&self, cx: &Context, site: &Self::Site) -> Option<Hazard> {
+        // The struct that was found may narrow its members with RelaxedPrecision.
         cx.signature_hazard(site.function)
             .or(Hazard::Decoration.when(cx.module.is_decorated(site.ty)))
     }
@@ -48,25 +43,19 @@ impl Transform for ReplaceParamsWithStruct {
     fn apply(&self, cx: &mut Context, Site { function, positions, ty, composites }: Self::Site) {
         let m = &mut cx.module;
         m.add_parameter(function, ty, self.fresh_parameter_id);
-        m.edit_calls(function, |m, call, arguments| {
-            let (id, members) = (
-                composites[&m.id(call)],
-                positions.iter().map(|&at| arguments[at]).collect::<Ids>(),
-            );
+        edit_calls(m, function, |m, call, arguments| {
+            let id = composites[&m.id(call)];
+            let members: Ids = positions.iter().map(|&at| arguments[at]).collect();
             m.insert(call, Op::CompositeConstruct, ty, id, &members);
             let kept =
                 (0..arguments.len()).filter(|at| !positions.contains(at)).map(|at| arguments[at]);
             *arguments = kept.chain([id]).collect();
         });
         for (member, &id) in (0..).zip(&self.parameter_id) {
-            m.demote_parameter(
-                function,
-                id,
-                Op::CompositeExtract,
-                &[self.fresh_parameter_id, member],
-            );
+            let source = [self.fresh_parameter_id, member];
+            demote_parameter(m, function, id, Op::CompositeExtract, &source);
         }
-        m.update_function_type(function, self.fresh_function_type_id);
+        update_function_type(m, function, self.fresh_function_type_id);
     }
 
     fn fresh_ids(&self) -> Ids {

@@ -15,7 +15,7 @@ pub(crate) fn find_wrapper(m: &Module, op: Op) -> Option<Function> {
     m.functions()
         .iter()
         .copied()
-        .find(|&f| m.arg(m.function_inst(f), 1) == signature && begins_with_op(f))
+        .find(|&f| m.arg(m.function_inst(f), OpFunction::TYPE) == signature && begins_with_op(f))
 }
 
 pub(crate) struct Site {
@@ -32,35 +32,27 @@ impl Transform for WrapEarlyTerminatorInFunction {
         let terminator =
             cx.locate(self.early_terminator_instruction).filter(|&inst| accepts(m.op(inst)))?;
         let (function, wrapper) = (m.function_of(terminator)?, find_wrapper(m, m.op(terminator))?);
+        require!(m.is_fresh(self.fresh_id));
+        // Shaders may not recurse, or call an entry point.
+        require!(wrapper != function && !m.is_entry_point(wrapper));
         // Whatever else the wrapper held, even unreachable, the caller's stages would have to allow.
-        require!(
-            m.is_fresh(self.fresh_id)
-                && wrapper != function
-                && !m.is_entry_point(wrapper)
-                && m.body(wrapper).nth(1).is_none()
-        );
-        let returns_value = !m.is_void(m.return_type(function));
-        require!(
-            !returns_value
-                || m.operand_type(self.returned_value_id, terminator)? == m.return_type(function)
-        );
+        require!(m.body(wrapper).nth(1).is_none());
+        let returned = m.return_type(function);
+        let returns_value = !m.is_void(returned);
+        require!(!returns_value || m.operand_type(self.returned_value_id, terminator)? == returned);
         Some(Site { terminator, wrapper, returns_value })
     }
 
     fn hazard(&self, cx: &Context, site: &Self::Site) -> Option<Hazard> {
+        // The wrapper may be a dead function, which later steps fill with side effects.
         Hazard::FalseFact
             .when(cx.may_run(site.terminator) && cx.is_dead(cx.module.entry(site.wrapper)?))
     }
 
     fn apply(&self, cx: &mut Context, Site { terminator, wrapper, returns_value }: Self::Site) {
         let m = &mut cx.module;
-        m.insert(
-            terminator,
-            Op::FunctionCall,
-            m.return_type(wrapper),
-            self.fresh_id,
-            &[m.function_id(wrapper)],
-        );
+        let (void, callee) = (m.return_type(wrapper), m.function_id(wrapper));
+        m.insert(terminator, Op::FunctionCall, void, self.fresh_id, &[callee]);
         match returns_value {
             true => m.replace(terminator, Op::ReturnValue, &[self.returned_value_id]),
             false => m.replace(terminator, Op::Return, &[]),

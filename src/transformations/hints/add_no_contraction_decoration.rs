@@ -13,12 +13,12 @@ impl Transform for AddNoContractionDecoration {
 
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
-        require!(accepts(m.op(cx.local(self.result_id)?.0)));
-        require!(!m.has_any_decoration(
-            self.result_id,
-            &[Decoration::NoContraction, Decoration::FPFastMathMode]
-        ));
-        require!(m.has(Capability::Shader) && !m.has_mode(ExecutionMode::FPFastMathDefault));
+        let (inst, _) = cx.local(self.result_id)?;
+        require!(accepts(m.op(inst)) && m.has(Capability::Shader));
+        require!(!m.has_decoration(self.result_id, Decoration::NoContraction));
+        // Fast-math modes say the same in their own way, and may not be mixed with it.
+        require!(!m.has_decoration(self.result_id, Decoration::FPFastMathMode));
+        require!(!m.has_mode(ExecutionMode::FPFastMathDefault));
         Some(())
     }
 

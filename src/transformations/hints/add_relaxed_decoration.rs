@@ -28,7 +28,9 @@ impl Transform for AddRelaxedDecoration {
     fn hazard(&self, cx: &Context, (): &Self::Site) -> Option<Hazard> {
         // The decoration is defined only for 32-bit numbers, though validators do not mind.
         let (m, ty) = (&cx.module, cx.module.type_of(self.result_id));
-        let column = m.def_as(ty, Op::TypeMatrix).map_or(ty, |matrix| m.arg(matrix, 0));
+        let column = m
+            .def_as(ty, Op::TypeMatrix)
+            .map_or(ty, |matrix| m.arg(matrix, OpTypeMatrix::COLUMN_TYPE));
         Hazard::Decoration.when(m.numeric(column).is_none_or(|number| number.width != 32))
     }
 

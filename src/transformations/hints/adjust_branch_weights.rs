@@ -7,15 +7,12 @@ impl Transform for AdjustBranchWeights {
 
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
-        let branch = cx
-            .locate(self.instruction_descriptor)
-            .filter(|&inst| m.op(inst) == Op::BranchConditional)?;
+        let branch = cx.locate_op(self.instruction_descriptor, Op::BranchConditional)?;
         let weights = self.branch_weights?;
+        // The sum divides each weight, so it must fit in 32 bits and not be 0.
         require!(weights.first.checked_add(weights.second)? != 0);
-        Some((
-            branch,
-            [m.arg(branch, 0), m.arg(branch, 1), m.arg(branch, 2), weights.first, weights.second],
-        ))
+        let [condition, if_true, if_false] = m.leading_args(branch);
+        Some((branch, [condition, if_true, if_false, weights.first, weights.second]))
     }
 
     fn apply(&self, cx: &mut Context, (branch, args): Self::Site) {

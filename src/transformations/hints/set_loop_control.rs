@@ -19,22 +19,23 @@ impl Transform for SetLoopControl {
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
         let merge = m.loop_merge(cx.block_around(self.block_id)?)?;
-        let (old, new) = (
-            Control::from_bits_retain(m.arg(merge, 2)),
-            Control::from_bits_retain(self.loop_control),
-        );
-        require!((PROMISES & old | COUNTS | Control::UNROLL | Control::DONT_UNROLL).contains(new));
+        let old = Control::from_bits_retain(m.arg(merge, OpLoopMerge::CONTROL));
+        let new = Control::from_bits_retain(self.loop_control);
+        let allowed = (old & PROMISES) | COUNTS | Control::UNROLL | Control::DONT_UNROLL;
+        require!(allowed.contains(new));
         require!(!new.intersects(COUNTS) || m.version() >= Version::V1_4);
+        // Peeling and partial unrolling contradict DontUnroll, as Unroll does.
         require!(!new.contains(Control::DONT_UNROLL) || !new.intersects(COUNTS | Control::UNROLL));
 
-        let mut args: Ids = smallvec![m.arg(merge, 0), m.arg(merge, 1), self.loop_control];
-        let literals = (old & COUNTED_PROMISES).iter().zip(&m.args(merge)[3..]);
-        args.extend(
-            literals.filter(|&(promise, _)| new.contains(promise)).map(|(_, &literal)| literal),
-        );
-        for (bit, count) in
-            [(Control::PEEL_COUNT, self.peel_count), (Control::PARTIAL_COUNT, self.partial_count)]
-        {
+        let [merge_block, continue_target] = m.leading_args(merge);
+        let mut args: Ids = smallvec![merge_block, continue_target, self.loop_control];
+        let old_literals = &m.args(merge)[OpLoopMerge::PARAMETERS..];
+        for (promise, &literal) in (old & COUNTED_PROMISES).iter().zip(old_literals) {
+            args.extend(new.contains(promise).then_some(literal));
+        }
+        let counts =
+            [(Control::PEEL_COUNT, self.peel_count), (Control::PARTIAL_COUNT, self.partial_count)];
+        for (bit, count) in counts {
             require!(new.contains(bit) || count == 0);
             args.extend(new.contains(bit).then_some(count));
         }

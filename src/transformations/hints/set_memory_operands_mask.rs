@@ -2,6 +2,7 @@
 
 use spirv::MemoryAccess as Mask;
 
+use crate::transformations::memory_operands::memory_masks;
 use crate::transformations::prelude::*;
 
 pub(crate) struct Site {
@@ -9,21 +10,6 @@ pub(crate) struct Site {
     args: Ids,
     /// What a lone mask said about the source of a copy, and a new second mask does not.
     lost: Mask,
-}
-
-impl Module {
-    /// The positions of an instruction's memory-operand masks.
-    pub(crate) fn memory_masks(&self, inst: Inst) -> smallvec::SmallVec<[usize; 2]> {
-        let kinds = self.operand_kinds(self.op(inst), self.args(inst)).unwrap_or_default();
-        (0..kinds.len()).filter(|&index| kinds[index] == OperandKind::MemoryAccess).collect()
-    }
-
-    /// Whether an access has memory operands other than the Nontemporal hint.
-    pub(crate) fn has_memory_semantics(&self, inst: Inst) -> bool {
-        self.memory_masks(inst)
-            .iter()
-            .any(|&at| self.arg(inst, at) & !Mask::NONTEMPORAL.bits() != 0)
-    }
 }
 
 impl Transform for SetMemoryOperandsMask {
@@ -39,23 +25,28 @@ impl Transform for SetMemoryOperandsMask {
         };
         let index = self.memory_operands_mask_index as usize;
         require!(index < slots);
-        let positions = m.memory_masks(inst);
+        let positions = memory_masks(m, inst);
         let mask_at =
             |index| Mask::from_bits_retain(positions.get(index).map_or(0, |&at| m.arg(inst, at)));
         let (old, new) = (mask_at(index), Mask::from_bits_retain(self.memory_operands_mask));
-        require!((Mask::NONTEMPORAL | (new & Mask::VOLATILE)).contains(old ^ new));
+        // Nontemporal is only a hint. Volatile restricts the compiler, so it may come but not go.
+        let may_change = Mask::NONTEMPORAL | (new & Mask::VOLATILE);
+        require!(may_change.contains(old ^ new));
 
         let (mut args, mut lost) = (Ids::from_slice(m.args(inst)), Mask::NONE);
         if let Some(&at) = positions.get(index) {
             args[at] = new.bits();
         } else {
+            // A lone mask covers both sides of a copy. Beside a second, it covers only the target.
             lost = mask_at(0) - new - Mask::NONTEMPORAL - Mask::MAKE_POINTER_AVAILABLE;
-            let is_physical = matches!(
-                m.pointer_of(m.arg(inst, 1)),
-                Some((StorageClass::PhysicalStorageBuffer, _))
-            );
-            require!(!lost.contains(Mask::MAKE_POINTER_VISIBLE) && (index == 0 || !is_physical));
-            args.extend((positions.len() < index).then_some(0));
+            // That bit is invalid on a target.
+            require!(!lost.contains(Mask::MAKE_POINTER_VISIBLE));
+            // A physical source must stay Aligned.
+            let source = m.pointer_of(m.arg(inst, OpCopyMemory::SOURCE));
+            let is_physical = matches!(source, Some((StorageClass::PhysicalStorageBuffer, _)));
+            require!(index == 0 || !is_physical);
+            let lacks_first_mask = positions.len() < index;
+            args.extend(lacks_first_mask.then_some(Mask::NONE.bits()));
             args.push(new.bits());
         }
         Some(Site { inst, args, lost })

@@ -9,13 +9,14 @@ impl Transform for SetSelectionControl {
 
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
+        // Flatten and DontFlatten contradict each other.
         require!(SelectionControl::from_bits(self.selection_control)? != SelectionControl::all());
         m.merge_inst(cx.block_around(self.block_id)?)
             .filter(|&merge| m.op(merge) == Op::SelectionMerge)
     }
 
     fn apply(&self, cx: &mut Context, merge: Self::Site) {
-        cx.module.set_arg(merge, 1, self.selection_control);
+        cx.module.set_arg(merge, OpSelectionMerge::CONTROL, self.selection_control);
     }
 
     fn describe(&self) -> String {

@@ -22,6 +22,7 @@ pub(crate) struct Clamp {
 impl Clamp {
     /// Finds the limit for indexing `ty`: the first constant with its value, even an irrelevant one.
     pub(crate) fn limit(m: &Module, index_type: Id, count: u32) -> Option<Id> {
+        // The comparison needs the type.
         m.find_numeric(Numeric::BOOL)?;
         m.declared(Op::Constant, index_type, &[count.checked_sub(1)?]).next()
     }
@@ -34,13 +35,8 @@ impl Clamp {
     pub(crate) fn insert(&self, m: &mut Module, at: Inst) {
         let boolean = m.find_numeric(Numeric::BOOL).unwrap_or_default();
         m.insert(at, Op::ULessThanEqual, boolean, self.comparison, &[self.index, self.limit]);
-        m.insert(
-            at,
-            Op::Select,
-            m.type_of(self.limit),
-            self.clamped,
-            &[self.comparison, self.index, self.limit],
-        );
+        let choice = [self.comparison, self.index, self.limit];
+        m.insert(at, Op::Select, m.type_of(self.limit), self.clamped, &choice);
     }
 }
 
@@ -49,6 +45,7 @@ pub(crate) struct Site {
     ty: Id,
     args: Ids,
     clamps: SmallVec<[Clamp; 2]>,
+    /// A clamped index is no constant, so this needs a device feature.
     picks_descriptor: bool,
     /// Why the clamps might not hold.
     escape: Option<Hazard>,
@@ -65,17 +62,18 @@ impl Transform for AccessChain {
         let (mut args, mut fresh): (Ids, Ids) =
             (smallvec![self.pointer_id], smallvec![self.fresh_id]);
         let (mut clamps, mut pairs) = (SmallVec::new(), self.fresh_ids_for_clamping.iter());
-        require!(self.index_id.len() <= 255);
+        require!(self.index_id.len() <= MAX_INDICES);
         for &index in &self.index_id {
-            let index_type = m
-                .operand_type(index, at)
-                .filter(|&ty| m.numeric(ty).is_some_and(Numeric::is_int32))?;
+            let index_type = m.operand_type(index, at)?;
+            require!(m.numeric(index_type)?.is_int32());
             if m.op_of(ty) == Op::TypeStruct {
-                ty = m.member_type(ty, m.arg(m.def_as(index, Op::Constant)?, 0))?;
+                let member = m.arg(m.def_as(index, Op::Constant)?, OpConstant::LOW_WORD);
+                ty = m.member_type(ty, member)?;
                 args.push(index);
             } else {
-                let (limit, pair) =
-                    (Clamp::limit(m, index_type, m.member_count(ty)?)?, pairs.next()?);
+                // A runtime array has no count to clamp to.
+                let limit = Clamp::limit(m, index_type, m.member_count(ty)?)?;
+                let pair = pairs.next()?;
                 clamps.push(Clamp { index, limit, comparison: pair.first, clamped: pair.second });
                 fresh.extend([pair.first, pair.second]);
                 args.push(pair.second);
@@ -83,19 +81,14 @@ impl Transform for AccessChain {
             }
         }
         require!(cx.are_fresh(&fresh));
+        // An undefined index may pass the comparison, and then be selected as another value.
         let escape = clamps.iter().find_map(|clamp: &Clamp| {
             clamp
                 .hazard(cx)
                 .or_else(|| Hazard::UndefinedValue.when(cx.may_be_undefined(clamp.index)))
         });
-        Some(Site {
-            at,
-            ty: m.find_pointer_type(class, ty)?,
-            args,
-            clamps,
-            picks_descriptor,
-            escape,
-        })
+        let ty = m.find_pointer_type(class, ty)?;
+        Some(Site { at, ty, args, clamps, picks_descriptor, escape })
     }
 
     fn hazard(&self, cx: &Context, site: &Self::Site) -> Option<Hazard> {

@@ -10,28 +10,19 @@ impl Transform for AddCopyMemory {
         let m = &cx.module;
         let at = cx.locate_gap(self.instruction_descriptor)?;
         let ty = cx.loadable(self.source_id, at).filter(|&ty| !m.is_block_struct(ty))?;
-        Some((
-            at,
-            NewVariable::scratch(
-                m,
-                self.fresh_id,
-                self.storage_class,
-                ty,
-                self.initializer_id,
-                at,
-            )?,
-        ))
+        let (id, class) = (self.fresh_id, self.storage_class);
+        let variable = NewVariable::scratch(m, id, class, ty, self.initializer_id, at)?;
+        Some((at, variable))
     }
 
     fn hazard(&self, cx: &Context, (at, variable): &Self::Site) -> Option<Hazard> {
+        // Irrelevant memory must stay defined.
+        let copies_undefined = || cx.may_run(*at) && cx.may_be_uninitialised(self.source_id, *at);
         variable
             .hazard(cx, *at)
             .or_else(|| variable.initialiser_hazard(cx))
             .or_else(|| cx.read_hazard(self.source_id, *at))
-            .or_else(|| {
-                Hazard::UndefinedValue
-                    .when(cx.may_run(*at) && cx.may_be_uninitialised(self.source_id, *at))
-            })
+            .or_else(|| Hazard::UndefinedValue.when(copies_undefined()))
     }
 
     fn apply(&self, cx: &mut Context, (at, variable): Self::Site) {

@@ -15,12 +15,11 @@ impl Transform for AddGlobalVariable {
         let initialiser = self.initializer_id;
         require!(m.is_fresh(self.fresh_id) && class as u32 == self.storage_class);
         require!(class != StorageClass::Function && m.can_allocate(class, pointee));
-        require!(
-            initialiser == 0
-                || (class == StorageClass::Private
-                    && m.has_known_value(initialiser)
-                    && m.type_of(initialiser) == pointee)
-        );
+        if initialiser != 0 {
+            // Initialising workgroup memory needs a device feature.
+            require!(class == StorageClass::Private);
+            require!(m.has_known_value(initialiser) && m.type_of(initialiser) == pointee);
+        }
         Some(NewVariable {
             id: self.fresh_id,
             class,
@@ -38,15 +37,13 @@ impl Transform for AddGlobalVariable {
         let existing = m.section(Section::Globals).filter(|&inst| m.op(inst) == Op::Variable);
         let pointers =
             existing.map(|inst| m.ty(inst)).chain([self.type_id]).filter_map(|ty| m.pointer(ty));
-        let parts =
-            pointers.filter(|&(class, _)| class == StorageClass::Workgroup).map(|(_, ty)| {
-                if m.holds(ty, Traits::UNCOUNTED_ARRAY) {
-                    WORKGROUP_PARTS
-                } else {
-                    m.part_count(ty).into()
-                }
-            });
-        Hazard::DeviceLimit.when(parts.sum::<u64>() > WORKGROUP_PARTS)
+        let shared = pointers.filter(|&(class, _)| class == StorageClass::Workgroup);
+        // An array that can be specialised may take all that there is.
+        let parts = |(_, ty)| match m.holds(ty, Traits::UNCOUNTED_ARRAY) {
+            true => WORKGROUP_PARTS,
+            false => m.part_count(ty).into(),
+        };
+        Hazard::DeviceLimit.when(shared.map(parts).sum::<u64>() > WORKGROUP_PARTS)
     }
 
     fn apply(&self, cx: &mut Context, variable: Self::Site) {

@@ -11,14 +11,8 @@ impl Transform for AddLocalVariable {
         let (class, pointee) =
             m.pointer(self.type_id).filter(|&(class, _)| class == StorageClass::Function)?;
         let start = m.first(m.entry(cx.function(self.function_id)?)?);
-        let variable = NewVariable::scratch(
-            m,
-            self.fresh_id,
-            class as u32,
-            pointee,
-            self.initializer_id,
-            start,
-        )?;
+        let (id, initialiser) = (self.fresh_id, self.initializer_id);
+        let variable = NewVariable::scratch(m, id, class as u32, pointee, initialiser, start)?;
         Some(NewVariable { pointer_type: self.type_id, ..variable })
     }
 

@@ -21,15 +21,19 @@ pub(super) fn is_valid(m: &Module, pointer: Id, scope: Id, semantics: Id) -> boo
         CrossWorkgroup => MemorySemantics::CROSS_WORKGROUP_MEMORY,
         _ => return false,
     };
-    m.numeric(pointee).is_some_and(|n| {
-        n.lanes == 1 && (n.width == 32 || (n.width == 64 && m.has(Capability::Int64Atomics)))
-    }) && word(scope) == Some(Scope::Invocation as u64)
+    let has_atomics = |number: Numeric| match (number.lanes, number.width) {
+        (1, 32) => true,
+        (1, 64) => m.has(Capability::Int64Atomics),
+        _ => false,
+    };
+    m.numeric(pointee).is_some_and(has_atomics)
+        && word(scope) == Some(Scope::Invocation as u64)
         && word(semantics) == Some(expected.bits().into())
 }
 
 /// Atomics on anything but 32-bit integers are optional features, and uniform buffers have none.
 pub(super) fn hazard(m: &Module, pointer: Id) -> Option<Hazard> {
     let (class, pointee) = m.pointer_of(pointer)?;
-    let is_read_only = class == StorageClass::Uniform && !m.is_in_storage_buffer(pointer);
+    let is_read_only = class == StorageClass::Uniform && !is_in_storage_buffer(m, pointer);
     Hazard::DeviceLimit.when(is_read_only || !m.numeric(pointee).is_some_and(Numeric::is_int32))
 }

@@ -11,9 +11,11 @@ impl Context {
         require!(
             m.is_readable_class(class) && !m.holds(ty, Traits::RUNTIME_ARRAY | Traits::NOT_DATA)
         );
+        // Storage-only numbers can be loaded as scalars and vectors, but not in aggregates.
         require!(!m.holds(ty, Traits::STORAGE_ONLY) || m.numeric(ty).is_some());
         // Only images, samplers and acceleration structures are handles that can be loaded.
         require!(!m.holds(ty, Traits::OPAQUE) || class == StorageClass::UniformConstant);
+        // A loaded logical pointer would be a variable pointer.
         require!(m.pointer(ty).is_none() || m.can_phi(ty));
         Some(ty)
     }
@@ -26,15 +28,10 @@ impl Transform for Load {
         let m = &cx.module;
         let at = cx.locate_gap(self.instruction_to_insert_before)?;
         require!(m.is_fresh(self.fresh_id));
-        require!(
-            !self.is_atomic
-                || atomics::is_valid(
-                    m,
-                    self.pointer_id,
-                    self.memory_scope_id,
-                    self.memory_semantics_id
-                )
-        );
+        if self.is_atomic {
+            let (scope, semantics) = (self.memory_scope_id, self.memory_semantics_id);
+            require!(atomics::is_valid(m, self.pointer_id, scope, semantics));
+        }
         Some((at, cx.loadable(self.pointer_id, at)?))
     }
 
@@ -44,10 +41,12 @@ impl Transform for Load {
     }
 
     fn apply(&self, cx: &mut Context, (at, ty): Self::Site) {
-        let args = [self.pointer_id, self.memory_scope_id, self.memory_semantics_id];
-        let (op, args) =
-            if self.is_atomic { (Op::AtomicLoad, &args[..]) } else { (Op::Load, &args[..1]) };
-        cx.module.insert(at, op, ty, self.fresh_id, args);
+        let Self { fresh_id, pointer_id, memory_scope_id, memory_semantics_id, .. } = *self;
+        let (op, args): (_, &[Id]) = match self.is_atomic {
+            true => (Op::AtomicLoad, &[pointer_id, memory_scope_id, memory_semantics_id]),
+            false => (Op::Load, &[pointer_id]),
+        };
+        cx.module.insert(at, op, ty, fresh_id, args);
     }
 
     fn fresh_ids(&self) -> Ids {

@@ -14,6 +14,7 @@ impl Transform for MutatePointer {
             class,
             StorageClass::Function | StorageClass::Private | StorageClass::Workgroup
         ));
+        // Later steps may overwrite with any value, as it is restored at once.
         Some((at, cx.find_zero(ty, Irrelevant)?))
     }
 

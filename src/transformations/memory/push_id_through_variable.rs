@@ -11,17 +11,9 @@ impl Transform for PushIdThroughVariable {
         let at = cx.locate_gap(self.instruction_descriptor)?;
         require!(cx.are_fresh(&self.fresh_ids()) && m.is_reachable(m.block_of(at)?));
         let ty = m.operand_type(self.value_id, at)?;
-        Some((
-            at,
-            NewVariable::scratch(
-                m,
-                self.variable_id,
-                self.variable_storage_class,
-                ty,
-                self.initializer_id,
-                at,
-            )?,
-        ))
+        let (id, class) = (self.variable_id, self.variable_storage_class);
+        let variable = NewVariable::scratch(m, id, class, ty, self.initializer_id, at)?;
+        Some((at, variable))
     }
 
     fn hazard(&self, cx: &Context, (at, variable): &Self::Site) -> Option<Hazard> {
@@ -32,13 +24,7 @@ impl Transform for PushIdThroughVariable {
         let m = &mut cx.module;
         variable.declare(m);
         m.emit(at, Op::Store, &[self.variable_id, self.value_id]);
-        m.insert(
-            at,
-            Op::Load,
-            m.type_of(self.value_id),
-            self.value_synonym_id,
-            &[self.variable_id],
-        );
+        Builder::before(m, at).with_ids(&[self.value_synonym_id]).load(self.variable_id);
         if cx.can_make_synonym_of(self.value_id) {
             cx.equate(self.value_synonym_id, self.value_id);
         }

@@ -8,9 +8,7 @@ impl Transform for ReplaceCopyObjectWithStoreLoad {
 
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
-        let (copy, _) = cx
-            .local(self.copy_object_result_id)
-            .filter(|&(inst, _)| m.op(inst) == Op::CopyObject)?;
+        let copy = cx.local_op(self.copy_object_result_id, Op::CopyObject)?;
         let (class, initialiser) = (self.variable_storage_class, self.variable_initializer_id);
         Some((
             copy,
@@ -19,7 +17,8 @@ impl Transform for ReplaceCopyObjectWithStoreLoad {
     }
 
     fn hazard(&self, cx: &Context, (copy, variable): &Self::Site) -> Option<Hazard> {
-        let (m, source) = (&cx.module, cx.module.arg(*copy, 0));
+        let (m, source) = (&cx.module, cx.module.arg(*copy, OpCopyObject::OPERAND));
+        // The step drops the result's decorations, and the synonym bypasses the source's.
         let is_decorated = m.is_decorated(self.copy_object_result_id) || m.is_decorated(source);
         variable
             .hazard(cx, *copy)
@@ -29,7 +28,7 @@ impl Transform for ReplaceCopyObjectWithStoreLoad {
 
     fn apply(&self, cx: &mut Context, (copy, variable): Self::Site) {
         let m = &mut cx.module;
-        let (result, source) = (m.id(copy), m.arg(copy, 0));
+        let (result, source) = (m.id(copy), m.arg(copy, OpCopyObject::OPERAND));
         variable.declare(m);
         m.emit(copy, Op::Store, &[variable.id, source]);
         m.replace(copy, Op::Load, &[variable.id]);

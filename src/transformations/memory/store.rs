@@ -10,6 +10,7 @@ impl Transform for Store {
         let m = &cx.module;
         let at = cx.locate_gap(self.instruction_to_insert_before)?;
         let (class, ty) = cx.usable_pointer(self.pointer_id, at)?;
+        // The store must not matter.
         require!(!cx.may_run(at) || cx.has_irrelevant_pointee(self.pointer_id));
         require!(
             m.is_writable_class(class)
@@ -17,21 +18,18 @@ impl Transform for Store {
         );
         // Stored sequences treat the members of a buffer block as read-only.
         require!(class != StorageClass::Uniform || m.has_decoration(ty, Decoration::BufferBlock));
+        // No handle or logical pointer can be stored, nor storage-only numbers in an aggregate.
         require!(m.can_phi(ty) || m.numeric(ty).is_some());
-        require!(cx.module.operand_type(self.value_id, at)? == ty);
-        require!(
-            !self.is_atomic
-                || atomics::is_valid(
-                    m,
-                    self.pointer_id,
-                    self.memory_scope_id,
-                    self.memory_semantics_id
-                )
-        );
+        require!(m.operand_type(self.value_id, at)? == ty);
+        if self.is_atomic {
+            let (scope, semantics) = (self.memory_scope_id, self.memory_semantics_id);
+            require!(atomics::is_valid(m, self.pointer_id, scope, semantics));
+        }
         Some(at)
     }
 
     fn hazard(&self, cx: &Context, &at: &Self::Site) -> Option<Hazard> {
+        // Irrelevant memory must stay defined, as livesafe code may branch on it.
         cx.write_hazard(self.pointer_id, at)
             .or_else(|| Hazard::StaticUse.when(cx.touches_built_in_block(self.pointer_id)))
             .or_else(|| atomics::hazard(&cx.module, self.pointer_id).filter(|_| self.is_atomic))

@@ -11,6 +11,7 @@ impl Transform for ToggleAccessChainInstruction {
     }
 
     fn hazard(&self, cx: &Context, &chain: &Self::Site) -> Option<Hazard> {
+        // The shader may form a chain out of range, and use it only under a test.
         let promises_more = cx.module.op(chain) == Op::AccessChain && cx.may_run(chain);
         Hazard::OutOfBounds.when(promises_more && !cx.chain_is_in_bounds(chain))
     }

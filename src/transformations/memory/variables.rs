@@ -40,11 +40,13 @@ impl NewVariable {
     }
 
     pub(crate) fn size_hazard(&self, m: &Module) -> Option<Hazard> {
-        Hazard::DeviceLimit.when(m.part_count(m.arg_of(self.pointer_type, 1)) > MAX_PARTS)
+        Hazard::DeviceLimit
+            .when(m.part_count(m.arg_of(self.pointer_type, OpTypePointer::POINTEE)) > MAX_PARTS)
     }
 
     /// The risk in declaring the variable and writing to it at `at`.
     pub(crate) fn hazard(&self, cx: &Context, at: Inst) -> Option<Hazard> {
+        // Only a write to a global variable can break a promise of purity.
         let writer = cx.module.function_of(at).filter(|_| self.function.is_none());
         self.size_hazard(&cx.module).or_else(|| cx.purity_hazard(writer?, true))
     }
@@ -55,13 +57,14 @@ impl NewVariable {
     }
 
     pub(crate) fn declare(&self, m: &mut Module) {
-        let args = [self.class as u32, self.initialiser];
-        let args = &args[..if self.initialiser == 0 { 1 } else { 2 }];
+        let mut args: Ids = smallvec![self.class as u32];
+        args.extend((self.initialiser != 0).then_some(self.initialiser));
         if let Some(entry) = self.function.and_then(|function| m.entry(function)) {
-            m.insert(m.first(entry), Op::Variable, self.pointer_type, self.id, args);
+            m.insert(m.first(entry), Op::Variable, self.pointer_type, self.id, &args);
             return;
         }
-        m.declare(Op::Variable, self.pointer_type, self.id, args);
+        m.declare(Op::Variable, self.pointer_type, self.id, &args);
+        // From then on, an interface lists every global variable that may be used.
         if m.version() >= Version::V1_4 {
             for index in 0..m.entry_points().len() {
                 m.push_args(m.entry_points()[index].inst, &[self.id]);

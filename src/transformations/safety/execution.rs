@@ -3,18 +3,17 @@
 use spirv::FunctionControl;
 
 use crate::ir::opcodes::{is_access_chain, is_shift, is_subgroup};
-use crate::ir::{Decoration, Function, Id, Inst, Module, Op};
+use crate::ir::{Decoration, Function, Id, Inst, Module, Numeric, Op};
 use crate::transformations::{Context, Hazard};
 
 impl Context {
-    /// The lanes of a constant whose uses no step will give another value.
-    fn fixed_lanes(&self, id: Id) -> Option<impl Iterator<Item = u64> + use<>> {
-        self.module
-            .constant_lanes(id)
-            .filter(|_| !self.is_irrelevant(id))
-            .map(IntoIterator::into_iter)
+    /// Whether `id` is a constant that no step will replace, and `test` accepts each of its lanes.
+    fn all_fixed_lanes(&self, id: Id, test: impl Fn(u64) -> bool) -> bool {
+        !self.is_irrelevant(id)
+            && self.module.constant_lanes(id).is_some_and(|lanes| lanes.into_iter().all(test))
     }
 
+    /// The value of a scalar constant whose uses no step will give another value.
     pub(crate) fn fixed_value(&self, id: Id) -> Option<u64> {
         self.module.constant_bits(id).filter(|_| !self.is_irrelevant(id))
     }
@@ -25,6 +24,7 @@ impl Context {
         if is_access_chain(module.op(inst)) {
             return self.chain_is_in_bounds(inst);
         }
+        // Each of these rules out some operands, which only the old paths are known to avoid.
         let promises =
             [Decoration::NoSignedWrap, Decoration::NoUnsignedWrap, Decoration::FPFastMathMode];
         !module.has_any_decoration(module.id(inst), &promises)
@@ -35,35 +35,34 @@ impl Context {
     /// are ours, but its other operands may belong to a trial `module`.
     pub(crate) fn operation_is_total(&self, module: &Module, op: Op, ty: Id, args: &[u32]) -> bool {
         use Op::*;
-        let all = |index: usize, test: &dyn Fn(u64) -> bool| {
-            args.get(index)
-                .and_then(|&id| self.fixed_lanes(id))
-                .is_some_and(|mut lanes| lanes.all(test))
-        };
         let number = module.numeric(ty);
-        let (width, mask) =
-            number.map_or((0, 0), |number| (u64::from(number.width), number.mask()));
-        match op {
-            UDiv | UMod => all(1, &|divisor| divisor != 0),
-            SDiv | SMod | SRem => all(1, &|divisor| divisor != 0 && divisor != mask),
-            FMod | FRem => {
-                all(1, &|divisor| divisor != 0 && number.is_some_and(|n| n.is_portable(divisor)))
+        let width = number.map_or(0, |number| u64::from(number.width));
+        let minus_one = number.map_or(0, Numeric::mask);
+        match (op, args) {
+            (UDiv | UMod, &[_, divisor]) => self.all_fixed_lanes(divisor, |bits| bits != 0),
+            // The least integer divided by -1 overflows.
+            (SDiv | SMod | SRem, &[_, divisor]) => {
+                self.all_fixed_lanes(divisor, |bits| bits != 0 && bits != minus_one)
             }
-            ConvertFToS | ConvertFToU | PtrEqual | PtrNotEqual => false,
-            VectorExtractDynamic | VectorInsertDynamic => {
-                let lanes = args
-                    .first()
-                    .and_then(|&vector| module.numeric_of(vector))
-                    .map_or(0, |v| v.lanes);
-                all(args.len() - 1, &|index| index < lanes.into())
+            // A denormal may be flushed to zero.
+            (FMod | FRem, &[_, divisor]) => self.all_fixed_lanes(divisor, |bits| {
+                bits != 0 && number.is_some_and(|float| float.is_portable(bits))
+            }),
+            // The float may not fit the integer.
+            (ConvertFToS | ConvertFToU, _) => false,
+            // The pointers may lead to different buffers.
+            (PtrEqual | PtrNotEqual, _) => false,
+            (VectorExtractDynamic | VectorInsertDynamic, &[vector, .., index]) => {
+                let lanes = module.numeric_of(vector).map_or(0, |vector| vector.lanes);
+                self.all_fixed_lanes(index, |lane| lane < lanes.into())
             }
-            BitFieldInsert | BitFieldSExtract | BitFieldUExtract => {
-                let offset = self.fixed_value(args[args.len() - 2]);
-                offset.is_some_and(|offset| {
-                    all(args.len() - 1, &|count| offset.saturating_add(count) <= width)
-                })
+            (BitFieldInsert | BitFieldSExtract | BitFieldUExtract, &[.., offset, count]) => {
+                let fits = |offset: u64| {
+                    self.all_fixed_lanes(count, |count| offset.saturating_add(count) <= width)
+                };
+                self.fixed_value(offset).is_some_and(fits)
             }
-            _ if is_shift(op) => all(1, &|amount| amount < width),
+            (_, &[_, amount]) if is_shift(op) => self.all_fixed_lanes(amount, |bits| bits < width),
             _ => true,
         }
     }
@@ -91,14 +90,13 @@ impl Context {
 
     /// The risk in making `function` read, or write, memory that is not its own.
     pub(crate) fn purity_hazard(&self, function: Function, writes: bool) -> Option<Hazard> {
-        let broken = if writes {
-            FunctionControl::PURE | FunctionControl::CONST
-        } else {
-            FunctionControl::CONST
-        };
-        let promises =
-            |&function: &Function| self.module.function_control(function).intersects(broken);
-        Hazard::Purity
-            .when(self.usage.purity && self.module.with_callers(function).iter().any(promises))
+        // A Pure function may read any memory, and a Const one only its own.
+        let mut broken = FunctionControl::CONST;
+        broken.set(FunctionControl::PURE, writes);
+        // A function's promise covers all that it calls.
+        let promises = |&caller: &Function| self.module.function_control(caller).intersects(broken);
+        let is_broken =
+            self.usage.purity && self.module.with_callers(function).iter().any(promises);
+        Hazard::Purity.when(is_broken)
     }
 }

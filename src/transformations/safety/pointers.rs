@@ -2,89 +2,12 @@
 
 use crate::analysis::Access;
 use crate::facts::Mark;
-use crate::ir::opcodes::is_access_chain;
-use crate::ir::{Decoration, ExecutionModel, Id, Ids, Inst, Module, Op, StorageClass, Traits};
+use crate::ir::operands::OpAccessChain;
+use crate::ir::{Decoration, ExecutionModel, Id, Inst, Op, StorageClass, Traits, Use};
+use crate::transformations::pointers::{
+    is_in_storage_buffer, is_shared, memory_has, pointer_ancestry, pointer_root,
+};
 use crate::transformations::{Context, Hazard};
-
-impl Module {
-    /// A pointer, then the one that it was copied or indexed from, and so on.
-    fn pointer_ancestry(&self, pointer: Id) -> impl Iterator<Item = Id> {
-        std::iter::successors(Some(pointer), |&id| {
-            let op = self.op_of(id);
-            (is_access_chain(op) || op == Op::CopyObject).then(|| self.arg_of(id, 0))
-        })
-    }
-
-    /// The variable, parameter or other source that a pointer derives from.
-    pub(crate) fn pointer_root(&self, pointer: Id) -> Id {
-        self.pointer_ancestry(pointer).last().unwrap_or(pointer)
-    }
-
-    /// Whether the variable behind a pointer, or any member of it, has one of these decorations.
-    pub(crate) fn memory_has(&self, pointer: Id, decorations: &[Decoration]) -> bool {
-        let root = self.pointer_root(pointer);
-        self.has_any_decoration(root, decorations)
-            || self.pointer_of(root).is_some_and(|(_, ty)| self.members_have(ty, decorations))
-    }
-
-    /// Whether a member of a type, at any depth, has one of these decorations, none of layout.
-    pub(crate) fn members_have(&self, ty: Id, decorations: &[Decoration]) -> bool {
-        let (mut types, mut done) = (Ids::from_slice(&[self.without_arrays(ty)]), 0);
-        while let Some(&ty) = types.get(done) {
-            done += 1;
-            if self.op_of(ty) != Op::TypeStruct
-                || !self.holds(ty, Traits::DECORATED | Traits::BUILT_IN)
-            {
-                continue;
-            }
-            if self.has_any_decoration(ty, decorations) {
-                return true;
-            }
-            for member in self.args_of(ty).iter().map(|&member| self.without_arrays(member)) {
-                if !types.contains(&member) {
-                    types.push(member);
-                }
-            }
-        }
-        false
-    }
-
-    /// Whether a pointer leads into a storage buffer, in either of its two spellings.
-    pub(crate) fn is_in_storage_buffer(&self, pointer: Id) -> bool {
-        match self.pointer_of(self.pointer_root(pointer)) {
-            Some((StorageClass::Uniform, ty)) => {
-                self.has_decoration(self.without_arrays(ty), Decoration::BufferBlock)
-            }
-            Some((class, _)) => class == StorageClass::StorageBuffer,
-            None => false,
-        }
-    }
-
-    /// Whether other invocations may write the memory behind a pointer.
-    pub(crate) fn is_shared(&self, pointer: Id) -> bool {
-        use StorageClass::*;
-        match self.pointer_of(pointer).map(|(class, _)| class) {
-            Some(
-                Function | Private | Input | PushConstant | UniformConstant | ShaderRecordBufferKHR,
-            ) => false,
-            Some(RayPayloadKHR | IncomingRayPayloadKHR | HitAttributeKHR) => false,
-            Some(CallableDataKHR | IncomingCallableDataKHR) => false,
-            Some(Uniform) => self.is_in_storage_buffer(pointer),
-            Some(Output) => !self.all_stages(|model| {
-                use ExecutionModel::*;
-                !matches!(model, TessellationControl | MeshNV | MeshEXT | TaskNV)
-            }),
-            _ => true,
-        }
-    }
-
-    /// Whether `first` runs before `then` on every path to `then`.
-    pub(crate) fn runs_before(&self, first: Inst, then: Inst) -> bool {
-        self.block_of(first).zip(self.block_of(then)).is_some_and(|(a, b)| {
-            if a == b { self.position(first) < self.position(then) } else { self.dominates(a, b) }
-        })
-    }
-}
 
 impl Context {
     /// The storage class and pointee of a pointer that a new instruction before `at` may use.
@@ -95,55 +18,60 @@ impl Context {
         module.pointer(module.operand_type(pointer, at)?).filter(|_| is_usable)
     }
 
+    /// What follows if an instruction at `at` mentions `id`.
     pub(crate) fn access(&self, id: Id, at: Inst) -> Access {
         let function = self.module.function_of(at);
         function.map_or(Access::Invalid, |function| self.usage.access(&self.module, id, function))
     }
 
+    /// Even in dead code, mentioning a global variable makes the entry point use it.
     pub(crate) fn static_use_hazard(&self, id: Id, at: Inst) -> Option<Hazard> {
         Hazard::StaticUse.when(self.access(id, at) != Access::Established)
     }
 
+    /// The risk in making an operand anything but a constant.
+    pub(crate) fn dynamic_index_hazard(&self, used: Use) -> Option<Hazard> {
+        let m = &self.module;
+        let is_constant = m.op_of(m.arg(used.inst, used.index)).is_constant();
+        Hazard::DeviceLimit.when(is_constant && m.indexes_descriptors(used))
+    }
+
+    /// Whether each index of an access chain was clamped, or is a constant in range.
     pub(crate) fn chain_is_in_bounds(&self, chain: Inst) -> bool {
-        let (module, args) = (&self.module, self.module.args(chain));
+        let m = &self.module;
         let step =
-            |ty, &index: &Id| module.member_type(ty, u32::try_from(self.fixed_value(index)?).ok()?);
-        self.facts.has(module.id(chain), Mark::CLAMPED)
-            || module
-                .pointer_of(args[0])
-                .is_some_and(|(_, ty)| args[1..].iter().try_fold(ty, step).is_some())
+            |ty, &index: &Id| m.member_type(ty, u32::try_from(self.fixed_value(index)?).ok()?);
+        let walks = |(_, pointee)| m.chain_indices(chain).iter().try_fold(pointee, step).is_some();
+        self.facts.has(m.id(chain), Mark::CLAMPED)
+            || m.pointer_of(m.arg(chain, OpAccessChain::BASE)).is_some_and(walks)
     }
 
     /// Whether a pointer is valid to dereference wherever it is available.
     pub(crate) fn is_in_bounds(&self, pointer: Id) -> bool {
-        let module = &self.module;
-        module.pointer_ancestry(pointer).filter_map(|id| module.def(id)).all(|def| {
-            match module.op(def) {
-                Op::AccessChain | Op::InBoundsAccessChain => self.chain_is_in_bounds(def),
-                Op::FunctionParameter => {
-                    matches!(
-                        module.pointer(module.ty(def)),
-                        Some((StorageClass::Function | StorageClass::Private, _))
-                    )
-                }
-                op => matches!(op, Op::Variable | Op::CopyObject),
-            }
+        let m = &self.module;
+        pointer_ancestry(m, pointer).filter_map(|id| m.def(id)).all(|def| match m.op(def) {
+            Op::AccessChain | Op::InBoundsAccessChain => self.chain_is_in_bounds(def),
+            // In other classes, the argument may be a variable pointer, and so null.
+            Op::FunctionParameter => matches!(
+                m.pointer(m.ty(def)),
+                Some((StorageClass::Function | StorageClass::Private, _))
+            ),
+            op => matches!(op, Op::Variable | Op::CopyObject),
         })
     }
 
     /// The risk in a new read through `pointer` before `at`.
     pub(crate) fn read_hazard(&self, pointer: Id, at: Inst) -> Option<Hazard> {
-        let module = &self.module;
-        let (class, pointee) = module.pointer_of(pointer)?;
+        let m = &self.module;
+        let (class, pointee) = m.pointer_of(pointer)?;
+        let is_handle = m.holds(pointee, Traits::OPAQUE) || m.is_descriptor_array(class, pointee);
+        let is_forbidden = || {
+            memory_has(m, pointer, &[Decoration::NonReadable])
+                || self.touches_built_in_block(pointer)
+        };
         Hazard::OpaqueHandle
-            .when(
-                module.holds(pointee, Traits::OPAQUE) || module.is_descriptor_array(class, pointee),
-            )
-            .or_else(|| {
-                Hazard::StaticUse.when(module.memory_has(pointer, &[Decoration::NonReadable]))
-            })
-            // An unwritten member of a built-in block may need a capability that is not declared.
-            .or_else(|| Hazard::StaticUse.when(self.touches_built_in_block(pointer)))
+            .when(is_handle)
+            .or_else(|| Hazard::StaticUse.when(is_forbidden()))
             .or_else(|| self.access_hazard(pointer, at, false))
     }
 
@@ -157,27 +85,31 @@ impl Context {
     /// Whether a write that never runs leaves the pipeline and the needed features as they are.
     pub(crate) fn is_freely_writable(&self, pointer: Id) -> bool {
         let module = &self.module;
+        // A built-in that is written anywhere, as FragDepth may be, changes what the pipeline does.
         let is_special =
-            module.memory_has(pointer, &[Decoration::NonWritable, Decoration::BuiltIn]);
-        let is_buffer = module.is_in_storage_buffer(pointer);
-        !is_special && (!is_buffer || module.all_stages(|model| model == ExecutionModel::GLCompute))
+            memory_has(module, pointer, &[Decoration::NonWritable, Decoration::BuiltIn]);
+        // In the graphics stages, stores to buffers are an optional feature.
+        let needs_feature = is_in_storage_buffer(module, pointer)
+            && !module.all_stages(|model| model == ExecutionModel::GLCompute);
+        !is_special && !needs_feature
     }
 
+    /// An unused member of such a block may need a capability that is not declared.
     pub(crate) fn touches_built_in_block(&self, pointer: Id) -> bool {
-        self.module
-            .pointer_of(pointer)
-            .is_some_and(|(_, pointee)| self.module.holds(pointee, Traits::BUILT_IN))
+        let m = &self.module;
+        m.pointer_of(pointer).is_some_and(|(_, pointee)| m.holds(pointee, Traits::BUILT_IN))
     }
 
+    /// The risks that reads and writes share.
     fn access_hazard(&self, pointer: Id, at: Inst, writes: bool) -> Option<Hazard> {
-        let module = &self.module;
-        let is_own = module.home_of(module.pointer_root(pointer)).is_some();
+        let m = &self.module;
+        let is_local = m.home_of(pointer_root(m, pointer)).is_some();
+        // The value that the new access takes or gives would lack the decoration.
+        let is_non_uniform = || m.has_decoration(pointer, Decoration::NonUniform);
         self.static_use_hazard(pointer, at)
-            .or_else(|| self.purity_hazard(module.function_of(at).filter(|_| !is_own)?, writes))
-            .or_else(|| {
-                Hazard::Decoration.when(module.has_decoration(pointer, Decoration::NonUniform))
-            })
-            .or_else(|| Hazard::DataRace.when(self.may_run(at) && module.is_shared(pointer)))
+            .or_else(|| self.purity_hazard(m.function_of(at).filter(|_| !is_local)?, writes))
+            .or_else(|| Hazard::Decoration.when(is_non_uniform()))
+            .or_else(|| Hazard::DataRace.when(self.may_run(at) && is_shared(m, pointer)))
             .or_else(|| Hazard::OutOfBounds.when(self.may_run(at) && !self.is_in_bounds(pointer)))
     }
 }

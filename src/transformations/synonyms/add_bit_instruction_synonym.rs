@@ -3,6 +3,8 @@
 
 use crate::transformations::prelude::*;
 
+const WIDTH: usize = 32;
+
 impl Transform for AddBitInstructionSynonym {
     /// The instruction, and the constants for the offsets of its bits.
     type Site = (Inst, Vec<Id>);
@@ -13,12 +15,13 @@ impl Transform for AddBitInstructionSynonym {
         require!(matches!(m.op(inst), Op::BitwiseOr | Op::BitwiseXor | Op::BitwiseAnd | Op::Not));
         // Vulkan has bit-field instructions for 32 bits only.
         require!(m.numeric(m.ty(inst))?.is_int32() && m.has(Capability::Shader));
+        // An extraction has the type of its operand, so signedness may not be mixed.
         require!(m.args(inst).iter().all(|&id| m.type_of(id) == m.ty(inst)));
-        require!(
-            self.fresh_ids.len() == (m.args(inst).len() + 2) * 32 - 1
-                && cx.are_fresh(&self.fresh_ids)
-        );
-        Some((inst, (0..32).map(|bit| cx.find_number(Numeric::UINT, bit)).collect::<Option<_>>()?))
+        // Each bit takes an extraction for each operand, the operation and, but for the first, an insertion.
+        let id_count = (m.args(inst).len() + 2) * WIDTH - 1;
+        require!(self.fresh_ids.len() == id_count && cx.are_fresh(&self.fresh_ids));
+        let offsets = (0..WIDTH as u64).map(|bit| cx.find_number(Numeric::UINT, bit));
+        Some((inst, offsets.collect::<Option<_>>()?))
     }
 
     fn hazard(&self, cx: &Context, &(inst, _): &Self::Site) -> Option<Hazard> {
@@ -30,8 +33,9 @@ impl Transform for AddBitInstructionSynonym {
 
     fn apply(&self, cx: &mut Context, (inst, offsets): Self::Site) {
         let m = &mut cx.module;
-        let (op, ty, operands, one) =
-            (m.op(inst), m.ty(inst), Ids::from_slice(m.args(inst)), offsets[1]);
+        let (op, ty, operands) = (m.op(inst), m.ty(inst), Ids::from_slice(m.args(inst)));
+        // The offset 1 doubles as the count of bits.
+        let one = offsets[1];
         let mut code = Builder::before(&mut *m, inst).with_ids(&self.fresh_ids);
         let mut bits = Vec::new();
         for &offset in &offsets {

@@ -29,10 +29,14 @@ impl Transform for AddSynonym {
         let m = &cx.module;
         let (at, id) = (cx.locate_gap(self.insert_before)?, self.result_id);
         let ty = m.operand_type(id, at)?;
-        require!(m.is_fresh(self.synonym_fresh_id) && cx.may_run(at) && cx.can_make_synonym_of(id));
+        require!(m.is_fresh(self.synonym_fresh_id) && cx.can_make_synonym_of(id));
+        // Values in a dead block are irrelevant, so none can be a synonym.
+        require!(cx.may_run(at));
+        // Two uses of OpUndef may differ. Stored sequences skip a null constant too.
         require!(!matches!(m.op_of(id), Op::Undef | Op::ConstantNull));
         let kind = SynonymType::try_from(self.synonym_type).ok()?;
         if kind == SynonymType::CopyObject {
+            // A copy of a global variable is a use of it.
             require!(cx.access(id, at) != Access::Invalid);
             return Some((at, Op::CopyObject, smallvec![id]));
         }
@@ -52,12 +56,9 @@ impl Transform for AddSynonym {
             // Adding zero turns -0 into +0, which even a plain store shows.
             Op::FAdd => Hazard::InexactFloat.when(!cx.is_portable_float(id)),
             Op::FSub | Op::FMul => Hazard::InexactFloat.when(cx.float_bits_matter(id)),
-            _ => {
-                let data = m.pointer_of(id).map_or(m.type_of(id), |(_, pointee)| pointee);
-                Hazard::OpaqueHandle
-                    .when(m.holds(data, Traits::OPAQUE))
-                    .or_else(|| cx.static_use_hazard(id, at))
-            }
+            _ => Hazard::OpaqueHandle
+                .when(m.holds(data_type(m, id), Traits::OPAQUE))
+                .or_else(|| cx.static_use_hazard(id, at)),
         }
     }
 

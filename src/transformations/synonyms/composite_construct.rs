@@ -6,7 +6,7 @@ use crate::transformations::prelude::*;
 impl Context {
     /// The risk in equating a value with a member of `ty`, which may keep fewer of its bits.
     pub(super) fn narrowing_hazard(&self, ty: Id, at: Inst) -> Option<Hazard> {
-        let is_relaxed = self.module.members_have(ty, &[Decoration::RelaxedPrecision]);
+        let is_relaxed = members_have(&self.module, ty, &[Decoration::RelaxedPrecision]);
         Hazard::Decoration.when(is_relaxed && self.may_run(at))
     }
 }
@@ -18,10 +18,8 @@ impl Transform for CompositeConstruct {
         let m = &cx.module;
         let (at, ty) = (cx.locate_gap(self.instruction_to_insert_before)?, self.composite_type_id);
         require!(m.is_fresh(self.fresh_id) && m.is_value_type(ty) && m.member_count(ty).is_some());
-        require!(
-            self.component.len() <= MAX_OPERANDS
-                && operands_fit(m, Op::CompositeConstruct, ty, &self.component)
-        );
+        require!(self.component.len() <= MAX_OPERANDS);
+        require!(operands_fit(m, Op::CompositeConstruct, ty, &self.component));
         require!(self.component.iter().all(|&id| m.is_available_before(id, at)));
         Some(at)
     }
@@ -37,6 +35,7 @@ impl Transform for CompositeConstruct {
         let is_vector = cx.module.op_of(ty) == Op::TypeVector;
         let mut position = 0;
         for &component in &self.component {
+            // Inside a vector, a vector fills a position for each of its lanes.
             let lanes =
                 cx.module.numeric_of(component).filter(|_| is_vector).map_or(1, |part| part.lanes);
             if cx.can_make_synonym_of(component) {

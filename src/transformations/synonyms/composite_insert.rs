@@ -14,11 +14,9 @@ impl Transform for CompositeInsert {
         let m = &cx.module;
         let at = cx.locate_gap(self.instruction_to_insert_before)?;
         let ty = member_type(m, self.composite_id, &self.index, at)?;
-        require!(
-            m.is_fresh(self.fresh_id)
-                && m.operand_type(self.object_id, at)? == ty
-                && !m.is_pointer(ty)
-        );
+        require!(m.is_fresh(self.fresh_id) && m.operand_type(self.object_id, at)? == ty);
+        // Stored sequences insert no pointer.
+        require!(!m.is_pointer(ty));
         Some(at)
     }
 

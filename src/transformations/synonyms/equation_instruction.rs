@@ -27,14 +27,13 @@ impl Transform for EquationInstruction {
         let (at, op) =
             (cx.locate_gap(self.instruction_to_insert_before)?, Op::from_u32(self.opcode)?);
         require!(m.is_fresh(self.fresh_id));
-        require!(self.in_operand_id.len() == if matches!(op, Op::IAdd | Op::ISub) { 2 } else { 1 });
-        let first = m.type_of(self.in_operand_id[0]);
+        let arity = if matches!(op, Op::IAdd | Op::ISub) { 2 } else { 1 };
+        require!(self.in_operand_id.len() == arity);
+        let first = m.type_of(*self.in_operand_id.first()?);
         for &id in &self.in_operand_id {
-            require!(
-                m.equal_up_to_sign(m.operand_type(id, at)?, first)
-                    && m.op_of(id) != Op::Undef
-                    && !cx.is_irrelevant(id)
-            );
+            require!(m.equal_up_to_sign(m.operand_type(id, at)?, first));
+            // An operand cancels only if all its uses see one value.
+            require!(m.op_of(id) != Op::Undef && !cx.is_irrelevant(id));
         }
         let ty = m.find_numeric(result_type(m, op, m.numeric(first)?)?)?;
         require!(m.is_arithmetic_type(first) && m.is_arithmetic_type(ty));
@@ -44,10 +43,12 @@ impl Transform for EquationInstruction {
     fn hazard(&self, cx: &Context, &(at, op, _): &Self::Site) -> Option<Hazard> {
         require!(cx.may_run(at));
         let (m, operands) = (&cx.module, &self.in_operand_id);
+        let &first = operands.first()?;
         // The result would join a class of integers, having been through a float.
         let returns_from_float = op == Op::Bitcast
-            && m.numeric_of(operands[0]).is_some_and(Numeric::is_float)
-            && cx.facts.synonyms.equals_an_integer(m, operands[0]);
+            && m.numeric_of(first).is_some_and(Numeric::is_float)
+            && cx.facts.synonyms.equals_an_integer(m, first);
+        // A RelaxedPrecision operand need not cancel, and a NonUniform one would gain a plain synonym.
         Hazard::InexactFloat
             .when(returns_from_float)
             .or_else(|| Hazard::Decoration.when(operands.iter().any(|&id| m.is_decorated(id))))

@@ -7,11 +7,13 @@ impl Transform for ExpandVectorReduction {
 
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
-        let (inst, _) = cx
-            .local(self.instruction_result_id)
-            .filter(|&(inst, _)| matches!(m.op(inst), Op::Any | Op::All))?;
-        let lanes = m.numeric_of(m.arg(inst, 0))?.lanes;
-        require!(self.fresh_ids.len() == 2 * lanes as usize - 1 && cx.are_fresh(&self.fresh_ids));
+        let (inst, _) = cx.local(self.instruction_result_id)?;
+        require!(matches!(m.op(inst), Op::Any | Op::All));
+        let [vector] = m.leading_args(inst);
+        let lanes = m.numeric_of(vector)?.lanes;
+        // An extraction for each lane, and an operation between each two.
+        let id_count = 2 * lanes as usize - 1;
+        require!(self.fresh_ids.len() == id_count && cx.are_fresh(&self.fresh_ids));
         Some((inst, lanes))
     }
 
@@ -21,8 +23,8 @@ impl Transform for ExpandVectorReduction {
 
     fn apply(&self, cx: &mut Context, (inst, lanes): Self::Site) {
         let m = &mut cx.module;
-        let (op, vector) =
-            (if m.op(inst) == Op::Any { Op::LogicalOr } else { Op::LogicalAnd }, m.arg(inst, 0));
+        let op = if m.op(inst) == Op::Any { Op::LogicalOr } else { Op::LogicalAnd };
+        let [vector] = m.leading_args(inst);
         let mut code = Builder::before(&mut *m, inst).with_ids(&self.fresh_ids);
         let parts: Ids = (0..lanes).map(|lane| code.extract(vector, lane)).collect();
         let result = code.reduce(op, &parts);

@@ -10,21 +10,17 @@ impl Context {
         let operand = m.arg(inst, index);
         match m.op(inst) {
             Op::FunctionCall => !m.is_pointer(m.type_of(operand)),
-            Op::ImageTexelPointer => index != 2,
-            Op::AtomicCompareExchange if m.has(Capability::Shader) => !(1..=3).contains(&index),
-            op if is_core_atomic(op) && m.has(Capability::Shader) => !(1..=2).contains(&index),
+            Op::ImageTexelPointer => index != OpImageTexelPointer::SAMPLE,
+            Op::AtomicCompareExchange if m.has(Capability::Shader) => {
+                !(OpAtomic::SCOPE..=OpAtomic::UNEQUAL_SEMANTICS).contains(&index)
+            }
+            op if is_core_atomic(op) && m.has(Capability::Shader) => {
+                !(OpAtomic::SCOPE..=OpAtomic::SEMANTICS).contains(&index)
+            }
             _ => m
                 .indexed_type(used)
                 .is_none_or(|ty| m.op_of(ty) != Op::TypeStruct && !self.is_irrelevant(operand)),
         }
-    }
-
-    /// The risk in making an operand anything but a constant.
-    pub(crate) fn dynamic_index_hazard(&self, used: Use) -> Option<Hazard> {
-        let m = &self.module;
-        Hazard::DeviceLimit.when(
-            m.op_of(m.arg(used.inst, used.index)).is_constant() && m.indexes_descriptors(used),
-        )
     }
 }
 
@@ -36,12 +32,11 @@ impl Transform for ReplaceIdWithSynonym {
         let (used, new) = (cx.locate_use(self.id_use_descriptor)?, self.synonymous_id);
         let old = m.arg(used.inst, used.index);
         let (old_type, new_type) = (m.value_type(old)?, m.value_type(new)?);
-        require!(
-            old_type == new_type
-                || (m.ignores_sign(used) && m.equal_up_to_sign(old_type, new_type))
-        );
+        let differs_harmlessly = || m.ignores_sign(used) && m.equal_up_to_sign(old_type, new_type);
+        require!(old_type == new_type || differs_harmlessly());
         require!(cx.are_synonyms(old, new) && m.is_available_at_use(new, used));
         require!(cx.is_replaceable(used) && m.accepts(used, new, true));
+        // The synonym of a pointer may be a global variable that this function cannot use.
         require!(cx.access(new, used.inst) != Access::Invalid);
         Some(used)
     }

@@ -20,6 +20,7 @@ impl Transform for ReplaceIrrelevantId {
 
     fn hazard(&self, cx: &Context, &used: &Self::Site) -> Option<Hazard> {
         let (m, new) = (&cx.module, self.replacement_id);
+        // Any defined value will do, but live code may branch on it or index with it.
         let is_read =
             m.reading_block(used).is_some_and(|block| !cx.is_dead(block)) && cx.may_run(used.inst);
         Hazard::OpaqueHandle

@@ -3,8 +3,6 @@
 use crate::analysis::operands_fit;
 use crate::transformations::prelude::*;
 
-const UNDEFINED_LANE: u32 = u32::MAX;
-
 impl Transform for VectorShuffle {
     type Site = (Inst, Id, Ids);
 
@@ -31,9 +29,10 @@ impl Transform for VectorShuffle {
         for (position, &lane) in
             (0..).zip(&self.component).filter(|(_, lane)| **lane != UNDEFINED_LANE)
         {
-            let (source, lane) = lane
-                .checked_sub(first_lanes)
-                .map_or((self.vector1, lane), |lane| (self.vector2, lane));
+            let (source, lane) = match lane.checked_sub(first_lanes) {
+                Some(lane) => (self.vector2, lane),
+                None => (self.vector1, lane),
+            };
             if cx.can_make_synonym_of(source) {
                 cx.equate_parts((self.fresh_id, &[position]), (source, &[lane]));
             }

@@ -14,11 +14,11 @@ impl Transform for WrapVectorSynonym {
             Op::IAdd | Op::ISub | Op::IMul | Op::FAdd | Op::FSub | Op::FMul
         ));
         require!(m.is_fresh(self.fresh_id) && cx.can_make_synonym_of(self.instruction_id));
-        let ty =
-            m.find_type(Op::TypeVector, &[m.ty(inst), m.numeric_of(self.vector_operand1)?.lanes])?;
-        for (&scalar, vector) in
-            m.args(inst).iter().zip([self.vector_operand1, self.vector_operand2])
-        {
+        let lanes = m.numeric_of(self.vector_operand1)?.lanes;
+        let ty = m.find_type(Op::TypeVector, &[m.ty(inst), lanes])?;
+        let vectors = [self.vector_operand1, self.vector_operand2];
+        for (&scalar, vector) in m.args(inst).iter().zip(vectors) {
+            // A bitcast makes synonyms of integers and floats, so the type must be checked too.
             require!(m.equal_up_to_sign(m.operand_type(vector, inst)?, ty));
             require!(cx.facts.synonyms.are_equal((vector, &[self.scalar_position]), (scalar, &[])));
         }
@@ -33,13 +33,8 @@ impl Transform for WrapVectorSynonym {
     }
 
     fn apply(&self, cx: &mut Context, (inst, ty): Self::Site) {
-        cx.module.insert(
-            inst,
-            cx.module.op(inst),
-            ty,
-            self.fresh_id,
-            &[self.vector_operand1, self.vector_operand2],
-        );
+        let vectors = [self.vector_operand1, self.vector_operand2];
+        cx.module.insert(inst, cx.module.op(inst), ty, self.fresh_id, &vectors);
         cx.equate_parts((self.fresh_id, &[self.scalar_position]), (self.instruction_id, &[]));
     }
 
