@@ -1,4 +1,5 @@
-//! Shrinks a folder of real failures with the program, and reports what that costs and gives.
+//! Shrinks the sequences of a folder of real failures with the program, or reduces their variants,
+//! and reports what that costs and gives.
 //!
 //! `CASES/index.jsonl` has a line for each: its `name`, its `input` (relative to the parent of
 //! `CASES`), and the `compiler` and `pattern` that `TEST` takes before the module.
@@ -21,27 +22,44 @@ struct Case {
     pattern: String,
 }
 
-/// Test calls, steps, added instructions, own CPU milliseconds and total CPU milliseconds.
-type Figures = [f64; 5];
+const COLUMNS: [&str; 6] = ["calls", "steps", "insts", "own ms", "test ms", "total ms"];
+/// Instructions are those added after shrinking, and all that are left after reducing. Times are CPU
+/// times; what the program and the test leave of the total is that of `spirv-val`.
+type Figures = [f64; COLUMNS.len()];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Shrink,
+    Reduce,
+}
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
-    let [cases, test, flags @ ..] = &args[..] else {
-        println!("usage: cargo bench --bench shrink -- CASES TEST [FLAGS FOR SPIRV-FUZZ]");
-        return Ok(());
+    let (mode, cases, test, flags) = match &args[..] {
+        [mode, cases, test, flags @ ..] if mode == "shrink" => (Mode::Shrink, cases, test, flags),
+        [mode, cases, test, flags @ ..] if mode == "reduce" => (Mode::Reduce, cases, test, flags),
+        _ => {
+            println!("usage: cargo bench --bench shrink -- shrink|reduce CASES TEST [FLAGS]");
+            return Ok(());
+        }
     };
     let cases = Path::new(cases);
     let index = std::fs::read_to_string(cases.join("index.jsonl")).context("no index.jsonl")?;
-    println!("{:44}    calls    steps    added   own ms total ms", "case");
+    println!("{:44}{}", "case", COLUMNS.map(|name| format!("{name:>9}")).concat());
     let mut sum = Figures::default();
     for line in index.lines() {
         let case: Case = serde_json::from_str(line)?;
-        let figures = measure(cases, &case, test, flags).with_context(|| case.name.clone())?;
+        let figures =
+            measure(mode, cases, &case, test, flags).with_context(|| case.name.clone())?;
         print_row(&case.name, figures);
         sum = std::array::from_fn(|column| sum[column] + figures[column]);
     }
     print_row("all", sum);
-    println!("Every result is valid and still fails. Own CPU: {:.1}%.", 100.0 * sum[3] / sum[4]);
+    print_row("mean", sum.map(|total| total / index.lines().count() as f64));
+    let [.., own, test, total] = sum.map(|milliseconds| 100.0 * milliseconds / sum[5]);
+    let validator = total - own - test;
+    println!("Every result is valid and still fails.");
+    println!("CPU: our own {own:.1}%, spirv-val {validator:.1}%, the test {test:.1}%.");
     Ok(())
 }
 
@@ -49,30 +67,46 @@ fn print_row(name: &str, figures: Figures) {
     println!("{name:44}{}", figures.map(|figure| format!("{figure:9.0}")).concat());
 }
 
-fn measure(cases: &Path, case: &Case, test: &str, flags: &[String]) -> Result<Figures> {
-    let folder = tempfile::tempdir()?;
+fn measure(mode: Mode, cases: &Path, case: &Case, test: &str, flags: &[String]) -> Result<Figures> {
+    let (folder, candidates) = (tempfile::tempdir()?, tempfile::tempdir()?);
     let (input, output) = (cases.join("..").join(&case.input), folder.path().join("out.spv"));
+    let sequence = cases.join(format!("{}.transformations", case.name));
+    let program = || Command::new(env!("CARGO_BIN_EXE_spirv-fuzz"));
+    let mut command = program();
+    if mode == Mode::Shrink {
+        command.arg(&input).arg("--shrink").arg(&sequence);
+    } else {
+        let variant = folder.path().join("variant.spv");
+        run_timed(program().arg(&input).arg("--replay").arg(&sequence).arg("-o").arg(&variant))?;
+        command.arg("reduce").arg(&variant);
+    }
     let test_args = [&case.compiler, &case.pattern];
-    let mut command = Command::new(env!("CARGO_BIN_EXE_spirv-fuzz"));
-    command.arg(&input).arg("-o").arg(&output).args(flags);
-    command.arg("--shrink").arg(cases.join(format!("{}.transformations", case.name)));
-    command.arg("--shrinker-temp-file-prefix").arg(folder.path().join("temp_"));
-    command.arg("--").arg(test).args(test_args);
-    let (summary, [own, total]) = run_timed(&mut command)?;
+    command.arg("-o").arg(&output).args(flags);
+    command.arg("--keep-temps").arg("--temp-file-prefix").arg(candidates.path().join("temp_"));
+    let [own, total] = run_timed(command.arg("--").arg(test).args(test_args))?;
+
+    // Running the test again on what it was given tells its time from the validator's.
+    let still_fails = |module: &Path| Command::new(test).args(test_args).arg(module).output();
+    let (before, mut calls) = (children_milliseconds(), 0.0);
+    for candidate in std::fs::read_dir(&candidates)? {
+        still_fails(&candidate?.path())?;
+        calls += 1.0;
+    }
+    let test_time = children_milliseconds() - before;
 
     ensure!(Command::new("spirv-val").arg(&output).status()?.success(), "the result is invalid");
-    let still_fails = Command::new(test).args(test_args).arg(&output).status()?.success();
-    ensure!(still_fails, "the result no longer fails");
-    let (before_calls, _) = summary.rsplit_once(" test call").context("there is no summary")?;
-    let calls = before_calls.rsplit(' ').next().unwrap_or_default().parse()?;
-    let sequence = std::fs::read(output.with_extension("transformations"))?;
-    let steps = TransformationSequence::decode(&sequence[..])?.transformation.len();
-    let added = instruction_count(&output)? - instruction_count(&input)?;
-    Ok([calls, steps as f64, added, own, total])
+    ensure!(still_fails(&output)?.status.success(), "the result no longer fails");
+    let (mut steps, mut instructions) = (0, instruction_count(&output)?);
+    if mode == Mode::Shrink {
+        let sequence = std::fs::read(output.with_extension("transformations"))?;
+        steps = TransformationSequence::decode(&sequence[..])?.transformation.len();
+        instructions -= instruction_count(&input)?;
+    }
+    Ok([calls, steps as f64, instructions, own, test_time, total])
 }
 
-/// Standard error, and the CPU milliseconds without and with the command's children.
-fn run_timed(command: &mut Command) -> Result<(String, [f64; 2])> {
+/// The CPU milliseconds without and with the command's children.
+fn run_timed(command: &mut Command) -> Result<[f64; 2]> {
     let before = children_milliseconds();
     let mut child = command.stderr(Stdio::piped()).spawn()?;
     let mut said = String::new();
@@ -82,7 +116,7 @@ fn run_timed(command: &mut Command) -> Result<(String, [f64; 2])> {
     waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?;
     let own = own_milliseconds(pid);
     ensure!(child.wait()?.success(), "{said}");
-    Ok((said, [own?, children_milliseconds() - before]))
+    Ok([own?, children_milliseconds() - before])
 }
 
 fn own_milliseconds(pid: Pid) -> Result<f64> {

@@ -12,7 +12,8 @@
 //! ```
 //!
 //! [`shrink`] cuts a sequence down to the steps that a failure needs, [`explain`] says what they do,
-//! and [`corpus`] has shaders to start from. `examples/fuzz_a_compiler.rs` puts them together.
+//! [`reduce`] cuts down the module itself, and [`corpus`] has shaders to start from.
+//! `examples/fuzz_a_compiler.rs` puts them together.
 //! None of this needs the default feature, `cli`, which builds the program.
 
 #![warn(missing_docs)]
@@ -45,6 +46,7 @@ mod vulkan;
 pub use corpus::{CorpusShader, corpus};
 pub use engines::explain::{ExplainedStep, Explanation, explain};
 pub use engines::fuzz::{FuzzOptions, Fuzzer, Length, Strategy};
+pub use engines::reduce::{ReduceOptions, Reduced, reduce};
 pub use engines::replay::{Replay, ReplayOptions, replay};
 pub use engines::shrink::{ShrinkOptions, Shrunk, shrink};
 pub use shader::{Shader, Variant};

@@ -8,10 +8,12 @@ mod input;
 mod manual;
 mod modes;
 mod output;
+mod reduce;
 mod replay;
 mod report;
 mod running;
 mod shrink;
+mod user_test;
 mod validation;
 mod values;
 
@@ -44,6 +46,8 @@ enum Command {
     Campaign(Box<campaign::CampaignArgs>),
     /// Merges the folders of campaigns into one report
     Report(report::ReportArgs),
+    /// Cuts a module down to the few instructions that a test needs
+    Reduce(reduce::ReduceArgs),
     /// Lists the steps of a sequence in plain words
     Explain(explain::ExplainArgs),
 
@@ -73,6 +77,7 @@ impl Cli {
             Command::Report(args) => args.run(),
             Command::Completions(args) => args.run().map(|()| ExitCode::SUCCESS),
             Command::Man(args) => args.run().map(|()| ExitCode::SUCCESS),
+            Command::Reduce(args) => args.run().map(|()| ExitCode::SUCCESS),
             Command::Explain(args) => args.run().map(|()| ExitCode::SUCCESS),
 
             Command::Run(args) => args.run(),

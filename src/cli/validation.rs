@@ -12,7 +12,7 @@ pub(super) struct ValidatorArgs {
     /// The spirv-val to use [default: the one on PATH]
     #[arg(long, value_name = "PATH")]
     validator: Option<PathBuf>,
-    /// The environment for spirv-val, such as vulkan1.1 [default: the module's version; `run`, `compare` and `campaign` take its Vulkan]
+    /// The environment for spirv-val, such as vulkan1.1 [default: the module's version; `run`, `compare` and `campaign` take its Vulkan, and so does `reduce` if the input passes]
     #[arg(long, value_name = "ENV")]
     target_env: Option<String>,
     /// How long spirv-val may take for one module [default: 2m]

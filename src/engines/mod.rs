@@ -3,5 +3,7 @@
 pub(crate) mod explain;
 pub(crate) mod force_red;
 pub(crate) mod fuzz;
+pub(crate) mod reduce;
 pub(crate) mod replay;
 pub(crate) mod shrink;
+pub(crate) mod verdicts;

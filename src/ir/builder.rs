@@ -329,7 +329,7 @@ fn after_variables(module: &Module, function: Function) -> At {
 }
 
 /// A literal string, which ends in at least one zero byte.
-fn string_words(text: &str) -> Vec<u32> {
+pub(super) fn string_words(text: &str) -> Vec<u32> {
     let mut bytes = text.as_bytes().to_vec();
     bytes.resize((bytes.len() + 1).next_multiple_of(4), 0);
     bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()

@@ -158,6 +158,10 @@ impl Module {
         self.define(inst);
     }
 
+    pub(crate) fn set_type(&mut self, inst: Inst, ty: Id) {
+        self.insts[inst.index()].ty = ty;
+    }
+
     /// Points the uses of `old` that `filter` accepts at `new`.
     pub(crate) fn replace_uses(&mut self, old: Id, new: Id, filter: impl Fn(&Self, Use) -> bool) {
         let uses: smallvec::SmallVec<[Use; 8]> =

@@ -126,6 +126,20 @@ impl Module {
         tail
     }
 
+    /// Appends `second`, which has no phis or notes left, to `first`, its only predecessor.
+    pub(crate) fn join_blocks(&mut self, first: Block, second: Block) {
+        let (kept, lost, merge) = (self.label(first), self.label(second), self.loop_merge(first));
+        self.remove(self.terminator(first));
+        self.move_tail(self.first(second), first);
+        match merge {
+            Some(merge) if self.merge_label(merge) == lost => self.remove(merge),
+            Some(merge) => self.move_to(merge, self.terminator(first)),
+            None => {}
+        }
+        self.replace_uses(lost, kept, |_, _| true);
+        self.remove_block(second);
+    }
+
     /// Makes the phis of `block` name `new` wherever they named the parent `old`.
     pub(crate) fn rename_parent(&mut self, block: Block, old: Id, new: Id) {
         self.replace_uses(old, new, |module, used| {

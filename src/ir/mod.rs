@@ -18,6 +18,7 @@ mod excerpt;
 mod flow;
 mod grammar;
 mod lookup;
+mod names;
 pub(crate) mod opcodes;
 pub(crate) mod operands;
 mod order;
@@ -45,6 +46,7 @@ pub(crate) use types::{Numeric, Scalar, Traits};
 pub(crate) use uses::Use;
 
 use arena::Arena;
+use builder::string_words;
 use order::{Ends, Order};
 
 /// A SPIR-V result id; 0 stands for none.

@@ -2,6 +2,8 @@
 //!
 //! What uses a removed id is left for the caller to mend.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::{Block, Function, Handle, Id, Ids, Inst, Module, Op, Owner, Section};
 
 impl Module {
@@ -52,14 +54,23 @@ impl Module {
         }
     }
 
-    /// The same module with its ids numbered from 1, in the order of their definitions. `None` if
-    /// it has an instruction that we cannot decode, or an id that nothing defines.
+    /// The ids in the order in which an assembler meets them.
+    pub(super) fn ids_by_first_mention(&self) -> Vec<Id> {
+        let (mut ids, mut seen) = (Vec::new(), FxHashSet::default());
+        self.for_each_inst(|inst| {
+            let results = [self.ty(inst), self.id(inst)].into_iter().filter(|&id| id != 0);
+            let mentioned = results.chain(self.id_args(inst).map(|(_, id)| id));
+            ids.extend(mentioned.filter(|&id| seen.insert(id)));
+        });
+        ids
+    }
+
+    /// The same module with its ids numbered from 1, as an assembler numbers names. `None` if it
+    /// has an instruction that we cannot decode.
     pub(crate) fn renumbered(&self) -> Option<Self> {
-        let insts = self.all_insts();
-        let results = insts.iter().map(|&inst| self.id(inst)).filter(|&id| id != 0);
-        let numbers: rustc_hash::FxHashMap<Id, Id> = results.zip(1..).collect();
+        let numbers: FxHashMap<Id, Id> = self.ids_by_first_mention().into_iter().zip(1..).collect();
         let mut copy = self.clone();
-        for inst in insts {
+        for inst in self.all_insts() {
             if self.is_unknown(inst) {
                 return None;
             }

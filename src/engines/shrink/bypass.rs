@@ -14,7 +14,8 @@ use serde::Deserialize as _;
 use serde_json::Value;
 
 use super::candidate::{Candidate, Fate, State, Step};
-use super::judge::{Halt, Judge};
+use super::judge::Judge;
+use crate::engines::verdicts::Halt;
 use crate::ir::{Id, Module};
 use crate::proto::Transformation;
 use crate::proto::transformation::Transformation as Kind;

@@ -4,7 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::candidate::{Candidate, Fate, State, Step};
 use super::function_body::{self, Cut};
-use super::judge::{Halt, Judge};
+use super::judge::Judge;
+use crate::engines::verdicts::Halt;
 use crate::ir::opcodes::is_terminator;
 use crate::ir::{Id, Op, Section};
 use crate::proto::transformation::Transformation as Kind;

@@ -1,37 +1,13 @@
-//! The one place that runs the test. It remembers every verdict, and the best candidate.
-
-use std::hash::{DefaultHasher, Hasher as _};
-use std::sync::OnceLock;
+//! Holds the best sequence, and decides whether a candidate takes its place.
 
 use anyhow::Result;
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidate::{Candidate, Role, Step};
-use super::{Hooks, NotInteresting, ShrinkOptions};
+use super::{Hooks, ShrinkOptions};
 use crate::analysis::verify;
-use crate::parallel::for_each_in_parallel;
+use crate::engines::verdicts::{Halt, Verdicts};
 use crate::proto::TransformationSequence;
 use crate::shader::{Shader, Variant};
-
-/// Why the search ends early.
-pub(super) enum Halt {
-    StepLimit,
-    Failed(anyhow::Error),
-}
-
-impl From<anyhow::Error> for Halt {
-    fn from(error: anyhow::Error) -> Self {
-        Self::Failed(error)
-    }
-}
-
-type Digest = u64;
-
-fn digest(module: &[u8]) -> Digest {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(module);
-    hasher.finish()
-}
 
 #[derive(Clone)]
 struct Accepted {
@@ -48,12 +24,8 @@ impl Accepted {
 
 pub(super) struct Judge<'a, 'h> {
     pub shader: &'a Shader,
-    options: &'a ShrinkOptions,
     hooks: Hooks<'h>,
-    verdicts: FxHashMap<Digest, bool>,
-    /// The modules that the search has asked about. Unlike `verdicts`, this does not depend on
-    /// how far ahead tests have run, so the step limit counts these.
-    attempts: FxHashSet<Digest>,
+    verdicts: Verdicts<'h>,
     validates_each: bool,
     start: Accepted,
     best: Accepted,
@@ -63,17 +35,15 @@ impl<'a, 'h> Judge<'a, 'h> {
     pub(super) fn start(
         shader: &'a Shader,
         start: Candidate,
-        options: &'a ShrinkOptions,
+        options: &ShrinkOptions,
         hooks: Hooks<'h>,
     ) -> Result<Self> {
         let start = Accepted { module: start.module.to_bytes(), steps: start.steps };
-        anyhow::ensure!((hooks.is_interesting)(&start.module)?, NotInteresting);
+        let mut verdicts = Verdicts::new(hooks.is_interesting, options.jobs, options.step_limit);
+        verdicts.start("the starting variant", &start.module)?;
         (hooks.on_best)(&start.variant())?;
-        let key = digest(&start.module);
-        let (verdicts, attempts) =
-            (FxHashMap::from_iter([(key, true)]), FxHashSet::from_iter([key]));
         let best = start.clone();
-        Ok(Self { shader, options, hooks, verdicts, attempts, validates_each: false, start, best })
+        Ok(Self { shader, hooks, verdicts, validates_each: false, start, best })
     }
 
     pub(super) fn best(&self) -> &[Step] {
@@ -88,24 +58,15 @@ impl<'a, 'h> Judge<'a, 'h> {
         self.best.steps.iter_mut().filter(|step| step.origin == origin).for_each(|s| s.role = role);
     }
 
-    /// Makes `candidate` the best if it is interesting.
-    ///
-    /// Spare jobs test the first of `upcoming`, the candidates likely to be offered next. That
-    /// only fills the cache, so the search takes the same path with any number of jobs.
+    /// Makes `candidate` the best if it is interesting. `upcoming` would be offered otherwise.
     pub(super) fn offer(
         &mut self,
         candidate: Candidate,
         upcoming: impl Iterator<Item = Candidate>,
     ) -> Result<bool, Halt> {
         let module = candidate.module.to_bytes();
-        let key = digest(&module);
-        // The starting variant is among the attempts, free of charge.
-        let is_spent = |limit| self.attempts.len() > limit && !self.attempts.contains(&key);
-        if self.options.step_limit.is_some_and(is_spent) {
-            return Err(Halt::StepLimit);
-        }
-        self.attempts.insert(key);
-        if !self.verdict(&candidate, (key, &module), upcoming)?
+        self.verdicts.attempt(&module)?;
+        if !self.verdict(&candidate, &module, upcoming)?
             || (self.validates_each && !(self.hooks.is_valid)(&module)?)
         {
             return Ok(false);
@@ -118,40 +79,18 @@ impl<'a, 'h> Judge<'a, 'h> {
     /// Asks outside the search and its limit.
     pub(super) fn is_interesting(&mut self, candidate: &Candidate) -> Result<bool> {
         let module = candidate.module.to_bytes();
-        self.verdict(candidate, (digest(&module), &module), std::iter::empty())
+        self.verdict(candidate, &module, std::iter::empty())
     }
 
     fn verdict(
         &mut self,
         candidate: &Candidate,
-        (key, module): (Digest, &[u8]),
+        module: &[u8],
         upcoming: impl Iterator<Item = Candidate>,
     ) -> Result<bool> {
-        if let Some(&verdict) = self.verdicts.get(&key) {
-            return Ok(verdict);
-        }
-        if verify(&candidate.module).is_err() {
-            self.verdicts.insert(key, false);
-            return Ok(false);
-        }
-        let mut batch = vec![(key, module.to_vec(), OnceLock::new())];
-        let mut upcoming = upcoming.fuse();
-        while batch.len() < self.options.jobs.get()
-            && let Some(next) = upcoming.next()
-        {
-            let module = next.module.to_bytes();
-            let key = digest(&module);
-            let is_new = !self.verdicts.contains_key(&key) && batch.iter().all(|job| job.0 != key);
-            if is_new && verify(&next.module).is_ok() {
-                batch.push((key, module, OnceLock::new()));
-            }
-        }
-        let test = self.hooks.is_interesting;
-        for_each_in_parallel(batch.iter(), self.options.jobs, |(_, module, verdict)| {
-            test(module).map(|answer| _ = verdict.set(answer))
-        })?;
-        self.verdicts.extend(batch.iter().map(|job| (job.0, job.2.get() == Some(&true))));
-        Ok(self.verdicts[&key])
+        let is_sound = |candidate: &Candidate| verify(&candidate.module).is_ok();
+        let upcoming = upcoming.filter(is_sound).map(|next| next.module.to_bytes());
+        Ok(is_sound(candidate) && self.verdicts.ask(module, upcoming)?)
     }
 
     /// If the caller's validator refuses the result, goes back to the start and from now on shows

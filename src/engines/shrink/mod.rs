@@ -13,16 +13,16 @@ mod search;
 #[cfg(test)]
 mod tests;
 
-use std::fmt;
 use std::num::NonZeroUsize;
 
 use anyhow::Result;
 
 use crate::engines::replay::ReplayOptions;
+use crate::engines::verdicts::{Halt, Predicate};
 use crate::proto::Transformation;
 use crate::shader::{Shader, Variant};
 use candidate::Candidate;
-use judge::{Halt, Judge};
+use judge::Judge;
 
 /// How [`shrink`] spends its tests.
 #[derive(Clone, Debug)]
@@ -53,21 +53,6 @@ pub struct Shrunk {
     /// Whether no single step can go. False if the step limit came first.
     pub is_minimal: bool,
 }
-
-/// The error of [`shrink`] when the test does not hold for the variant that it starts from.
-#[derive(Debug)]
-pub(crate) struct NotInteresting;
-
-impl fmt::Display for NotInteresting {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("the starting variant is not interesting")
-    }
-}
-
-impl std::error::Error for NotInteresting {}
-
-/// Answers a question about a binary module.
-pub(crate) type Predicate<'a> = &'a (dyn Fn(&[u8]) -> Result<bool> + Sync);
 
 /// What the shrinker asks of its caller. An error from any of them ends the run.
 pub(crate) struct Hooks<'a> {
@@ -141,9 +126,5 @@ fn reduce(judge: &mut Judge) -> Result<bool> {
             }
         }
     };
-    match phases() {
-        Ok(()) => Ok(true),
-        Err(Halt::StepLimit) => Ok(false),
-        Err(Halt::Failed(error)) => Err(error),
-    }
+    Halt::is_complete(phases())
 }

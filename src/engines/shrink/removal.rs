@@ -1,7 +1,8 @@
 //! Removing steps from a sequence that is already short.
 
 use super::candidate::{Candidate, Role, Step};
-use super::judge::{Halt, Judge};
+use super::judge::Judge;
+use crate::engines::verdicts::Halt;
 use crate::shader::Shader;
 
 /// The steps that depend on the one at `index` go with it.

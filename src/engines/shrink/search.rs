@@ -9,7 +9,8 @@ use std::ops::Range;
 
 use super::candidate::{Candidate, Role, Step};
 use super::dependencies::Subsets;
-use super::judge::{Halt, Judge};
+use super::judge::Judge;
+use crate::engines::verdicts::Halt;
 
 pub(super) fn find_essential_steps(judge: &mut Judge) -> Result<(), Halt> {
     let mut subsets = Subsets::new(judge.shader, judge.best());

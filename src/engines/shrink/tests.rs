@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::engines::fuzz::{FuzzOptions, Fuzzer, Length};
 use crate::engines::replay::replay;
+use crate::engines::verdicts::NotInteresting;
 use crate::ir::{Module, Op};
 use crate::transformations::Outcome;
 

@@ -63,22 +63,12 @@ fn only_value(m: &Module, phi: Inst) -> Id {
 }
 
 fn join(m: &mut Module, first: Block, second: Block) {
-    let (kept, lost, merge) = (m.label(first), m.label(second), m.loop_merge(first));
-    let substitute = |m: &mut Module, old, new| {
+    for phi in m.phis(second).collect::<Vec<_>>() {
+        let (old, new) = (m.id(phi), only_value(m, phi));
         m.replace_uses(old, new, |_, _| true);
         m.retarget_notes(old, new);
-    };
-    m.remove(m.terminator(first));
-    for phi in m.phis(second).collect::<Vec<_>>() {
-        substitute(m, m.id(phi), only_value(m, phi));
         m.remove(phi);
     }
-    m.move_tail(m.first(second), first);
-    match merge {
-        Some(merge) if m.merge_label(merge) == lost => m.remove(merge),
-        Some(merge) => m.move_to(merge, m.terminator(first)),
-        None => {}
-    }
-    substitute(m, lost, kept);
-    m.remove_block(second);
+    m.retarget_notes(m.label(second), m.label(first));
+    m.join_blocks(first, second);
 }

@@ -1,0 +1,105 @@
+//! `reduce`: cutting a module down, with a user's command as the test.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+
+use super::console::{self, counted};
+use super::input::Input;
+use super::output::Output;
+use super::user_test::TestArgs;
+use super::validation::ValidatorArgs;
+use crate::ReduceOptions;
+use crate::engines::reduce::{Hooks, reduce_with_hooks};
+use crate::engines::verdicts::Predicate;
+use crate::ir::Module;
+use crate::system::interrupt;
+use crate::system::validator::{Validator, vulkan_env};
+
+#[derive(clap::Args)]
+pub(super) struct ReduceArgs {
+    /// The module, binary or hexadecimal; `-` is standard input
+    input: PathBuf,
+    /// The test: it gets a module as its last argument, and exits 0 if that is interesting
+    test: Vec<OsString>,
+    /// Where the result goes, as assembly text if the name ends in .spvasm; `-` is standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// How many tests to run at once
+    #[arg(short, long, value_name = "J", default_value = "1")]
+    jobs: NonZeroUsize,
+    #[command(flatten)]
+    testing: TestArgs,
+    #[command(flatten)]
+    validator: ValidatorArgs,
+}
+
+impl ReduceArgs {
+    pub(super) fn run(&self) -> Result<()> {
+        let command =
+            self.test.split_first().context("reduce needs a test: add `-- COMMAND [ARGS]`")?;
+        let input = Input::load(&self.input, self.validator.validator())?;
+        let output = Output::new(&self.output, &input, false);
+        let validator = strictest_validator(&input)?;
+        let is_valid = validator
+            .map(|validator| move |module: &[u8]| Ok(validator.objection(module)?.is_none()));
+
+        let test = self.testing.test(command);
+        let hooks = Hooks {
+            is_interesting: &|module| test.is_interesting(module),
+            is_valid: is_valid.as_ref().map(|is_valid| is_valid as Predicate),
+            on_best: &mut |best| {
+                test.show_best(counted(best.all_insts().len(), "instruction"));
+                match output.is_file() {
+                    true => interrupt::uninterrupted(|| save(&output, best)),
+                    false => Ok(()),
+                }
+            },
+        };
+        let options = ReduceOptions { jobs: self.jobs, step_limit: self.testing.step_limit() };
+        let reduced = reduce_with_hooks(&input.shader, &options, hooks)
+            .map_err(|error| test.explain(error))?;
+        let module = Module::from_bytes(&reduced.module)?;
+        if !output.is_file() {
+            save(&output, &module)?;
+        }
+
+        if let Some(limit) = options.step_limit.filter(|_| !reduced.is_complete) {
+            console::warning(format_args!(
+                "the step limit {limit} was reached; reduce the output to carry on"
+            ));
+        }
+        if is_empty(&module) {
+            console::warning("the test holds for a shader that does nothing; is it too lax?");
+        }
+        let start = counted(input.shader.module().all_insts().len(), "instruction");
+        let (end, calls) = (module.all_insts().len(), test.finish());
+        console::note(format_args!("reduced {start} to {end} in {calls}"));
+        Ok(())
+    }
+}
+
+/// Holds candidates to Vulkan's rules if the input keeps them, unless the user has chosen others.
+fn strictest_validator(input: &Input) -> Result<Option<Validator>> {
+    let Some(validator) = input.validator.clone().filter(|it| it.target_env.is_none()) else {
+        return Ok(input.validator.clone());
+    };
+    let module = input.shader.to_bytes();
+    let target_env = Some(vulkan_env(&module).to_owned());
+    let for_vulkan = Validator { target_env, ..validator.clone() };
+    Ok(Some(if for_vulkan.objection(&module)?.is_none() { for_vulkan } else { validator }))
+}
+
+fn save(output: &Output, module: &Module) -> Result<()> {
+    let is_text = output.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("spvasm"));
+    let bytes = if is_text { module.assembly().into_bytes() } else { module.to_bytes() };
+    output.save_file(output.path, &bytes)
+}
+
+/// Whether it declares only an entry point's two types, and that returns at once.
+fn is_empty(module: &Module) -> bool {
+    module.section(crate::ir::Section::Globals).count() == 2
+        && matches!(module.functions(), &[main] if module.body(main).count() == 1)
+}

@@ -1,0 +1,117 @@
+//! Reducing a module to the few instructions that a test needs.
+//!
+//! A pass lists [edits](edit) of one sort, and the [search](search) finds those that the test
+//! allows, many in each call. An edit may be crude: [`mend`] makes the module valid again, and
+//! [`sweep`] removes what has lost its purpose.
+
+mod calls;
+mod candidate;
+mod declarations;
+mod draft;
+mod edit;
+mod flow;
+mod judge;
+mod mend;
+mod passes;
+mod reshape;
+mod search;
+mod sweep;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::num::NonZeroUsize;
+
+use anyhow::{Result, ensure};
+
+use crate::engines::verdicts::{Halt, Predicate, Verdicts};
+use crate::shader::Shader;
+use draft::Base;
+use judge::{Judge, OnBest};
+
+/// How [`reduce`] spends its tests.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ReduceOptions {
+    /// How many tests may run at once; 1 by default. The result does not depend on it.
+    pub jobs: NonZeroUsize,
+    /// Stop after trying this many smaller modules; no limit by default.
+    pub step_limit: Option<usize>,
+}
+
+impl Default for ReduceOptions {
+    fn default() -> Self {
+        Self { jobs: NonZeroUsize::MIN, step_limit: None }
+    }
+}
+
+/// What [`reduce`] arrived at.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Reduced {
+    /// The smallest interesting module found, as a little-endian binary.
+    pub module: Vec<u8>,
+    /// False if the step limit came first.
+    pub is_complete: bool,
+}
+
+/// Finds a small module that is interesting as `shader` is. It need not compute the same.
+///
+/// `is_interesting` gets binary modules, none of them twice. Each has passed the built-in verifier
+/// and then `is_valid`, which should be a full validator such as `spirv-val`. Without one, the
+/// edits that only it could judge are left out: those of capabilities, interfaces and layouts.
+///
+/// ```
+/// use spirv_fuzz::{ReduceOptions, Shader, reduce};
+///
+/// // The first word of an OpIMul, which stands for a compiler's bug here.
+/// let multiplies = |module: &[u8]| Ok(module.chunks(4).any(|word| word == [132, 0, 5, 0]));
+/// let shader = Shader::load(&std::fs::read("fuzz_corpus/collatz_steps.spv")?)?;
+/// let reduced = reduce(&shader, &ReduceOptions::default(), None, multiplies)?;
+/// assert!(multiplies(&reduced.module)? && reduced.module.len() < 300);
+/// # anyhow::Ok(())
+/// ```
+///
+/// # Errors
+/// Fails if `shader` is not valid or not interesting, or if either function fails.
+#[allow(clippy::type_complexity, reason = "an alias would be one more public name")]
+pub fn reduce(
+    shader: &Shader,
+    options: &ReduceOptions,
+    is_valid: Option<&(dyn Fn(&[u8]) -> Result<bool> + Sync)>,
+    is_interesting: impl Fn(&[u8]) -> Result<bool> + Sync,
+) -> Result<Reduced> {
+    let hooks = Hooks { is_interesting: &is_interesting, is_valid, on_best: &mut |_| Ok(()) };
+    reduce_with_hooks(shader, options, hooks)
+}
+
+/// What the reducer asks of its caller. An error from any of them ends the run.
+pub(crate) struct Hooks<'a> {
+    pub is_interesting: Predicate<'a>,
+    /// A stricter judge than our verifier, which sees each candidate before the test does. Without
+    /// one, the edits that only it could judge are left out.
+    pub is_valid: Option<Predicate<'a>>,
+    /// Gets the input once it has proved interesting, and then each smaller module.
+    pub on_best: OnBest<'a>,
+}
+
+/// [`reduce`], for a caller that wants each better module as it is found.
+pub(crate) fn reduce_with_hooks(
+    shader: &Shader,
+    options: &ReduceOptions,
+    Hooks { is_interesting, is_valid, on_best }: Hooks,
+) -> Result<Reduced> {
+    let input = shader.to_bytes();
+    let test = |module: &[u8]| {
+        let is_valid = is_valid.map_or(Ok(true), |is_valid| is_valid(module))?;
+        ensure!(is_valid || module != input, "the input is not valid");
+        Ok(is_valid && is_interesting(module)?)
+    };
+    let mut verdicts = Verdicts::new(&test, options.jobs, options.step_limit);
+    verdicts.start("the input", &input)?;
+    on_best(shader.module())?;
+    let base = Base::new(shader.module().clone(), is_valid.is_some());
+    let mut judge = Judge::new(base, verdicts, on_best);
+    let is_complete = Halt::is_complete(passes::run_all(&mut judge))?;
+    Ok(Reduced { module: judge.base.module.to_bytes(), is_complete })
+}
