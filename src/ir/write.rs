@@ -1,6 +1,6 @@
 //! Encoding a module.
 
-use super::{Handle, Inst, Module, Section};
+use super::{Handle, Id, Inst, Module, Op, Section};
 
 impl Module {
     /// The little-endian binary. An unedited module gives the words that it was read from.
@@ -33,6 +33,7 @@ impl Module {
                 let line_before = |inst: &Inst| self.insts[inst.index()].line;
                 if let Some(line) = line_before(&inst) {
                     lines.extend(std::iter::successors(Some(line), line_before));
+                    lines.retain(|&line| self.line_can_precede(line, inst));
                     lines.drain(..).rev().for_each(&mut visit);
                 }
                 visit(inst);
@@ -47,5 +48,26 @@ impl Module {
                 .for_each(|block| visit_list(self.blocks[block.index()].insts.first));
             visit_list(self.functions[function.index()].footer.first);
         }
+    }
+
+    /// Older validators let a DebugLine take values that are not constants. Edits take no notice of
+    /// lines, so one that they have parted from such a value is left out.
+    fn line_can_precede(&self, line: Inst, inst: Inst) -> bool {
+        let is_available = |id: Id| {
+            let Some(def) = self.def(id) else { return self.is_reserved(id) };
+            match (self.block_of(def), self.block_of(inst)) {
+                (None, _) if self.op(def) != Op::FunctionParameter => true,
+                _ if self.function_of(def) != self.function_of(inst) => false,
+                (Some(home), Some(block)) if home == block => {
+                    self.position(def) < self.position(inst)
+                }
+                (Some(home), Some(block)) => {
+                    self.block_position(home) < self.block_position(block)
+                        && (self.dominates(home, block) || !self.is_reachable(block))
+                }
+                (home, _) => home.is_none(),
+            }
+        };
+        self.op(line) != Op::ExtInst || self.id_args(line).all(|(_, id)| is_available(id))
     }
 }

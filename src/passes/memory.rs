@@ -93,6 +93,7 @@ pub(super) fn access_chain(run: &mut Run, at: Inst) -> Option<()> {
     let (at, pointer_id, mut ty) = run.readable(at, |m, class, ty| {
         m.member_count(ty).is_some() && !m.is_descriptor_array(class, ty)
     })?;
+    let (class, _) = run.cx.module.pointer_of(pointer_id)?;
     let (mut index_id, mut fresh_ids_for_clamping) = (Vec::new(), Vec::new());
     while let Some(count) = run.cx.module.member_count(ty).filter(|_| run.random.chance(85)) {
         let member = run.random.below(count as usize) as u32;
@@ -102,7 +103,9 @@ pub(super) fn access_chain(run: &mut Run, at: Inst) -> Option<()> {
             let is_index = |cx: &Context, id, ty| {
                 cx.module.numeric(ty).is_some_and(Numeric::is_int32) && !cx.is_irrelevant(id)
             };
-            index = run.random.coin().then(|| run.value(at, is_index)).flatten().unwrap_or(index);
+            if class != StorageClass::PushConstant && run.random.coin() {
+                index = run.value(at, is_index).unwrap_or(index);
+            }
             run.numeric_type(Numeric::BOOL)?;
             run.number(run.cx.module.numeric_of(index)?, (count - 1).into())?;
             fresh_ids_for_clamping.push(run.fresh_pair());
@@ -110,7 +113,7 @@ pub(super) fn access_chain(run: &mut Run, at: Inst) -> Option<()> {
         index_id.push(index);
         ty = run.cx.module.member_type(ty, member)?;
     }
-    run.pointer_type(run.cx.module.pointer_of(pointer_id)?.0, ty)?;
+    run.pointer_type(class, ty)?;
     let instruction_to_insert_before = describe(&run.cx.module, at);
     run.define(|fresh_id| AccessChain {
         fresh_id,

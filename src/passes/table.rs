@@ -6,12 +6,11 @@ use super::{
     synonyms,
 };
 use crate::ir::Op;
-use crate::ir::opcodes::is_access_chain;
+use crate::ir::opcodes::{is_access_chain, is_arithmetic};
 use crate::transformations::expressions::{
     add_image_sample_unused_components, invert_comparison_operator,
     replace_linear_algebra_instruction, swap_commutable_operands,
 };
-use crate::transformations::hints::add_no_contraction_decoration;
 
 macro_rules! passes {
     ($($name:literal: $chance:expr, $visit:expr $(, then [$($next:literal),*])?;)*) => {
@@ -132,7 +131,7 @@ pub(crate) const FINAL: &[Pass] = passes! {
     "adjust-loop-controls": 20..=90, Ops(|op| matches!(op, Op::LoopMerge), hints::loop_control);
     "adjust-memory-operands-masks": 20..=90, Ops(|op| matches!(op, Op::Load | Op::Store | Op::CopyMemory | Op::CopyMemorySized), hints::memory_operands);
     "adjust-selection-controls": 20..=90, Ops(|op| matches!(op, Op::SelectionMerge), hints::selection_control);
-    "add-no-contraction-decorations": 5..=70, Ops(add_no_contraction_decoration::accepts, hints::no_contraction);
+    "add-no-contraction-decorations": 5..=70, Ops(is_arithmetic, hints::no_contraction);
     "interchange-signedness-of-integer-operands": 10..=90, Gaps(synonyms::interchange_signedness);
     "interchange-zero-like-constants": 10..=90, Gaps(synonyms::interchange_zero);
     "permute-function-variables": 30..=90, Ops(|op| matches!(op, Op::Variable), memory::swap_variables);

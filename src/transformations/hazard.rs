@@ -11,7 +11,7 @@ pub enum Hazard {
     UndefinedValue,
     /// The step relies on an irrelevant id, whose uses later steps may rewrite one by one.
     IrrelevantOperand,
-    /// A decoration is lost, bypassed or moved to another value.
+    /// A decoration is lost, bypassed, or put on a value that it is not for.
     Decoration,
     /// An operation that is undefined for some operands runs where it did not before.
     Speculation,
@@ -41,6 +41,8 @@ pub enum Hazard {
     ChangedOperand,
     /// OpConstantNull stands where the specification asks for OpConstant, which validators let pass.
     NullOperand,
+    /// An index may differ between invocations where Vulkan needs it to be the same in all.
+    NonUniformIndex,
 }
 
 impl fmt::Display for Hazard {
@@ -48,7 +50,7 @@ impl fmt::Display for Hazard {
         f.write_str(match self {
             Self::UndefinedValue => "it uses a value that may be undefined",
             Self::IrrelevantOperand => "it relies on an id that later steps may replace",
-            Self::Decoration => "a decoration does not stay with its value",
+            Self::Decoration => "a decoration is lost or misplaced",
             Self::Speculation => "it runs a partial operation on a new path",
             Self::Convergence => "it changes which invocations run together",
             Self::OutOfBounds => "an index may be out of range",
@@ -63,6 +65,7 @@ impl fmt::Display for Hazard {
             Self::OpaqueHandle => "it moves or copies an opaque handle",
             Self::ChangedOperand => "an operand may get another value",
             Self::NullOperand => "a null constant stands where an OpConstant is required",
+            Self::NonUniformIndex => "an index into push constants may differ between invocations",
         })
     }
 }

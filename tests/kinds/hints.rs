@@ -158,7 +158,9 @@ fn no_contraction() {
     let decorate = |id| step!(add_no_contraction_decoration { result_id: id });
     let case = module("%x = OpFMul %float %float_1 %float_2; %y = OpCopyObject %float %x");
     case.changes(decorate("%x"), "+ OpDecorate %x NoContraction");
-    case.and("%z = OpLogicalNot %bool %true").applies(decorate("%z"));
+    case.and("%z = OpLogicalNot %bool %true").flags(decorate("%z"), Decoration);
+    case.and("%z = OpIsNan %bool %x").flags(decorate("%z"), Decoration);
+    case.and("%z = OpIAdd %int %int_1 %int_2").applies(decorate("%z"));
     case.refuses(decorate("%y"));
     case.refuses(decorate("%missing"));
     case.after(decorate("%x")).refuses(decorate("%x"));

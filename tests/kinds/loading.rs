@@ -108,3 +108,27 @@ fn scopes_and_debug_lines_stay_valid_under_edits() {
     case.refuses(copy("%a", "%c", at("%then", "OpExtInst")));
     case.refuses(copy("%a", "%line1", end_of_then()));
 }
+
+#[test]
+fn a_debug_line_is_dropped_when_it_loses_a_value() {
+    const DEBUG_LINE: u32 = 103;
+    let case = module(DEBUG_INFO).and(&format!(
+        "%a = OpIAdd %uint %uint_1 %uint_2; {}; %b = OpIAdd %uint %uint_3 %uint_4",
+        debug_line(1)
+    ));
+    let mut module = words(&case.binary());
+    let has_line = |module: &[u32]| module.iter().position(|&word| word == DEBUG_LINE);
+    let add = 5 << 16 | spirv::Op::IAdd as u32;
+    let a = module[module.iter().position(|&word| word == add).unwrap() + 2];
+    // The newest validators refuse this, so it cannot be assembled and checked as other cases are.
+    let line_start = has_line(&module).unwrap() + 2;
+    module[line_start] = a;
+    let shader = Shader::load(&bytes(&module)).unwrap();
+    assert_eq!(shader.to_bytes(), bytes(&module));
+
+    let place = fields!(base_instruction_result_id: a, target_instruction_opcode: add & 0xffff);
+    let step = serde_json::from_value(step!(move_instruction_down { instruction: place })).unwrap();
+    let result = replay(&shader, &[step], &ReplayOptions::default()).unwrap();
+    assert_eq!(result.outcomes, [Outcome::Applied]);
+    assert_eq!(has_line(&words(&result.variant.module)), None);
+}

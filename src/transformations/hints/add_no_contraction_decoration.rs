@@ -4,25 +4,28 @@ use spirv::ExecutionMode;
 
 use crate::transformations::prelude::*;
 
-pub(crate) fn accepts(op: Op) -> bool {
-    is_arithmetic(op) || is_logical(op)
-}
-
 impl Transform for AddNoContractionDecoration {
-    type Site = ();
+    type Site = Op;
 
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let m = &cx.module;
         let (inst, _) = cx.local(self.result_id)?;
-        require!(accepts(m.op(inst)) && m.has(Capability::Shader));
+        let op = m.op(inst);
+        // Stored sequences decorate logical operations too.
+        require!((is_arithmetic(op) || is_logical(op)) && m.has(Capability::Shader));
         require!(!m.has_decoration(self.result_id, Decoration::NoContraction));
         // Fast-math modes say the same in their own way, and may not be mixed with it.
         require!(!m.has_decoration(self.result_id, Decoration::FPFastMathMode));
         require!(!m.has_mode(ExecutionMode::FPFastMathDefault));
-        Some(())
+        Some(op)
     }
 
-    fn apply(&self, cx: &mut Context, (): Self::Site) {
+    fn hazard(&self, _: &Context, &op: &Self::Site) -> Option<Hazard> {
+        // The decoration is defined only for arithmetic, though validators do not mind.
+        Hazard::Decoration.when(!is_arithmetic(op))
+    }
+
+    fn apply(&self, cx: &mut Context, _: Self::Site) {
         cx.module.decorate(self.result_id, Decoration::NoContraction);
     }
 

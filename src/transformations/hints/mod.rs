@@ -1,6 +1,6 @@
 //! Steps that change hints, or narrow what a compiler may do.
 
-pub(crate) mod add_no_contraction_decoration;
+mod add_no_contraction_decoration;
 pub(crate) mod add_relaxed_decoration;
 mod adjust_branch_weights;
 pub(crate) mod set_function_control;

@@ -92,6 +92,11 @@ impl Transform for AccessChain {
     }
 
     fn hazard(&self, cx: &Context, site: &Self::Site) -> Option<Hazard> {
+        // Vulkan allows only dynamically uniform indices there, and we know that of constants alone.
+        let varies_in_push_constants = || {
+            matches!(cx.module.pointer(site.ty), Some((StorageClass::PushConstant, _)))
+                && site.clamps.iter().any(|clamp| cx.fixed_value(clamp.index).is_none())
+        };
         cx.static_use_hazard(self.pointer_id, site.at)
             .or(Hazard::DeviceLimit.when(site.picks_descriptor))
             .or_else(|| Hazard::StaticUse.when(cx.touches_built_in_block(self.pointer_id)))
@@ -99,7 +104,10 @@ impl Transform for AccessChain {
                 Hazard::Decoration
                     .when(cx.module.has_decoration(self.pointer_id, Decoration::NonUniform))
             })
-            .or(site.escape.filter(|_| cx.may_run(site.at)))
+            .or_else(|| {
+                require!(cx.may_run(site.at));
+                site.escape.or_else(|| Hazard::NonUniformIndex.when(varies_in_push_constants()))
+            })
     }
 
     fn apply(&self, cx: &mut Context, site: Self::Site) {

@@ -1,34 +1,35 @@
 //! Whether a value may be undefined, so that two uses of it need not agree.
 
-use smallvec::SmallVec;
-
+use super::origins::{Values, add_contents, add_operands, holds_throughout};
 use crate::facts::Mark;
-use crate::ir::opcodes::{is_shift, is_total_extended};
-use crate::ir::operands::{OpCopyMemory, OpLoad, OpStore, UNDEFINED_LANE};
-use crate::ir::{Id, Inst, Module, Op, StorageClass};
+use crate::ir::opcodes::{is_atomic, is_shift, is_simple, is_total_extended, within};
+use crate::ir::operands::{OpLoad, UNDEFINED_LANE};
+use crate::ir::{ExecutionModel, Id, Inst, Module, Op, StorageClass};
 use crate::transformations::pointers::pointer_root;
 use crate::transformations::{Context, Hazard};
 
-/// How many values a search visits before it gives up.
-const FUEL: usize = 24;
-
-type Values = SmallVec<[Id; FUEL]>;
-
-/// A shader may run these out of range, as long as it makes no use of the result.
-fn is_undefined_out_of_range(op: Op) -> bool {
+/// A shader may run these on any operands, as long as it makes no use of an undefined result.
+fn may_give_undefined_value(op: Op) -> bool {
     use Op::*;
     is_shift(op)
         || matches!(op, BitFieldInsert | BitFieldSExtract | BitFieldUExtract)
         || matches!(op, VectorExtractDynamic | VectorInsertDynamic)
+        || matches!(op, SMod | SRem | FMod | FRem)
 }
 
-/// Whether `first` runs before `then` on every path to `then`.
-fn runs_before(m: &Module, first: Inst, then: Inst) -> bool {
-    match (m.block_of(first), m.block_of(then)) {
-        (Some(a), Some(b)) if a == b => m.position(first) < m.position(then),
-        (Some(a), Some(b)) => m.dominates(a, b),
-        _ => false,
-    }
+/// The operations on images and subgroups that always have a result. A fetch may be out of range,
+/// a derivative or a shuffle may lack a neighbour, and a ballot may have no bit to find.
+fn always_answers(op: Op) -> bool {
+    use Op::*;
+    matches!(op, ImageSampleExplicitLod | ImageSampleDrefExplicitLod)
+        || matches!(op, ImageGather | ImageDrefGather)
+        || within(op, GroupNonUniformElect, GroupNonUniformAllEqual)
+        || matches!(op, GroupNonUniformBroadcastFirst | GroupNonUniformBallot)
+        || within(op, GroupNonUniformIAdd, GroupNonUniformLogicalXor)
+}
+
+pub(super) fn is_literal(m: &Module, id: Id) -> bool {
+    matches!(m.op_of(id), Op::Constant | Op::ConstantTrue | Op::ConstantFalse)
 }
 
 impl Context {
@@ -60,49 +61,36 @@ impl Context {
             .or(Hazard::UndefinedValue.when(reads_undef))
     }
 
-    /// Follows operands backwards; `values` doubles as the set of those already seen.
-    fn all_defined(&self, mut values: Values) -> bool {
+    fn all_defined(&self, values: Values) -> bool {
         let m = &self.module;
-        let is_literal =
-            |id| matches!(m.op_of(id), Op::Constant | Op::ConstantTrue | Op::ConstantFalse);
-        let mut done = 0;
-        while let Some(&id) = values.get(done) {
-            done += 1;
-            let mut inputs = Values::new();
-            if values.len() > FUEL
-                || !m.def(id).is_some_and(|def| self.is_defined(def, &mut inputs))
-            {
-                return false;
-            }
-            for input in inputs {
-                if !is_literal(input) && !values.contains(&input) {
-                    values.push(input);
-                }
-            }
-        }
-        true
+        let follow = |inst, inputs: &mut Values| self.is_defined(inst, inputs);
+        holds_throughout(m, values, |id| is_literal(m, id), follow)
     }
 
     /// Whether a result is defined, provided that the values added to `inputs` are.
-    fn is_defined(&self, inst: Inst, inputs: &mut Values) -> bool {
+    pub(super) fn is_defined(&self, inst: Inst, inputs: &mut Values) -> bool {
         let m = &self.module;
-        match m.op(inst) {
+        let follows_from_operands = match m.op(inst) {
+            Op::Load => return self.is_initialised(m.arg(inst, OpLoad::POINTER), inst, inputs),
             Op::Undef => false,
             // Steps pass only defined values for an irrelevant parameter. Other callers may not.
             Op::FunctionParameter => self.facts.has(m.id(inst), Mark::IRRELEVANT),
-            Op::Load => self.is_initialised(m.arg(inst, OpLoad::POINTER), inst, inputs),
-            Op::VectorShuffle if m.args(inst).contains(&UNDEFINED_LANE) => false,
-            op if is_undefined_out_of_range(op) && !self.is_total(inst) => false,
-            // A callee may return what it never set.
-            Op::FunctionCall => false,
-            Op::ExtInst if !m.glsl_op(inst).is_some_and(is_total_extended) => false,
-            _ => {
-                let operands = m.id_args(inst).map(|(_, id)| id);
-                let is_data = |&id: &Id| m.is_value_type(m.type_of(id));
-                inputs.extend(operands.filter(is_data).take(FUEL + 1));
-                true
-            }
-        }
+            Op::VectorShuffle => !m.args(inst).contains(&UNDEFINED_LANE),
+            Op::ExtInst => m.glsl_op(inst).is_some_and(is_total_extended),
+            Op::SpecConstantOp => m.args(inst).split_first().is_some_and(|(&opcode, args)| {
+                Op::from_u32(opcode).is_some_and(|op| {
+                    !args.contains(&UNDEFINED_LANE)
+                        && (!may_give_undefined_value(op)
+                            || self.operation_is_total(m, op, m.ty(inst), args))
+                })
+            }),
+            op if may_give_undefined_value(op) => self.is_total(inst),
+            // In a helper invocation an atomic returns an undefined value.
+            op if is_atomic(op) => m.all_stages(|model| model != ExecutionModel::Fragment),
+            // What is not known to be defined is not: a callee may return what it never set.
+            op => is_simple(op) || op.is_constant() || op == Op::Phi || always_answers(op),
+        };
+        follows_from_operands && add_operands(m, inst, inputs)
     }
 
     /// Whether the memory is set before `at`, provided that the values added to `stored` are defined.
@@ -110,37 +98,15 @@ impl Context {
         use StorageClass::*;
         let m = &self.module;
         let root = pointer_root(m, pointer);
-        match m.pointer_of(root) {
-            Some((Function | Private, _)) => {}
+        match m.pointer_of(root).map(|(class, _)| class) {
+            // Steps only put defined values in irrelevant memory.
+            Some(Function | Private) if self.has_irrelevant_pointee(root) => {
+                m.initialiser(root).is_some() || m.op_of(root) == Op::FunctionParameter
+            }
+            Some(Function | Private) => add_contents(m, root, at, stored),
             // The pipeline supplies these.
-            Some((Input | Uniform | UniformConstant | PushConstant | StorageBuffer, _)) => {
-                return true;
-            }
-            _ => return false,
+            Some(Input | Uniform | UniformConstant | PushConstant | StorageBuffer) => true,
+            _ => false,
         }
-        let initialiser = m.initialiser(root);
-        // Steps only put defined values in irrelevant memory.
-        if self.has_irrelevant_pointee(root) {
-            return initialiser.is_some() || m.op_of(root) == Op::FunctionParameter;
-        }
-        // We cannot see what else writes the memory behind a parameter or a variable pointer.
-        if m.op_of(root) != Op::Variable {
-            return false;
-        }
-        stored.extend(initialiser);
-        let mut is_set = initialiser.is_some();
-        for (count, used) in m.uses(root).enumerate() {
-            match (m.op(used.inst), used.index) {
-                _ if count >= FUEL => return false,
-                (Op::Load, _) | (Op::CopyMemory, OpCopyMemory::SOURCE) => {}
-                (Op::Store, OpStore::POINTER) => {
-                    stored.push(m.arg(used.inst, OpStore::OBJECT));
-                    is_set |= runs_before(m, used.inst, at);
-                }
-                // Any other use may write it, in ways that we do not follow.
-                _ => return false,
-            }
-        }
-        is_set
     }
 }

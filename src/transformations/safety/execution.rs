@@ -41,11 +41,17 @@ impl Context {
         match (op, args) {
             (UDiv | UMod, &[_, divisor]) => self.all_fixed_lanes(divisor, |bits| bits != 0),
             // The least integer divided by -1 overflows.
-            (SDiv | SMod | SRem, &[_, divisor]) => {
+            (SDiv, &[_, divisor]) => {
                 self.all_fixed_lanes(divisor, |bits| bits != 0 && bits != minus_one)
             }
+            // Vulkan leaves the remainder undefined if either operand is negative.
+            (SMod | SRem, &[dividend, divisor]) => {
+                let greatest = minus_one / 2;
+                self.all_fixed_lanes(dividend, |bits| bits <= greatest)
+                    && self.all_fixed_lanes(divisor, |bits| (1..=greatest).contains(&bits))
+            }
             // A denormal may be flushed to zero.
-            (FMod | FRem, &[_, divisor]) => self.all_fixed_lanes(divisor, |bits| {
+            (FDiv | FMod | FRem, &[_, divisor]) => self.all_fixed_lanes(divisor, |bits| {
                 bits != 0 && number.is_some_and(|float| float.is_portable(bits))
             }),
             // The float may not fit the integer.

@@ -4,4 +4,5 @@
 mod definedness;
 mod execution;
 mod floats;
+mod origins;
 mod pointers;

@@ -181,6 +181,7 @@ fn some_instructions_cannot_be_guarded() {
 fn partial_operations_in_an_arm_are_flagged() {
     diamond("%x = OpSDiv %int %int_1 %n", "", "").flags(flatten(), Speculation);
     diamond("%x = OpSDiv %int %n %int_2", "", "").applies(flatten());
+    diamond("%x = OpSMod %int %n %int_2", "", "").flags(flatten(), Speculation);
     let indexed = |index| {
         diamond("", &format!("%x = OpAccessChain %Private_int %array {index}"), "")
             .and("%array = OpVariable %Private_a2int Private")

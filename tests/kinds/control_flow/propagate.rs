@@ -38,10 +38,11 @@ fn an_instruction_moves_up_round_a_back_edge() {
 }
 
 /// Operations that are undefined for some `%n`, each with a twin that constants make safe.
-const PARTIAL: [(&str, &str); 7] = [
+const PARTIAL: [(&str, &str); 8] = [
     ("OpSDiv %int %int_1 %n", "OpSDiv %int %n %int_2"),
-    ("OpSRem %int %n %int_n1", "OpSRem %int %n %int_n2"),
-    ("OpSMod %int %n %int_0", "OpSMod %int %n %int_1"),
+    ("OpSDiv %int %n %int_n1", "OpSDiv %int %n %int_n2"),
+    ("OpSRem %int %n %int_2", "OpSRem %int %int_7 %int_2"),
+    ("OpSMod %int %int_7 %int_n2", "OpSMod %int %int_7 %int_1"),
     ("OpConvertFToS %int %float_1", "OpConvertSToF %float %n"),
     ("OpVectorExtractDynamic %int %v2int_1 %n", "OpVectorExtractDynamic %int %v2int_1 %int_1"),
     ("OpBitFieldSExtract %int %n %int_30 %int_3", "OpBitFieldSExtract %int %n %int_30 %int_2"),

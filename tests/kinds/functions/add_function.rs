@@ -352,10 +352,16 @@ fn whatever_could_be_noticed_is_not_livesafe() {
         "%i = OpNot %int %int_1; %x = OpVectorExtractDynamic %int %v2int_1 %i",
         "%v = OpVariable %Function_int Function; %x = OpLoad %int %v",
         "%x = OpNot %int %undef_int",
+        "%i = OpNot %int %int_1; %x = OpSRem %int %i %int_2",
+        "%y = OpFNegate %float %float_1; %x = OpFDiv %float %float_1 %y",
+        "%x = OpFDiv %float %float_1 %float_0",
         "%root = OpExtInst %float %glsl 31 %float_n1",
     ] {
         case.flags(livesafe_procedure(&format!("{body}; OpReturn")), NotLivesafe);
     }
+    case.applies(livesafe_procedure(
+        "%y = OpFNegate %float %float_1; %x = OpFDiv %float %y %float_2; OpReturn",
+    ));
     case.irrelevant_pointee("%real").applies(livesafe_procedure("OpStore %real %int_2; OpReturn"));
 }
 

@@ -71,6 +71,21 @@ fn a_clamp_must_keep_clamping() {
 }
 
 #[test]
+fn push_constants_take_only_an_index_that_all_invocations_share() {
+    let case = module(
+        "%block = OpTypeStruct %a3int; %p = OpVariable %PushConstant_block PushConstant
+        OpDecorate %block Block; OpDecorate %a3int ArrayStride 4; OpMemberDecorate %block 0 Offset 0
+        %bool %int_2; %i = OpIAdd %int %int_1 %int_7
+        %array = OpAccessChain %PushConstant_a3int %p %int_0; %PushConstant_int",
+    );
+    case.applies(chain("%p", "%int_0 %int_1"));
+    case.flags(chain("%p", "%int_0 %i"), NonUniformIndex);
+    case.flags(chain("%array", "%i"), NonUniformIndex);
+    let in_branch = with(chain("%array", "%i"), "instruction_to_insert_before", end_of_then());
+    case.and(&branch("")).dead("%then").applies(in_branch);
+}
+
+#[test]
 fn a_chain_may_ask_more_of_the_pipeline() {
     module(UNIFORM).and("%Uniform_int").flags(chain("%uniform", "%int_0"), StaticUse);
     module(UNIFORM)

@@ -86,6 +86,29 @@ fn float_identities_must_not_show() {
 }
 
 #[test]
+fn a_float_that_is_only_moved_keeps_its_bits() {
+    let case = module("%p = OpVariable %Function_float Function").and(VALUES).and(UNIFORM).and(
+        "%float_0; %tiny = OpConstant %float 0x1p-140
+        %member = OpAccessChain %Uniform_float %uniform %int_1; %read = OpLoad %float %member
+        %cast = OpBitcast %float %a; %sum = OpFAdd %float %read %float_1",
+    );
+    for moved in [
+        "%x = OpCopyObject %float SOURCE",
+        "%x = OpFNegate %float SOURCE",
+        "%x = OpSelect %float %true %float_1 SOURCE",
+        "%v = OpCompositeConstruct %v2float %sum SOURCE; %x = OpCompositeExtract %float %v 1",
+        "OpStore %p SOURCE; %x = OpLoad %float %p",
+    ] {
+        let from = |source| case.and(&moved.replace("SOURCE", source));
+        from("%sum").applies(identity("%x", "SUB_ZERO"));
+        for source in ["%cast", "%read", "%tiny"] {
+            from(source).flags(identity("%x", "SUB_ZERO"), InexactFloat);
+        }
+    }
+    case.flags(identity("%cast", "MUL_ONE"), InexactFloat);
+}
+
+#[test]
 fn constants_with_the_same_bits_are_synonyms() {
     let case = module("OpCapability Int16; %minus_zero = OpConstant %float -0.0")
         .and("%spec = OpSpecConstant %int 1; %mixed = OpConstantComposite %v2int %int_0 %null_int");
@@ -166,6 +189,29 @@ fn an_operand_of_an_equation_must_cancel_exactly() {
     case.and("%x = OpShiftLeftLogical %int %a %b").flags(sum(), UndefinedValue);
     case.and("%x = OpShiftLeftLogical %int %a %int_3").applies(sum());
     case.and("%x = OpVectorExtractDynamic %int %v2int_1 %b").flags(sum(), UndefinedValue);
+    for remainder in ["OpSMod", "OpSRem"] {
+        let of = |operands| case.and(&format!("%x = {remainder} %int {operands}"));
+        of("%a %int_7").flags(sum(), UndefinedValue);
+        of("%int_7 %int_n2").flags(sum(), UndefinedValue);
+        of("%int_7 %int_2").applies(sum());
+    }
+    case.and("%x = OpSpecConstantOp %int SMod %int_n7 %int_2").flags(sum(), UndefinedValue);
+    case.and("%x = OpSpecConstantOp %int IAdd %int_n7 %int_2").applies(sum());
+    let subgroups = case.and(
+        "OpCapability GroupNonUniformShuffleRelative; OpCapability GroupNonUniformShuffle
+        OpCapability GroupNonUniformBallot",
+    );
+    for lookup in ["ShuffleUp", "ShuffleDown", "ShuffleXor", "Shuffle", "Broadcast"] {
+        let x = format!("%x = OpGroupNonUniform{lookup} %int %uint_3 %a %uint_1");
+        subgroups.and(&x).flags(sum(), UndefinedValue);
+    }
+    subgroups.and("%x = OpGroupNonUniformBroadcastFirst %int %uint_3 %a").applies(sum());
+    let counted = case.and(BUFFER).and(
+        "%count = OpAccessChain %StorageBuffer_int %buffer %int_0
+        %x = OpAtomicIAdd %int %count %uint_1 %uint_0 %a",
+    );
+    counted.applies(sum());
+    counted.and(FRAGMENT).flags(sum(), UndefinedValue);
     case.and("%x = OpCopyObject %int %b; OpDecorate %x RelaxedPrecision").flags(sum(), Decoration);
 }
 
