@@ -4,11 +4,14 @@ use std::error::Error;
 use std::path::Path;
 use std::{env, fs};
 
+use protox::prost_reflect::{DescriptorPool, Kind};
 use syn::{Item, parse_quote};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo:rerun-if-changed=proto");
-    let schema = protox::compile(["spirv_fuzz.proto"], ["proto"])?;
+    let mut compiler = protox::Compiler::new(["proto"])?;
+    compiler.include_source_info(true).open_file("spirv_fuzz.proto")?;
+    let schema = compiler.file_descriptor_set();
 
     let mut json = pbjson_build::Builder::new();
     for file in &schema.file {
@@ -20,8 +23,29 @@ fn main() -> Result<(), Box<dyn Error>> {
     prost_build::Config::new().enum_attribute(".", "#[non_exhaustive]").compile_fds(schema)?;
 
     let folder = env::var_os("OUT_DIR").ok_or("cargo sets OUT_DIR")?;
+    let id_fields = id_fields(&compiler.descriptor_pool()).ok_or("the schema is incomplete")?;
+    fs::write(Path::new(&folder).join("id_fields.rs"), format!("&{id_fields:?}"))?;
     spread_over_modules(&Path::new(&folder).join("spvtools.fuzz.protobufs.rs"), "message")?;
     spread_over_modules(&Path::new(&folder).join("spvtools.fuzz.protobufs.serde.rs"), "json")
+}
+
+/// The paths from a step to its ids, in JSON names, such as `store.valueId`; sorted.
+fn id_fields(pool: &DescriptorPool) -> Option<Vec<String>> {
+    let literal = pool.get_extension_by_name("spvtools.fuzz.protobufs.literal")?;
+    let step = pool.get_message_by_name("spvtools.fuzz.protobufs.Transformation")?;
+    let (mut paths, mut pending) = (Vec::new(), vec![(String::new(), step)]);
+    while let Some((prefix, message)) = pending.pop() {
+        for field in message.fields().filter(|field| !field.options().has_extension(&literal)) {
+            let path = format!("{prefix}{}", field.json_name());
+            match field.kind() {
+                Kind::Uint32 => paths.push(path),
+                Kind::Message(inner) => pending.push((path + ".", inner)),
+                _ => {}
+            }
+        }
+    }
+    paths.sort();
+    Some(paths)
 }
 
 /// Gives each struct and impl of a generated file a private module, and re-exports it.

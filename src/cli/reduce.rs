@@ -14,7 +14,7 @@ use super::validation::ValidatorArgs;
 use crate::ReduceOptions;
 use crate::engines::reduce::{Hooks, reduce_with_hooks};
 use crate::engines::verdicts::Predicate;
-use crate::ir::Module;
+use crate::ir::{Module, Section};
 use crate::system::interrupt;
 use crate::system::validator::{Validator, vulkan_env};
 
@@ -100,6 +100,6 @@ fn save(output: &Output, module: &Module) -> Result<()> {
 
 /// Whether it declares only an entry point's two types, and that returns at once.
 fn is_empty(module: &Module) -> bool {
-    module.section(crate::ir::Section::Globals).count() == 2
+    module.section(Section::Globals).count() == 2
         && matches!(module.functions(), &[main] if module.body(main).count() == 1)
 }

@@ -48,7 +48,7 @@ impl Run<'_> {
         // The driver evaluates it even if no code uses it.
         let (cx, m) = (&self.cx, &self.cx.module);
         require!(cx.operation_is_total(m, op, type_id, args) && !args.contains(&UNDEFINED_LANE));
-        let operand = super::messages::operands(args, &m.operand_kinds(op, args)?);
+        let operand = crate::transformations::messages::operands(args, &m.operand_kinds(op, args)?);
         self.define(|fresh_id| AddSpecConstantOp { fresh_id, type_id, opcode: op as u32, operand })
     }
 }

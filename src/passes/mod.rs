@@ -10,7 +10,6 @@ mod functions;
 mod hints;
 mod invent;
 mod memory;
-mod messages;
 mod pass;
 mod regions;
 mod run;

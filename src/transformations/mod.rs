@@ -12,6 +12,7 @@ pub(crate) mod hints;
 pub(crate) mod kinds;
 mod memory;
 pub(crate) mod memory_operands;
+pub(crate) mod messages;
 pub(crate) mod pointers;
 mod safety;
 pub(crate) mod synonyms;

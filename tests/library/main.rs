@@ -10,3 +10,4 @@ mod invented;
 mod layers;
 mod properties;
 mod recordings;
+mod reduction;

@@ -12,5 +12,6 @@ mod campaign_format_1;
 mod cli;
 mod cli_damage;
 mod cli_errors;
+mod cli_reduce;
 mod cli_shrink;
 mod vulkan;

@@ -6,14 +6,11 @@ use super::draft::{Base, Draft};
 use super::edit::{Change, Edit};
 use super::flow::join_pair;
 use crate::ir::opcodes::{is_return, is_variable};
+use crate::ir::operands::{OpFunction, OpFunctionCall};
 use crate::ir::{
     Block, Builder, Function, Id, Ids, Inst, Module, Op, Owner, Section, StorageClass,
 };
 
-/// The operand of OpFunction that is its type.
-const SIGNATURE: usize = 1;
-/// Where the arguments of OpFunctionCall start.
-const FIRST_ARGUMENT: usize = 1;
 /// OpFunction, OpLabel, a return, OpFunctionEnd and a type: what inlining saves beside the calls.
 const FRAME_SIZE: usize = 5;
 
@@ -83,7 +80,7 @@ fn inline_call(draft: &mut Draft, call: Inst, callee: Function) {
     let caller = module.parent(head);
     let originals: Vec<Block> = module.blocks(callee).collect();
     let parameters = module.parameters(callee).map(|parameter| module.id(parameter));
-    let arguments = module.args(call)[FIRST_ARGUMENT..].iter().copied();
+    let arguments = module.call_arguments(call).iter().copied();
     let mut names: FxHashMap<Id, Id> = parameters.zip(arguments).collect();
     let labels = originals.iter().map(|&block| module.label(block));
     let results = module.body(callee).map(|inst| module.id(inst)).filter(|&id| id != 0);
@@ -163,7 +160,7 @@ pub(super) fn drop_parameter(draft: &mut Draft, parameter: Inst) {
     let mut global_argument = None;
     for call in calls_in_order(module, function) {
         let mut args = Ids::from_slice(module.args(call));
-        let argument = args.remove(FIRST_ARGUMENT + position);
+        let argument = args.remove(OpFunctionCall::ARGUMENTS + position);
         let is_global = module
             .def(argument)
             .is_some_and(|def| module.owner(def) == Owner::Section(Section::Globals));
@@ -207,5 +204,5 @@ fn update_signature(module: &mut Module, function: Function) {
     let parameters = module.parameters(function).map(|parameter| module.ty(parameter));
     let types: Ids = std::iter::once(module.return_type(function)).chain(parameters).collect();
     let signature = Builder::on(&mut *module).intern(Op::TypeFunction, 0, &types);
-    module.set_arg(module.function_inst(function), SIGNATURE, signature);
+    module.set_arg(module.function_inst(function), OpFunction::TYPE, signature);
 }

@@ -3,7 +3,6 @@
 use super::draft::{Base, Draft};
 use super::edit::{Change, Edit, Reach};
 use super::{calls, flow, mend, reshape, sweep, values};
-use crate::analysis::verify;
 use crate::ir::opcodes::is_variable;
 use crate::ir::{Inst, Module, Op, Owner};
 
@@ -28,22 +27,6 @@ impl Size {
             size.literals += literals.map(|(_, &word)| u64::from(word)).sum::<u64>();
         });
         size
-    }
-}
-
-/// A module that has passed the verifier.
-pub(super) struct Candidate {
-    /// Its handles mean what they do in the base.
-    pub module: Module,
-    pub bytes: Vec<u8>,
-}
-
-impl Candidate {
-    pub(super) fn new(module: Module) -> Option<Self> {
-        let bytes = module.to_bytes();
-        // Read anew, so that the verdict does not rest on what the module has cached of old types.
-        verify(&Module::from_bytes(&bytes).ok()?).ok()?;
-        Some(Self { module, bytes })
     }
 }
 

@@ -1,12 +1,13 @@
 //! Edits of what stands outside the code, and of operands that are only hints.
 
 use rustc_hash::FxHashSet;
-use spirv::ExecutionMode;
+use spirv::{AddressingModel, ExecutionMode};
 
 use super::draft::Base;
 use super::edit::{Change, Edit};
 use super::mend::stray_blocks;
 use crate::ir::enabling_capabilities;
+use crate::ir::operands::{NO_CONTROL, OpDecorate, OpMemberDecorate};
 use crate::ir::{Capability, Decoration, Id, Ids, Inst, Module, Op, Owner, Section, StorageClass};
 
 /// Removes what has no effect: debug information, hints, stray blocks, and all that nothing uses.
@@ -34,8 +35,12 @@ pub(super) fn clutter(base: &Base) -> Vec<Edit> {
 
 fn decoration(module: &Module, inst: Inst) -> Option<Decoration> {
     let number = match module.op(inst) {
-        Op::Decorate | Op::DecorateId | Op::DecorateString => module.arg(inst, 1),
-        Op::MemberDecorate | Op::MemberDecorateString => module.arg(inst, 2),
+        Op::Decorate | Op::DecorateId | Op::DecorateString => {
+            module.arg(inst, OpDecorate::DECORATION)
+        }
+        Op::MemberDecorate | Op::MemberDecorateString => {
+            module.arg(inst, OpMemberDecorate::DECORATION)
+        }
         _ => return None,
     };
     Decoration::from_u32(number)
@@ -136,7 +141,7 @@ pub(super) fn operands(base: &Base) -> Vec<Edit> {
         // The constant of the WorkgroupSize built-in overrides the mode.
         let sets_size = decoration(module, inst) == Some(Decoration::BuiltIn)
             && module.op_of(module.arg(inst, 0)).is_constant();
-        if sets_size && has_local_size {
+        if sets_size && (has_local_size || base.has_validator) {
             edits.push(Change::Delete.at(inst));
         }
         let plainer = plainer_operands(module, inst).filter(|args| args[..] != *module.args(inst));
@@ -146,7 +151,6 @@ pub(super) fn operands(base: &Base) -> Vec<Edit> {
 }
 
 fn plainer_operands(module: &Module, inst: Inst) -> Option<Ids> {
-    const NO_CONTROL: u32 = 0;
     let is_physical = |pointer| {
         matches!(module.pointer_of(pointer), Some((StorageClass::PhysicalStorageBuffer, _)))
     };
@@ -155,6 +159,9 @@ fn plainer_operands(module: &Module, inst: Inst) -> Option<Ids> {
             if mode(module, inst) == Some(ExecutionMode::LocalSize) =>
         {
             vec![function, local_size, 1, 1, 1]
+        }
+        (Op::MemoryModel, &[_, memory]) if !has_physical_pointers(module) => {
+            vec![AddressingModel::Logical as u32, memory]
         }
         (Op::Function, &[_, signature]) => vec![NO_CONTROL, signature],
         (Op::SelectionMerge, &[merge, _]) => vec![merge, NO_CONTROL],
@@ -170,4 +177,10 @@ fn plainer_operands(module: &Module, inst: Inst) -> Option<Ids> {
         }
         _ => return None,
     }))
+}
+
+fn has_physical_pointers(module: &Module) -> bool {
+    let class = |inst| module.pointer(module.id(inst)).map(|(class, _)| class);
+    let mut classes = module.section(Section::Globals).filter_map(class);
+    module.has(Capability::Addresses) || classes.any(|it| it == StorageClass::PhysicalStorageBuffer)
 }

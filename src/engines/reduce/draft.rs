@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidate::Size;
 use super::sweep;
+use crate::ir::opcodes::is_terminator;
 use crate::ir::{Block, Builder, Function, Id, Inst, Module, Op, Section, Traits, Use};
 
 /// The best module so far, with what every draft of it must know.
@@ -14,13 +16,49 @@ pub(super) struct Base {
     pub size: Size,
     /// The values and functions that nothing needs, in module order.
     pub unused: Vec<Inst>,
+    /// The first constant of each type.
+    pub constants: FxHashMap<Id, Id>,
+    pub stand_ins: StandIns,
     /// Whether a full validator sees each candidate.
     pub has_validator: bool,
+    /// Whether the module still carries the instructions that edits have removed.
+    is_worn: bool,
+}
+
+/// What may take the place of a lost value. A user that gets nothing goes too.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum StandIns {
+    Any,
+    /// No constant may be added.
+    OnlyDeclared,
+    /// And an arbitrary value must not become a divisor, a shift or an index.
+    OnlyForTerminators,
 }
 
 impl Base {
-    pub(super) fn new(module: Module, has_validator: bool) -> Self {
-        Self { size: Size::of(&module), unused: sweep::unused(&module), module, has_validator }
+    pub(super) fn new(module: Module, stand_ins: StandIns, has_validator: bool) -> Self {
+        let mut constants = FxHashMap::default();
+        for inst in module.section(Section::Globals) {
+            if is_plain_constant(&module, inst) {
+                constants.entry(module.ty(inst)).or_insert(module.id(inst));
+            }
+        }
+        let (size, unused) = (Size::of(&module), sweep::unused(&module));
+        Self { module, size, unused, constants, stand_ins, has_validator, is_worn: false }
+    }
+
+    /// Moves on to a better module.
+    pub(super) fn advance(&mut self, module: Module) {
+        *self = Self { is_worn: true, ..Self::new(module, self.stand_ins, self.has_validator) };
+    }
+
+    /// Reads the module anew, so that copies of it are as small as it is. Handles change.
+    pub(super) fn renew(&mut self) -> Result<()> {
+        if self.is_worn {
+            self.advance(Module::from_bytes(&self.module.to_bytes())?);
+            self.is_worn = false;
+        }
+        Ok(())
     }
 
     /// The instructions of all blocks, without labels.
@@ -54,27 +92,17 @@ pub(super) struct Draft<'a> {
     pub reshaped: BTreeMap<Id, Reshaping>,
     /// The types of the values that have been added and removed again.
     lost_types: FxHashMap<Id, Id>,
-    /// The first constant of each type.
-    constants: FxHashMap<Id, Id>,
 }
 
 impl<'a> Draft<'a> {
     pub(super) fn new(base: &'a Base) -> Self {
-        let module = &base.module;
-        let mut constants = FxHashMap::default();
-        for inst in module.section(Section::Globals) {
-            if is_plain_constant(module, inst) {
-                constants.entry(module.ty(inst)).or_insert(module.id(inst));
-            }
-        }
         Self {
             base,
-            module: module.clone(),
+            module: base.module.clone(),
             rerouted: FxHashSet::default(),
             released: FxHashSet::default(),
             reshaped: BTreeMap::new(),
             lost_types: FxHashMap::default(),
-            constants,
         }
     }
 
@@ -112,25 +140,34 @@ impl<'a> Draft<'a> {
         self.erase(old);
     }
 
-    /// A constant for an operand whose value is gone or out of reach, if its type can have one.
+    /// A value for an operand whose own is gone or out of reach: a constant, or else a parameter.
     pub(super) fn stand_in(&mut self, used: Use) -> Option<Id> {
-        let lost = self.module.arg(used.inst, used.index);
-        let known = self.module.value_type(lost).or_else(|| self.base.module.value_type(lost));
+        let (module, stand_ins) = (&self.module, self.base.stand_ins);
+        let (user, lost) = (module.op(used.inst), module.arg(used.inst, used.index));
+        if stand_ins == StandIns::OnlyForTerminators && !is_terminator(user) {
+            return None;
+        }
+        let known = module.value_type(lost).or_else(|| self.base.module.value_type(lost));
         let ty = known.or_else(|| self.lost_types.get(&lost).copied())?;
-        let is_index = used.index > 0 && is_indexing(self.module.op(used.inst));
-        match self.module.numeric(ty) {
+        let is_index = used.index > 0 && is_indexing(user) && module.is_value_type(ty);
+        let function = module.function_of(used.inst)?;
+        let parameter = module.parameters(function).find(|&parameter| module.ty(parameter) == ty);
+        let constant = match module.numeric(ty) {
             // No other index is certain to be in range.
-            Some(numeric) if is_index && numeric.is_int() && self.module.is_value_type(ty) => {
+            Some(numeric) if is_index && numeric.is_int() && stand_ins == StandIns::Any => {
                 Some(self.builder().constant(numeric, 0))
             }
             _ => self.any_constant(ty),
-        }
+        };
+        constant.or(parameter.map(|parameter| self.module.id(parameter)))
     }
 
     /// One that the module has already, if there is one.
     pub(super) fn any_constant(&mut self, ty: Id) -> Option<Id> {
-        if let Some(&id) = self.constants.get(&ty).filter(|&&id| self.module.def(id).is_some()) {
-            return Some(id);
+        let declared = self.base.constants.get(&ty).copied();
+        let declared = declared.filter(|&id| self.module.def(id).is_some());
+        if declared.is_some() || self.base.stand_ins != StandIns::Any {
+            return declared;
         }
         if !can_have_constant(&self.module, ty) {
             return None;

@@ -3,11 +3,9 @@
 use super::draft::{Base, Draft};
 use super::edit::{Change, Edit};
 use crate::ir::opcodes::is_branch;
+use crate::ir::operands::OpLoopMerge;
 use crate::ir::{Block, Blocks, Id, Ids, Inst, Module, Op, Use};
 
-/// The operands of a merge instruction.
-const MERGE_BLOCK: usize = 0;
-const CONTINUE_TARGET: usize = 1;
 /// The operands of OpSwitch.
 const SELECTOR: usize = 0;
 const DEFAULT: usize = 1;
@@ -19,9 +17,8 @@ pub(super) fn skips(base: &Base) -> Vec<Edit> {
         base.blocks().filter_map(|block| Some((block, module.merge_inst(block)?))).collect();
     headers.reverse();
     headers.sort_by_key(|&(header, _)| module.nesting(header).depth);
-    let skip = |(header, merge)| {
-        Change::Jump(module.arg(merge, MERGE_BLOCK)).at(module.terminator(header))
-    };
+    let skip =
+        |(header, merge)| Change::Jump(module.merge_label(merge)).at(module.terminator(header));
     headers.into_iter().map(skip).collect()
 }
 
@@ -38,7 +35,7 @@ pub(super) fn choices(base: &Base) -> Vec<Edit> {
         let mut targets: Vec<Id> = module.successors(block).map(|to| module.label(to)).collect();
         targets.sort_unstable();
         targets.dedup();
-        targets.retain(|&to| merge.is_none_or(|merge| to != module.arg(merge, MERGE_BLOCK)));
+        targets.retain(|&to| merge.is_none_or(|merge| to != module.merge_label(merge)));
         if module.op(branch) == Op::Switch {
             edits.extend(targets.iter().map(|&to| Change::DropCase(to).at(branch)));
         }
@@ -77,7 +74,7 @@ pub(super) fn jump(draft: &mut Draft, branch: Inst, target: Id) {
         return;
     };
     let stays_a_loop =
-        module.loop_merge(block).is_some_and(|merge| module.arg(merge, MERGE_BLOCK) != target);
+        module.loop_merge(block).is_some_and(|merge| module.merge_label(merge) != target);
     if let Some(merge) = module.merge_inst(block).filter(|_| !stays_a_loop) {
         module.remove(merge);
     }
@@ -94,7 +91,7 @@ pub(super) fn drop_case(draft: &mut Draft, switch: Inst, label: Id) {
     let others = cases.chunks(case_words).filter(|case| case.last() != Some(&label));
     let mut args: Ids = head.iter().chain(others.flatten()).copied().collect();
     if let Some(merge) = module.merge_inst(block).filter(|_| args[DEFAULT] == label) {
-        args[DEFAULT] = module.arg(merge, MERGE_BLOCK);
+        args[DEFAULT] = module.merge_label(merge);
     }
     module.set_args(switch, &args);
     draft.reroute(block);
@@ -106,7 +103,7 @@ pub(super) fn unloop(draft: &mut Draft, merge: Inst) {
     let (before, module) = (&draft.base.module, &mut draft.module);
     let Some(header) = before.block_of(merge) else { return };
     let Some(latch) = before.back_edge_block(header) else { return };
-    let [exit, continued] = [MERGE_BLOCK, CONTINUE_TARGET].map(|index| before.arg(merge, index));
+    let [exit, continued] = before.leading_args(merge);
     let leaves = |label| label == exit || (label == continued && continued != before.label(header));
     module.remove(merge);
     let ends = [exit, continued].into_iter().filter(|&label| leaves(label));
@@ -117,7 +114,7 @@ pub(super) fn unloop(draft: &mut Draft, merge: Inst) {
         let own_merge = before.merge_inst(block).filter(|&own| own != merge);
         let construct = own_merge.or(before.nesting(block).construct).filter(|_| block != header);
         let next = match construct.filter(|&construct| construct != merge) {
-            Some(inner) => before.arg(inner, MERGE_BLOCK),
+            Some(inner) => before.merge_label(inner),
             None if leaves(continued) => continued,
             None => exit,
         };
@@ -145,7 +142,7 @@ fn joinable_predecessor(module: &Module, block: Block) -> Option<Block> {
         let is_whole_body = module.successors(block).any(|next| next == first);
         module.merge_inst(block).is_none()
             && matches!(module.terminator_op(block), Op::Branch | Op::BranchConditional)
-            && (module.target(merge, CONTINUE_TARGET) != Some(block) || is_whole_body)
+            && (module.target(merge, OpLoopMerge::CONTINUE_TARGET) != Some(block) || is_whole_body)
     });
     (module.terminator_op(first) == Op::Branch && follows && !ends_two && suits_loop)
         .then_some(first)

@@ -3,7 +3,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::draft::Draft;
+use super::draft::{Draft, StandIns};
 use crate::ir::opcodes::is_terminator;
 use crate::ir::{Block, DominatorTree, Edges, ExtSet, Function, Graph, Id, Ids, Inst, Module, Op};
 use crate::ir::{Owner, Use};
@@ -103,7 +103,7 @@ fn mend_phis(draft: &mut Draft, function: Function) {
 }
 
 fn mend_phi(draft: &mut Draft, phi: Inst, parents: &[Id]) {
-    let pairs = draft.module.args(phi).as_chunks().0;
+    let pairs = draft.module.phi_pairs(phi);
     let values: FxHashMap<Id, Id> = pairs.iter().map(|&[value, parent]| (parent, value)).collect();
     if pairs.len() == parents.len() && parents.iter().all(|parent| values.contains_key(parent)) {
         return;
@@ -111,7 +111,11 @@ fn mend_phi(draft: &mut Draft, phi: Inst, parents: &[Id]) {
     // Any value will do for a new edge: if it is out of reach there, it is mended like the rest.
     let any_value = draft.module.arg(phi, 0);
     let value_from = |parent| values.get(parent).copied().unwrap_or(any_value);
+    let has_new_edge = parents.iter().any(|parent| !values.contains_key(parent));
     match parents {
+        _ if has_new_edge && draft.base.stand_ins == StandIns::OnlyForTerminators => {
+            draft.erase(phi)
+        }
         [] => draft.erase(phi),
         [only] if value_from(only) == draft.module.id(phi) => draft.erase(phi),
         [only] => draft.substitute(phi, value_from(only)),

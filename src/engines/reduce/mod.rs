@@ -10,24 +10,25 @@ mod declarations;
 mod draft;
 mod edit;
 mod flow;
-mod judge;
+mod function;
 mod mend;
 mod passes;
 mod reshape;
 mod search;
 mod sweep;
-#[cfg(test)]
-mod tests;
 mod values;
 
 use std::num::NonZeroUsize;
 
 use anyhow::{Result, ensure};
 
+use crate::analysis::verify;
 use crate::engines::verdicts::{Halt, Predicate, Verdicts};
+use crate::ir::Module;
 use crate::shader::Shader;
-use draft::Base;
-use judge::{Judge, OnBest};
+use draft::{Base, StandIns};
+pub(crate) use function::{Sketch, reduce_function};
+use search::Judge;
 
 /// How [`reduce`] spends its tests.
 #[derive(Clone, Debug)]
@@ -92,7 +93,7 @@ pub(crate) struct Hooks<'a> {
     /// one, the edits that only it could judge are left out.
     pub is_valid: Option<Predicate<'a>>,
     /// Gets the input once it has proved interesting, and then each smaller module.
-    pub on_best: OnBest<'a>,
+    pub on_best: &'a mut dyn FnMut(&Module) -> Result<()>,
 }
 
 /// [`reduce`], for a caller that wants each better module as it is found.
@@ -110,8 +111,23 @@ pub(crate) fn reduce_with_hooks(
     let mut verdicts = Verdicts::new(&test, options.jobs, options.step_limit);
     verdicts.start("the input", &input)?;
     on_best(shader.module())?;
-    let base = Base::new(shader.module().clone(), is_valid.is_some());
-    let mut judge = Judge::new(base, verdicts, on_best);
+    let admit = |edited: &Module| {
+        let binary = edited.to_bytes();
+        // Read anew, so that the verdict does not rest on what the module has cached of old types.
+        verify(&Module::from_bytes(&binary).ok()?).ok()?;
+        Some(binary)
+    };
+    let mut offer =
+        |edited: &Module, binary: Vec<u8>, upcoming: &mut dyn Iterator<Item = Vec<u8>>| {
+            verdicts.attempt(&binary)?;
+            let is_best = verdicts.ask(&binary, upcoming)?;
+            if is_best {
+                on_best(edited)?;
+            }
+            Ok(is_best)
+        };
+    let base = Base::new(shader.module().clone(), StandIns::Any, is_valid.is_some());
+    let mut judge = Judge { base, admit: &admit, offer: &mut offer };
     let is_complete = Halt::is_complete(passes::run_all(&mut judge))?;
     Ok(Reduced { module: judge.base.module.to_bytes(), is_complete })
 }

@@ -1,10 +1,8 @@
 //! The order in which edits are tried: from coarse to fine, and back after any gain.
 
-use super::candidate::Candidate;
 use super::draft::Base;
 use super::edit::{Edit, Reach};
-use super::judge::Judge;
-use super::search::{Refusals, Search};
+use super::search::{Judge, Refusals, Search};
 use super::{calls, declarations, flow, reshape, values};
 use crate::engines::verdicts::Halt;
 
@@ -73,7 +71,7 @@ const FIRST_PATIENCE: usize = 4;
 /// A doubtful pass starts with runs of this share of its edits.
 const DOUBTFUL_SHARE: usize = 16;
 
-pub(super) fn run_all(judge: &mut Judge) -> Result<(), Halt> {
+pub(super) fn run_all(judge: &mut Judge<Vec<u8>>) -> Result<(), Halt> {
     // A copy of a module costs as much as its bound does, which may be in the millions.
     if judge.base.module.bound() as usize > 16 * judge.base.module.inst_count() {
         renumber(judge)?;
@@ -92,12 +90,12 @@ pub(super) fn run_all(judge: &mut Judge) -> Result<(), Halt> {
 }
 
 fn run(
-    judge: &mut Judge,
+    judge: &mut Judge<Vec<u8>>,
     pass: &Pass,
     refusals: &mut Refusals,
     patience: usize,
 ) -> Result<bool, Halt> {
-    judge.renew_base()?;
+    judge.base.renew()?;
     let base = &judge.base;
     if pass.needs_validator && !base.has_validator {
         return Ok(false);
@@ -110,10 +108,12 @@ fn run(
     Search::new(edits, pass.reach, stride, patience).run(judge, refusals)
 }
 
-fn renumber(judge: &mut Judge) -> Result<(), Halt> {
-    let renumbered = judge.base.module.renumbered();
-    if let Some(candidate) = renumbered.and_then(Candidate::new) {
-        judge.offer(candidate, std::iter::empty())?;
+fn renumber(judge: &mut Judge<Vec<u8>>) -> Result<(), Halt> {
+    if let Some(module) = judge.base.module.renumbered()
+        && let Some(binary) = (judge.admit)(&module)
+        && (judge.offer)(&module, binary, &mut std::iter::empty())?
+    {
+        judge.base.advance(module);
     }
     Ok(())
 }

@@ -8,11 +8,26 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashSet;
 
-use super::candidate::{self, Candidate, Size};
+use super::candidate::{self, Size};
 use super::draft::Base;
 use super::edit::{Edit, Reach};
-use super::judge::Judge;
 use crate::engines::verdicts::Halt;
+use crate::ir::Module;
+
+/// Our own checks of an edited module, which cost no test. If it passes, this gives what the test
+/// takes: a binary, or a sequence of steps.
+pub(super) type Admit<'a, C> = &'a dyn Fn(&Module) -> Option<C>;
+
+/// Tests what a module was admitted as. The iterator has what would be offered next, if it fails.
+pub(super) type Offer<'a, C> =
+    &'a mut dyn FnMut(&Module, C, &mut dyn Iterator<Item = C>) -> Result<bool, Halt>;
+
+/// The best module so far, and the means to decide whether another takes its place.
+pub(super) struct Judge<'a, C> {
+    pub base: Base,
+    pub admit: Admit<'a, C>,
+    pub offer: Offer<'a, C>,
+}
 
 /// The fingerprints of the edits that the test did not allow, which are not tried again.
 pub(super) type Refusals = FxHashSet<u64>;
@@ -20,12 +35,11 @@ pub(super) type Refusals = FxHashSet<u64>;
 /// After this many modules have been built, a test is due: if it passes, the next ones are smaller.
 const BUILDS_FOR_A_TEST: usize = 16;
 
-#[derive(Default)]
-struct Sifted<'e> {
-    sound: Vec<&'e Edit>,
-    unsound: usize,
-    /// What the sound edits give.
-    candidate: Option<Candidate>,
+/// The first `count` pending edits, made together.
+struct Trial<C> {
+    count: usize,
+    module: Module,
+    candidate: C,
 }
 
 #[derive(Clone)]
@@ -49,21 +63,25 @@ impl Search {
     }
 
     /// Returns whether the module became smaller, or there are edits left to try.
-    pub(super) fn run(mut self, judge: &mut Judge, refusals: &mut Refusals) -> Result<bool, Halt> {
-        loop {
-            let base = judge.base.clone();
-            let Some((count, candidate)) = self.next_trial(&base) else { break };
+    pub(super) fn run<C>(
+        mut self,
+        judge: &mut Judge<C>,
+        refusals: &mut Refusals,
+    ) -> Result<bool, Halt> {
+        let Judge { base, admit, offer } = judge;
+        while let Some(Trial { count, module, candidate }) = self.next_trial(base, *admit) {
             // Spare jobs look ahead as if every trial failed, since only then the base stays.
             let mut ahead = None;
-            let upcoming = std::iter::from_fn(|| {
-                let (search, count) = ahead.get_or_insert_with(|| (self.clone(), count));
-                search.suspects = Some(*count);
-                let (next_count, candidate) = search.next_trial(&base)?;
-                *count = next_count;
-                Some(candidate)
+            let mut upcoming = std::iter::from_fn(|| {
+                let search =
+                    ahead.get_or_insert_with(|| Self { suspects: Some(count), ..self.clone() });
+                let trial = search.next_trial(base, *admit)?;
+                search.suspects = Some(trial.count);
+                Some(trial.candidate)
             });
-            if judge.offer(candidate, upcoming)? {
-                self.allow(count, &judge.base);
+            if offer(&module, candidate, &mut upcoming)? {
+                base.advance(module);
+                self.allow(count, base);
             } else {
                 self.suspects = Some(count);
             }
@@ -72,8 +90,7 @@ impl Search {
         Ok(self.allowed > 0 || !self.pending.is_empty())
     }
 
-    /// The next run to test, which is at the front of `pending`: its length, and what it gives.
-    fn next_trial(&mut self, base: &Base) -> Option<(usize, Candidate)> {
+    fn next_trial<C>(&mut self, base: &Base, admit: Admit<C>) -> Option<Trial<C>> {
         loop {
             if self.suspects == Some(1) {
                 let culprit = self.pending.pop_front()?;
@@ -85,42 +102,36 @@ impl Search {
                 return None;
             }
             let count = self.suspects.map_or(self.stride, |suspects| suspects / 2);
-            let run: Vec<Edit> = self.pending.drain(..count.min(self.pending.len())).collect();
-            let Sifted { sound, unsound, candidate } = self.sift(base, &run);
-            self.forget_suspects(unsound);
-            let unsorted = &run[sound.len() + unsound..];
-            let kept = sound.iter().copied().chain(unsorted);
-            kept.rev().for_each(|edit| self.pending.push_front(edit.clone()));
-            if let Some(candidate) = candidate {
-                return Some((sound.len(), candidate));
+            if let Some(trial) = self.sift(base, admit, count.min(self.pending.len())) {
+                return Some(trial);
             }
         }
     }
 
-    /// Sorts out, from the front of a run, the edits that give no smaller module that passes our
-    /// own checks. That costs no test.
-    fn sift<'e>(&self, base: &Base, run: &'e [Edit]) -> Sifted<'e> {
-        let mut sifted = Sifted::default();
-        let (mut unsorted, mut builds) = (vec![run], 0);
-        while let Some(part) = unsorted.pop() {
-            let edits = sifted.sound.iter().copied().chain(part);
-            let module = candidate::edited(base, edits, self.reach);
+    /// Drops, of the first `count` edits, those that give no smaller module that is admitted.
+    fn sift<C>(&mut self, base: &Base, admit: Admit<C>, count: usize) -> Option<Trial<C>> {
+        let (mut best, mut sound) = (None, 0);
+        let (mut unsorted, mut builds) = (vec![count], 0);
+        while let Some(length) = unsorted.pop() {
+            let count = sound + length;
+            let module = candidate::edited(base, self.pending.range(..count), self.reach);
             let smaller = module.filter(|module| Size::of(module) < base.size);
-            if let Some(candidate) = smaller.and_then(Candidate::new) {
-                sifted.candidate = Some(candidate);
-                sifted.sound.extend(part);
-            } else if part.len() > 1 {
-                let (first, second) = part.split_at(part.len() / 2);
-                unsorted.extend([second, first]);
-            } else {
-                sifted.unsound += 1;
+            match smaller.and_then(|module| Some((admit(&module)?, module))) {
+                Some((candidate, module)) => {
+                    (best, sound) = (Some(Trial { count, module, candidate }), count)
+                }
+                None if length > 1 => unsorted.extend([length - length / 2, length / 2]),
+                None => {
+                    self.pending.remove(sound);
+                    self.forget_suspects(1);
+                }
             }
             builds += 1;
-            if builds >= BUILDS_FOR_A_TEST && sifted.candidate.is_some() {
+            if builds >= BUILDS_FOR_A_TEST && best.is_some() {
                 break;
             }
         }
-        sifted
+        best
     }
 
     fn allow(&mut self, count: usize, base: &Base) {

@@ -9,9 +9,6 @@ use crate::analysis::Demand;
 use crate::ir::opcodes::{is_access_chain, is_merge, is_terminator, is_variable};
 use crate::ir::{Builder, Decoration, Id, Ids, Inst, Module, Op, Section, StorageClass, Use};
 
-/// The operands of OpLoad and OpStore.
-const POINTER: usize = 0;
-const OBJECT: usize = 1;
 /// How many values are looked at for one that can take the place of their user.
 const SEARCH_LIMIT: usize = 16;
 
@@ -66,9 +63,9 @@ pub(super) fn shortcuts(base: &Base) -> Vec<Edit> {
     let module = &base.module;
     let (mut edits, mut stored) = (Vec::new(), FxHashMap::default());
     for inst in base.code() {
-        let pointer = module.arg(inst, POINTER);
+        let [pointer, object] = module.leading_args(inst);
         if module.op(inst) == Op::Store {
-            stored.insert(pointer, module.arg(inst, OBJECT));
+            stored.insert(pointer, object);
         }
         if module.uses(module.id(inst)).next().is_none() || is_variable(module.op(inst)) {
             continue;

@@ -23,6 +23,8 @@ use crate::shader::Shader;
 
 /// The field by which an instruction descriptor is recognised.
 const BASE: &str = "baseInstructionResultId";
+/// The paths of the fields that the schema calls ids, such as `store.valueId`; sorted.
+const ID_FIELDS: &[&str] = include!(concat!(env!("OUT_DIR"), "/id_fields.rs"));
 /// Bounds the guesses for a step that names many ids.
 const MOST_IDS: usize = 12;
 
@@ -88,7 +90,7 @@ fn rewrites(step: &Step, gone: &Step, types: &Module) -> Option<impl Iterator<It
     let (origin, role) = (step.origin, step.role);
     let guesses = swaps.into_iter().flat_map(move |swap| {
         places.clone().into_iter().map(move |mut message| {
-            for_each_id(&mut message, false, &mut |id| match swap {
+            for_each_id(&mut message, "", &mut |id| match swap {
                 Some((old, new)) if *id == old => *id = new.into(),
                 _ => {}
             });
@@ -115,25 +117,43 @@ fn place(message: &mut Value) -> Option<&mut Value> {
 
 fn ids(message: &mut Value) -> Vec<Id> {
     let mut ids = Vec::new();
-    for_each_id(message, false, &mut |id| {
+    for_each_id(message, "", &mut |id| {
         ids.extend(id.as_u64().map(|id| id as Id).filter(|id| !ids.contains(id)));
     });
     ids.truncate(MOST_IDS);
     ids
 }
 
-/// Goes by the names of fields. The base of a descriptor is a place, not an operand.
-fn for_each_id(value: &mut Value, is_id: bool, visit: &mut impl FnMut(&mut Value)) {
+/// `path` leads to `value`. The base of a descriptor is a place, not an operand.
+fn for_each_id(value: &mut Value, path: &str, visit: &mut impl FnMut(&mut Value)) {
     match value {
-        Value::Number(_) if is_id => visit(value),
-        Value::Array(items) => items.iter_mut().for_each(|item| for_each_id(item, is_id, visit)),
+        Value::Number(_) if ID_FIELDS.binary_search(&path).is_ok() => visit(value),
+        Value::Array(items) => items.iter_mut().for_each(|item| for_each_id(item, path, visit)),
         Value::Object(fields) => {
             for (name, field) in fields.iter_mut().filter(|field| field.0 != BASE) {
-                let is_id = name.starts_with("id")
-                    || ["Id", "Block", "vector", "object"].iter().any(|part| name.contains(part));
-                for_each_id(field, is_id, visit);
+                for_each_id(field, format!("{path}.{name}").trim_start_matches('.'), visit);
             }
         }
         _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_schema_tells_ids_from_literals() {
+        let named = |mut message: Value| {
+            Transformation::deserialize(&message).unwrap();
+            ids(&mut message)
+        };
+        assert_eq!(named(json!({"compositeConstruct": {"component": [5, 6]}})), [5, 6]);
+        assert_eq!(named(json!({"vectorShuffle": {"component": [1], "vector1": 7}})), [7]);
+        let weights = json!({"first": 1, "second": 2});
+        assert_eq!(named(json!({"adjustBranchWeights": {"branchWeights": weights}})), [0; 0]);
+        assert_eq!(named(json!({"addOpphiSynonym": {"predToId": [weights]}})), [1, 2]);
     }
 }

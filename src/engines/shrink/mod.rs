@@ -5,7 +5,6 @@
 mod bypass;
 mod candidate;
 mod dependencies;
-mod function_body;
 mod functions;
 mod judge;
 mod removal;

@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 use spirv::LoopControl;
 
 use super::Donation;
-use crate::passes::messages::{import_selector, only_function};
 use crate::passes::prelude::*;
 use crate::proto::{AccessChainClampingInfo, LoopLimiterInfo};
+use crate::transformations::messages::{import_selector, only_function};
 
 /// The fresh id of each result that is kept.
 type Locals = FxHashMap<Id, Id>;

@@ -3,8 +3,8 @@
 use spirv::FunctionControl;
 
 use super::palette::Palette;
-use crate::passes::messages::only_function;
 use crate::passes::prelude::*;
+use crate::transformations::messages::only_function;
 
 /// Its id is not in the module yet, so it carries its type along.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,8 +3,8 @@
 use spirv::SelectionControl;
 
 use super::draft::{Draft, Edge, Exits, Value};
-use crate::passes::messages::import_selector;
 use crate::passes::prelude::*;
+use crate::transformations::messages::import_selector;
 
 const MAX_NESTING: u32 = 4;
 

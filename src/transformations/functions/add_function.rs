@@ -5,22 +5,11 @@ use std::sync::Arc;
 
 use super::livesafe::Livesafe;
 use crate::analysis::verify_function;
+use crate::transformations::messages;
 use crate::transformations::prelude::*;
 
 pub(crate) struct Site {
-    /// The opcode and the operand words of each instruction.
-    decoded: Vec<(Op, Ids)>,
     livesafe: Option<Livesafe>,
-}
-
-impl AddFunction {
-    fn add_to(&self, m: &mut Module, decoded: &[(Op, Ids)]) -> Option<Function> {
-        let results = self.instruction.iter().map(|inst| (inst.result_type_id, inst.result_id));
-        m.read_function(
-            decoded.iter().zip(results).map(|((op, args), (ty, id))| (*op, ty, id, &args[..])),
-        )
-        .ok()
-    }
 }
 
 /// The rules that depend on the version, the capabilities or the validator, which the verifier leaves to `spirv-val`.
@@ -71,31 +60,15 @@ impl Transform for AddFunction {
             fresh.remove(unset);
         }
         require!(cx.are_fresh(&fresh));
-        let decode = |inst: &crate::proto::Instruction| {
-            let args: Ids = inst
-                .input_operand
-                .iter()
-                .flat_map(|operand| &operand.operand_data)
-                .copied()
-                .collect();
-            (args.len() <= MAX_OPERANDS).then_some((Op::from_u32(inst.opcode)?, args))
-        };
-        let decoded: Vec<(Op, Ids)> = self.instruction.iter().map(decode).collect::<Option<_>>()?;
-
-        // A literal that happens to equal an id only makes the trial module a little larger.
         let mut trial = m.blank();
-        let words = decoded.iter().flat_map(|(_, args)| args).copied();
-        trial.import(m, words.chain(self.instruction.iter().map(|inst| inst.result_type_id)));
-        let function = self.add_to(&mut trial, &decoded)?;
+        let function = messages::sketch_function(&mut trial, m, &self.instruction)?;
         require!(trial.entry(function).is_some() && verify_function(&trial, function).is_ok());
         // The reader lets debug instructions stand among the parameters, but a step may add none.
         require!(trial.onwards(trial.function_inst(function)).all(|i| trial.op(i) != Op::ExtInst));
         require!(trial.body(function).all(|inst| is_supported(&trial, inst)));
-        require!(
-            decoded
-                .iter()
-                .all(|(op, args)| *op != Op::Line || m.op_of(args[OpLine::FILE]) == Op::String)
-        );
+        let lines = self.instruction.iter().filter(|inst| inst.opcode == Op::Line as u32);
+        let mut files = lines.filter_map(|line| messages::words(line).nth(OpLine::FILE));
+        require!(files.all(|file| m.op_of(file) == Op::String));
         // An entry point may not be called.
         for call in trial.body(function).filter(|&inst| trial.op(inst) == Op::FunctionCall) {
             require!(!m.is_entry_point(m.function(trial.arg(call, OpFunctionCall::FUNCTION))?));
@@ -109,16 +82,16 @@ impl Transform for AddFunction {
             // The new exits from loops may bypass a definition.
             verify_function(&trial, function).ok()?;
         }
-        Some(Site { decoded, livesafe })
+        Some(Site { livesafe })
     }
 
     fn hazard(&self, _: &Context, site: &Site) -> Option<Hazard> {
         site.livesafe.as_ref()?.hazard
     }
 
-    fn apply(&self, cx: &mut Context, Site { decoded, livesafe }: Self::Site) {
-        let function =
-            self.add_to(&mut cx.module, &decoded).expect("the trial module took the same function");
+    fn apply(&self, cx: &mut Context, Site { livesafe }: Self::Site) {
+        let function = messages::read_function(&mut cx.module, &self.instruction)
+            .expect("the trial module took the same function");
         for inst in &self.instruction {
             let (id, op) = (inst.result_id, cx.module.op_of(inst.result_id));
             let may_be_own_memory = matches!(op, Op::Variable | Op::FunctionParameter);
