@@ -1,19 +1,20 @@
 //! A target that is a command: `{}` stands for the module, and `{out}` for the one that it writes.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::pipeline::PassSyntax;
 use crate::system::files;
 use crate::system::interrupt::{self, Leftover};
 use crate::system::process::{self, Finished};
 
-const INPUT: &str = "{}";
-const OUTPUT: &str = "{out}";
+pub(super) const INPUT: &str = "{}";
+pub(super) const OUTPUT: &str = "{out}";
 pub(crate) const INPUT_FILE: &str = "variant.spv";
 pub(crate) const OUTPUT_FILE: &str = "out.spv";
 
@@ -21,6 +22,7 @@ pub(crate) const OUTPUT_FILE: &str = "out.spv";
 pub(crate) struct Compiler {
     program: String,
     args: Vec<String>,
+    passes: Option<PassSyntax>,
 }
 
 pub(crate) struct Compiled {
@@ -36,8 +38,23 @@ impl Compiler {
             args.iter().any(|arg| arg.contains(INPUT)),
             "the command needs an argument {INPUT}, which stands for the module; no shell splits it"
         );
-        which::which(program).with_context(|| format!("cannot run '{program}'"))?;
-        Ok(Self { program: program.clone(), args: args.to_vec() })
+        let passes = PassSyntax::of_program(program);
+        Ok(Self { program: program.clone(), args: args.to_vec(), passes })
+    }
+
+    pub(super) fn check_exists(&self) -> Result<()> {
+        let program = &self.program;
+        which::which(program)
+            .map(drop)
+            .with_context(|| format!("cannot run '{}'", program.escape_debug()))
+    }
+
+    pub(super) fn with_arguments(&self, args: Vec<String>) -> Self {
+        Self { args, ..self.clone() }
+    }
+
+    pub(super) fn pass_syntax(&self) -> Option<&PassSyntax> {
+        self.passes.as_ref()
     }
 
     pub(crate) fn writes_module(&self) -> bool {
@@ -45,6 +62,16 @@ impl Compiler {
     }
 
     pub(crate) fn run(&self, module: &[u8], time_limit: Duration) -> Result<Compiled> {
+        self.run_under(&[], module, time_limit)
+    }
+
+    /// Runs it as the last words of another command.
+    pub(super) fn run_under(
+        &self,
+        wrapper: &[&str],
+        module: &[u8],
+        time_limit: Duration,
+    ) -> Result<Compiled> {
         let (folder, _removal) = interrupt::guard(|| {
             let folder = tempfile::Builder::new().prefix("spirv-fuzz-").tempdir()?.keep();
             Ok((folder.clone(), Leftover::Folder(folder)))
@@ -54,8 +81,10 @@ impl Compiler {
         fs::write(&input, module).with_context(|| format!("cannot write '{}'", input.display()))?;
 
         let prefix = format!("{}/", folder.display());
-        let args = self.args.iter().map(|arg| fill_in(arg, &prefix));
-        let mut finished = process::run(Command::new(&self.program).args(args), Some(time_limit))?;
+        let programs = [wrapper, &[&self.program]].concat();
+        let mut command = Command::new(programs[0]);
+        command.args(&programs[1..]).args(self.args.iter().map(|arg| fill_in(arg, &prefix)));
+        let mut finished = process::run(&mut command, Some(time_limit))?;
         for stream in [&mut finished.stdout, &mut finished.stderr] {
             *stream = stream.replace(&prefix, "");
         }
@@ -73,16 +102,22 @@ impl Compiler {
         std::iter::once(&self.program).chain(&self.args)
     }
 
-    /// The command to run in a finding's folder, from where relative paths would lead nowhere.
-    pub(crate) fn words_for_finding(&self) -> Vec<String> {
+    /// The command to run in another folder, from where relative paths would lead nowhere.
+    pub(super) fn anchored_words(&self) -> Vec<String> {
         let anchored = |(position, word): (usize, &String)| {
             let is_path = Path::new(word).is_file() && (position > 0 || word.contains('/'));
             match std::path::absolute(word) {
                 Ok(path) if is_path => path.display().to_string(),
-                _ => fill_in(word, ""),
+                _ => word.clone(),
             }
         };
         self.words().enumerate().map(anchored).collect()
+    }
+
+    /// The executable, and any file among the arguments, which may be a script that it runs.
+    pub(super) fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let named = self.args.iter().map(PathBuf::from).filter(|path| path.is_file());
+        which::which(&self.program).into_iter().chain(named)
     }
 
     /// The first line of its answer to `--version`, if it has one.

@@ -1,28 +1,80 @@
-//! Confirming: whether a module fails again, and in the same way.
+//! Confirming: whether a module fails again, in the same way, and how often.
 
-use std::time::Duration;
+use std::fmt;
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::originals::Original;
+use super::sample::Frequency;
 use super::signature::{Kind, Signature};
 use super::target::{Failure, Target, Verdict};
 
 /// A race may show only now and then, so an original gets this many runs before a variant is blamed.
 const DETERMINISM_RUNS: usize = 3;
+/// A failure that comes this many times in a row is taken to come always.
+const STEADY_RUNS: u32 = 5;
+const COUNTED_RUNS: u32 = 20;
+/// A search that misses a failure only ends with a larger module, so it need not try long.
+const MOST_TRIES_IN_A_SEARCH: u32 = 4;
 
-/// One signature on the variants of one original.
+/// One signature, on modules that come from one original.
+#[derive(Clone, Copy)]
 pub(super) struct Case<'a> {
     pub target: &'a Target,
     pub original: &'a Original,
     pub signature: &'a Signature,
+    pub standard: Standard,
+    /// Whether any failure of the signature's kind will do.
+    pub is_loose: bool,
+    /// If the failure comes only sometimes.
+    pub frequency: Option<Frequency>,
 }
 
-impl Case<'_> {
+/// What a module is held to.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Standard {
+    /// It is a variant.
+    Original,
+    /// It is reduced, and means something else.
+    Itself,
+}
+
+/// What bounds a search for a smaller failure.
+#[derive(Clone, Copy)]
+pub(super) struct Allowance {
+    pub deadline: Instant,
+    /// For one test. While a hang is sought, this is short.
+    pub time_limit: Duration,
+}
+
+#[derive(Debug)]
+pub(super) struct OutOfTime;
+
+impl fmt::Display for OutOfTime {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("the time for this finding is up")
+    }
+}
+
+impl<'a> Case<'a> {
+    /// For the variants of `original`.
+    pub(super) fn new(
+        target: &'a Target,
+        original: &'a Original,
+        signature: &'a Signature,
+    ) -> Self {
+        let standard = Standard::Original;
+        Self { target, original, signature, standard, is_loose: false, frequency: None }
+    }
+
     /// The failure, if it happens again under the longer time limit.
     pub(super) fn confirm(&self, module: &[u8]) -> Result<Option<Failure>> {
-        let limit = self.target.confirming_limit();
-        let failure = self.failure(module, limit)?;
+        self.confirm_within(module, self.target.confirming_limit())
+    }
+
+    pub(super) fn confirm_within(&self, module: &[u8], limit: Duration) -> Result<Option<Failure>> {
+        let failure = self.failure_in_tries(module, limit, Frequency::tries(self.frequency))?;
         if let Some(driver) = self.target.driver()
             && failure.is_some()
             && self.signature.kind == Kind::WrongResult
@@ -38,9 +90,56 @@ impl Case<'_> {
         Ok(failure)
     }
 
-    pub(super) fn failure(&self, module: &[u8], time_limit: Duration) -> Result<Option<Failure>> {
-        let verdict = self.target.test(module, &self.original.baseline, time_limit)?;
-        Ok(verdict.matching(self.signature))
+    /// The test of a search. It ends the search with [`OutOfTime`].
+    pub(super) fn is_interesting(&self, module: &[u8], allowance: Allowance) -> Result<bool> {
+        ensure!(Instant::now() < allowance.deadline, OutOfTime);
+        let tries = Frequency::tries(self.frequency).min(MOST_TRIES_IN_A_SEARCH);
+        Ok(self.failure_in_tries(module, allowance.time_limit, tries)?.is_some())
+    }
+
+    /// How often the module fails, unless it always does. Hangs take too long to count.
+    pub(super) fn measure(&self, module: &[u8]) -> Result<Option<Frequency>> {
+        if self.signature.kind == Kind::Hang {
+            return Ok(None);
+        }
+        let mut failures = 0;
+        for runs in 1..=COUNTED_RUNS {
+            let failure = self.failure_in_tries(module, self.target.time_limit, 1)?;
+            failures += u32::from(failure.is_some());
+            if failures == runs && runs == STEADY_RUNS && self.frequency.is_none() {
+                return Ok(None);
+            }
+        }
+        Ok(Some(Frequency { failures, runs: COUNTED_RUNS }).filter(|_| failures < COUNTED_RUNS))
+    }
+
+    pub(super) fn verdict(&self, module: &[u8], time_limit: Duration) -> Result<Verdict> {
+        let Original { baseline, facts, .. } = self.original;
+        if self.standard == Standard::Original {
+            return self.target.test(module, baseline, time_limit);
+        }
+        match self.target.own_baseline(module, facts, baseline.is_for_vulkan) {
+            Some(own) => self.target.test(module, &own, time_limit),
+            None => Ok(Verdict::Inconclusive("the module cannot be run".to_owned())),
+        }
+    }
+
+    fn failure_in_tries(
+        &self,
+        module: &[u8],
+        limit: Duration,
+        tries: u32,
+    ) -> Result<Option<Failure>> {
+        let is_wanted = |failure: &Failure| match self.is_loose {
+            true => failure.signature.kind == self.signature.kind,
+            false => failure.signature == *self.signature,
+        };
+        for _ in 0..tries {
+            if let Some(failure) = self.verdict(module, limit)?.failure().filter(is_wanted) {
+                return Ok(Some(failure));
+            }
+        }
+        Ok(None)
     }
 
     pub(super) fn is_valid(&self, module: &[u8]) -> bool {

@@ -9,14 +9,17 @@ use prost::Message as _;
 
 use super::originals::Original;
 use super::target::{Failure, Target};
+use crate::engines::replay::replay_prefix;
+use crate::ir::Module;
+use crate::proto::FactSequence;
 use crate::system::{files, messages};
 use crate::{ReplayOptions, Shader, Variant};
 
 pub(super) type Files = BTreeMap<&'static str, Vec<u8>>;
 
-const ORIGINAL: &str = "original.spv";
-const FACTS: &str = "original.facts";
-const VARIANT: &str = super::compiler::INPUT_FILE;
+pub(super) const ORIGINAL: &str = "original.spv";
+pub(super) const FACTS: &str = "original.facts";
+pub(super) const VARIANT: &str = super::compiler::INPUT_FILE;
 pub(super) const SEQUENCE: &str = "variant.transformations";
 pub(super) const TWIN: &str = "twin.spv";
 pub(super) const DIFF: &str = "variant.diff";
@@ -24,17 +27,50 @@ pub(super) const STEPS: &str = "steps.txt";
 pub(super) const LOG: &str = "log.txt";
 pub(super) const PICTURES: [&str; 3] = ["original.png", "variant.png", "difference.png"];
 pub(super) const README: &str = "README.md";
-pub(super) const NAMES: [&str; 12] = {
-    let [original, variant, difference] = PICTURES;
-    [
-        ORIGINAL, FACTS, VARIANT, SEQUENCE, TWIN, DIFF, STEPS, LOG, original, variant, difference,
-        README,
-    ]
-};
+pub(super) const TEST: &str = "test.sh";
+pub(super) const BACKTRACE: &str = "backtrace.txt";
+
+/// The files of a module that fails by itself.
+pub(super) struct CaseFiles {
+    pub module: &'static str,
+    pub assembly: &'static str,
+    pub facts: &'static str,
+    pub log: &'static str,
+    /// What the compiler wrote.
+    pub output: &'static str,
+    pub output_assembly: &'static str,
+}
+
+macro_rules! case_files {
+    ($stem:literal) => {
+        CaseFiles {
+            module: concat!($stem, ".spv"),
+            assembly: concat!($stem, ".spvasm"),
+            facts: concat!($stem, ".facts"),
+            log: concat!($stem, ".log"),
+            output: concat!($stem, ".out.spv"),
+            output_assembly: concat!($stem, ".out.spvasm"),
+        }
+    };
+}
+
+pub(super) const REDUCED: CaseFiles = case_files!("reduced");
+/// For the guilty pass alone.
+pub(super) const PASS: CaseFiles = case_files!("pass");
+
+/// Of every file that a sample or a finding may have.
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    let of_case = |case: CaseFiles| {
+        [case.module, case.assembly, case.facts, case.log, case.output, case.output_assembly]
+    };
+    let single =
+        [ORIGINAL, FACTS, VARIANT, SEQUENCE, TWIN, DIFF, STEPS, LOG, README, TEST, BACKTRACE];
+    single.into_iter().chain(PICTURES).chain([REDUCED, PASS].into_iter().flat_map(of_case))
+}
 
 pub(super) fn read(folder: &Path) -> Result<Files> {
     let mut found = Files::new();
-    for name in NAMES {
+    for name in names() {
         found.extend(files::read_if_present(&folder.join(name))?.map(|bytes| (name, bytes)));
     }
     let is_whole = [ORIGINAL, VARIANT, SEQUENCE].iter().all(|name| found.contains_key(name));
@@ -47,6 +83,11 @@ pub(super) fn text(files: &Files, name: &str) -> String {
     files.get(name).map(|bytes| String::from_utf8_lossy(bytes).into_owned()).unwrap_or_default()
 }
 
+/// None if there is no such file.
+pub(super) fn facts(files: &Files, name: &str) -> Result<FactSequence> {
+    files.get(name).map_or(Ok(FactSequence::default()), |bytes| messages::parse_facts(bytes))
+}
+
 /// Enough to reproduce and to shrink.
 pub(super) fn basic(original: &Original, variant: &Variant, log: &str) -> Result<Files> {
     Ok(Files::from([
@@ -54,7 +95,7 @@ pub(super) fn basic(original: &Original, variant: &Variant, log: &str) -> Result
         (FACTS, messages::to_json(&original.facts)?),
         (VARIANT, variant.module.clone()),
         (SEQUENCE, variant.sequence.encode_to_vec()),
-        (LOG, format!("{}\n", log.trim_end()).into_bytes()),
+        (LOG, lines(log)),
     ]))
 }
 
@@ -67,26 +108,56 @@ pub(super) fn full(
 ) -> Result<Files> {
     let mut files = basic(original, variant, &failure.log)?;
     let steps = &variant.sequence.transformation;
-    let all_but_last = steps.len().saturating_sub(1);
-    let options = ReplayOptions::default();
-    let twin =
-        crate::engines::replay::replay_prefix(&original.shader, steps, all_but_last, &options)?;
-    files.insert(TWIN, twin.variant.module);
-    let diff =
-        crate::ir::diff::unified(original.shader.module(), Shader::load(&variant.module)?.module());
-    files.insert(DIFF, diff.into_bytes());
-    let mut described = String::new();
-    for step in steps {
-        writeln!(described, "{}: {}", step.kind_name(), step.describe())?;
+    if let Some(all_but_last) = steps.len().checked_sub(1) {
+        let twin = replay_prefix(&original.shader, steps, all_but_last, &ReplayOptions::default())?;
+        files.insert(TWIN, twin.variant.module);
+        let changed = Shader::load(&variant.module)?;
+        let diff = crate::ir::diff::unified(original.shader.module(), changed.module());
+        files.insert(DIFF, diff.into_bytes());
+        let mut described = String::new();
+        for step in steps {
+            writeln!(described, "{}: {}", step.kind_name(), step.describe())?;
+        }
+        files.insert(STEPS, described.into_bytes());
     }
-    files.insert(STEPS, described.into_bytes());
 
-    if let (Some(driver), Some((_, expected)), Some(found)) =
-        (target.driver(), &original.baseline.results, &failure.computed)
+    if let (Some(driver), Some(expected), Some(found)) =
+        (target.driver(), &original.baseline.expected, &failure.computed)
     {
         let difference = expected.difference_png(found, driver.tolerance)?;
         let pictures = PICTURES.into_iter().zip([expected.to_png()?, found.to_png()?, difference]);
         files.extend(pictures.filter_map(|(name, picture)| Some((name, picture?))));
     }
     Ok(files)
+}
+
+impl CaseFiles {
+    /// `facts` is for a module that must be run.
+    pub(super) fn of(
+        &self,
+        module: &[u8],
+        facts: Option<&FactSequence>,
+        failure: &Failure,
+    ) -> Result<Files> {
+        let mut files =
+            Files::from([(self.module, module.to_vec()), (self.log, lines(&failure.log))]);
+        let written = failure.written.as_deref();
+        let optional = [
+            (self.assembly, assembly(module)),
+            (self.facts, facts.map(messages::to_json).transpose()?),
+            (self.output, written.map(<[u8]>::to_vec)),
+            (self.output_assembly, written.and_then(assembly)),
+        ];
+        files.extend(optional.into_iter().filter_map(|(name, bytes)| Some((name, bytes?))));
+        Ok(files)
+    }
+}
+
+/// What a compiler wrote may not be a module at all.
+fn assembly(module: &[u8]) -> Option<Vec<u8>> {
+    Some(Module::from_bytes(module).ok()?.assembly().into_bytes())
+}
+
+fn lines(log: &str) -> Vec<u8> {
+    format!("{}\n", log.trim_end()).into_bytes()
 }

@@ -3,6 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
+use std::io::Write as _;
+use std::os::unix::fs::OpenOptionsExt as _;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
@@ -10,7 +12,8 @@ use rustix::fs::{FlockOperation, flock};
 use rustix::io::Errno;
 
 use super::evidence::{self, Files};
-use super::state::{FORMAT, Plan, Run, Sample, State};
+use super::sample::Sample;
+use super::state::{FORMAT, Plan, Run, State};
 use crate::system::{files, interrupt};
 
 const STATE_FILE: &str = "state/campaign.json";
@@ -47,6 +50,12 @@ impl Folder {
         Ok(Self { path: path.to_owned(), state, _lock: lock })
     }
 
+    /// [`Self::open`], for a folder that must hold a campaign already.
+    pub(crate) fn reopen(path: &Path) -> Result<Self> {
+        ensure!(path.join(STATE_FILE).exists(), "'{}' holds no campaign", path.display());
+        Self::open(path)
+    }
+
     /// Fails if the folder holds the results of another plan.
     pub(crate) fn check_continues(&self, plan: &Plan) -> Result<()> {
         let outcome = match &self.state.runs[..] {
@@ -64,7 +73,9 @@ impl Folder {
         let state = read_state(other)?;
         let state = state.with_context(|| format!("'{}' holds no campaign", other.display()))?;
         let progress = |run: &Run| {
-            (run.tested.count(), run.samples().filter(|sample| sample.is_shrunk()).count())
+            let shrunk = run.samples().filter(|sample| sample.is_shrunk()).count();
+            let reduced = run.samples().filter(|sample| sample.reduction.is_some()).count();
+            (run.tested.count(), run.retests, shrunk, reduced)
         };
         for run in state.runs {
             let is_same = |own: &Run| own.id == run.id && own.plan == run.plan;
@@ -150,7 +161,8 @@ fn read_state(folder: &Path) -> Result<Option<State>> {
     let damaged = || format!("'{}' is damaged", path.display());
     let Header { format } = serde_json::from_slice(&bytes).with_context(damaged)?;
     ensure!(format <= FORMAT, "'{}' has format {format}, of a newer release", path.display());
-    serde_json::from_slice(&bytes).with_context(damaged)
+    let state: State = serde_json::from_slice(&bytes).with_context(damaged)?;
+    Ok(Some(State { format: FORMAT, ..state }))
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
@@ -166,13 +178,16 @@ fn write_files(folder: &Path, files: &Files) -> Result<()> {
     create_folder(folder)?;
     files.iter().try_for_each(|(name, bytes)| {
         let path = folder.join(name);
-        fs::write(&path, bytes).with_context(|| format!("cannot write '{}'", path.display()))
+        let mode = if *name == evidence::TEST { 0o777 } else { 0o666 };
+        let file = File::options().write(true).create(true).truncate(true).mode(mode).open(&path);
+        file.and_then(|mut file| file.write_all(bytes))
+            .with_context(|| format!("cannot write '{}'", path.display()))
     })
 }
 
 /// Removes our own files, and the folder if that empties it.
 pub(super) fn withdraw(folder: &Path) {
-    for name in evidence::NAMES {
+    for name in evidence::names() {
         _ = fs::remove_file(folder.join(name));
     }
     _ = fs::remove_dir(folder);

@@ -1,160 +1,177 @@
-//! Deciding which failures are the same bug, and which bugs the user knows of.
+//! Deciding which samples show the same bug.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
-use anyhow::Result;
+use super::cause::Suspect;
+use super::known::{self, Known};
+use super::sample::{Naming, Sample, Status};
+use super::signature::{Signature, shortened};
+use super::state::Run;
+use super::step_kinds;
 
-use super::digest::digest;
-use super::signature::Signature;
-use super::state::{Run, Sample};
-use crate::ir::Op;
-use crate::proto::Transformation;
-use crate::proto::transformation::Transformation as Kind;
-use crate::system::files;
-
-/// Kinds that mostly prepare the ground for others, and so say little about a bug.
-const ENABLERS: [&str; 11] = [
-    "AddType",
-    "AddConstant",
-    "AddGlobalUndef",
-    "AddGlobalVariable",
-    "AddLocalVariable",
-    "AddEarlyTerminatorWrapper",
-    "AddLoopPreheader",
-    "ComputeDataSynonymFactClosure",
-    "RecordSynonymousConstants",
-    "ReplaceIdWithSynonym",
-    "SplitBlock",
-];
-
-/// Kinds that lead a compiler into an added function.
-const CARRIERS: [&str; 6] = [
-    "AddFunction",
-    "FunctionCall",
-    "AddDeadBlock",
-    "AddLoopToCreateIntConstantSynonym",
-    "ReplaceBooleanConstantWithConstantBinary",
-    "ReplaceConstantWithUniform",
-];
-
-/// The operations in added functions, without those that nearly every function needs.
-fn added_operations(steps: &[Transformation]) -> impl Iterator<Item = String> {
-    use Op::*;
-    let instructions = steps.iter().flat_map(|step| match &step.transformation {
-        Some(Kind::AddFunction(function)) => &function.instruction[..],
-        _ => &[],
-    });
-    let opcodes: BTreeSet<u32> = instructions.map(|instruction| instruction.opcode).collect();
-    let is_telling = |op: &Op| {
-        !matches!(op, Function | FunctionParameter | FunctionEnd | Label | Return | ReturnValue)
-            && !matches!(op, Branch | BranchConditional | SelectionMerge)
-            && !matches!(op, Variable | AccessChain | Load | Store | CompositeExtract)
-    };
-    opcodes.into_iter().filter_map(Op::from_u32).filter(is_telling).map(|op| format!("Op{op:?}"))
+#[derive(Clone, Copy)]
+pub(super) struct Member<'a> {
+    pub signature: &'a Signature,
+    pub sample: &'a Sample,
 }
 
-/// Whatever `telling_kinds` might give once these steps are shrunk.
-pub(super) fn possible_kinds(steps: &[Transformation]) -> BTreeSet<String> {
-    let is_telling = |kind: &&str| !ENABLERS.iter().any(|enabler| kind.starts_with(enabler));
-    let kinds = steps.iter().map(Transformation::kind_name).filter(is_telling);
-    kinds.map(str::to_owned).chain(added_operations(steps)).collect()
-}
-
-/// What a shrunk sequence says of its bug. An added function could hold anything, so its
-/// operations stand in for it and for the steps that lead there.
-pub(super) fn telling_kinds(steps: &[Transformation]) -> BTreeSet<String> {
-    let mut kinds = possible_kinds(steps);
-    if added_operations(steps).next().is_some() {
-        kinds.retain(|kind| !CARRIERS.contains(&kind.as_str()));
+impl<'a> Member<'a> {
+    fn suspect(self) -> Option<Suspect<'a>> {
+        Some(Suspect { signature: self.signature, cause: self.sample.cause()? })
     }
-    kinds
+
+    /// The title of a finding that this sample is the first of.
+    pub(super) fn title(self) -> String {
+        match (self.sample.naming, self.suspect()) {
+            (Naming::Steps, _) => step_kinds::title(self.signature, self.sample),
+            (Naming::Cause, Some(suspect)) => suspect.title(),
+            (Naming::Cause, None) => self.signature.to_string(),
+        }
+    }
+
+    /// Until both are reduced, only their signatures can tell two samples apart.
+    fn is_like(self, earlier: Self) -> bool {
+        let is_same_signature = self.signature == earlier.signature;
+        match (self.suspect(), earlier.suspect()) {
+            (Some(suspect), Some(other)) => suspect.is_like(other),
+            (Some(_), None) => is_same_signature && !self.signature.vague,
+            (None, _) => is_same_signature,
+        }
+    }
 }
 
 /// The samples that we take for one bug.
 pub(super) struct Group<'a> {
-    pub signature: &'a Signature,
-    /// The smallest.
-    pub shown: &'a Sample,
-    /// Of the signature, which several groups share if it is vague.
+    /// The first one names the group.
+    pub members: Vec<Member<'a>>,
+    full_title: String,
+    /// What its samples would be called by their steps, or as the first of a group.
+    other_titles: BTreeSet<String>,
+    /// Of its signatures, which other groups may share.
     pub hits: u64,
-    pub found_after: f64,
+    /// Those that are known to be its own.
+    pub own_hits: u64,
 }
 
-impl Group<'_> {
-    /// The signature, with the kinds if they are what tells this group from others.
+impl<'a> Group<'a> {
+    fn new(members: Vec<Member<'a>>) -> Self {
+        let full_title = members[0].title();
+        Self { members, full_title, other_titles: BTreeSet::new(), hits: 0, own_hits: 0 }
+    }
+
+    pub(super) fn name(&self) -> String {
+        known::name(&self.full_title)
+    }
+
     pub(super) fn title(&self) -> String {
-        let kinds = Vec::from_iter(self.shown.kinds.iter().map(String::as_str));
-        if self.signature.vague && self.shown.is_shrunk() && !kinds.is_empty() {
-            return format!("{} [{}]", self.signature, kinds.join(", "));
+        match self.members[0].sample.naming {
+            Naming::Steps => self.full_title.clone(),
+            Naming::Cause => shortened(&self.full_title),
         }
-        self.signature.to_string()
+    }
+
+    pub(super) fn is_muted(&self, known: &Known) -> bool {
+        known.mutes(&shortened(&self.full_title))
+            || self.other_titles.iter().any(|title| known.mutes(title))
+    }
+
+    /// Whether it counts for the exit status.
+    pub(super) fn is_open(&self, known: &Known) -> bool {
+        self.shown().sample.status() != Status::Fixed && !self.is_muted(known)
+    }
+
+    /// The smallest of those that still fail and fit the title.
+    pub(super) fn shown(&self) -> Member<'a> {
+        let rank = |member: &&Member| {
+            let sample = member.sample;
+            let instructions = sample.reduction.as_ref().map(|done| done.case.instructions);
+            let work_left = (instructions.is_none(), !sample.is_shrunk());
+            let fits_title = member.title() == self.full_title;
+            let size = (instructions, sample.steps, sample.bytes);
+            (sample.status(), work_left, !fits_title, size, sample.key(), sample.run)
+        };
+        *self.members.iter().min_by_key(rank).expect("a group has members")
+    }
+
+    pub(super) fn signatures(&self) -> BTreeSet<&'a Signature> {
+        self.members.iter().map(|member| member.signature).collect()
     }
 }
 
-/// A name for a folder: a few words of the title, and a digest of all of it.
-pub(super) fn name(title: &str) -> String {
-    let is_word = |word: &&str| word.len() > 2;
-    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(is_word).take(6);
-    let mut name = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
-    name.truncate(48);
-    format!("{}-{:08x}", name.trim_end_matches('-'), digest(title))
+/// All that the runs have of one signature.
+#[derive(Default)]
+struct Merged<'a> {
+    hits: u64,
+    originals: BTreeSet<&'a str>,
+    samples: Vec<&'a Sample>,
 }
 
 /// The outcome does not depend on the order of the runs or of their samples.
 pub(super) fn group(runs: &[Run]) -> Vec<Group<'_>> {
-    let mut merged: BTreeMap<&Signature, (u64, Vec<&Sample>)> = BTreeMap::new();
+    let mut merged: BTreeMap<&Signature, Merged> = BTreeMap::new();
     for bucket in runs.iter().flat_map(|run| &run.buckets) {
-        let (hits, samples) = merged.entry(&bucket.signature).or_default();
-        *hits = hits.saturating_add(bucket.hits);
-        samples.extend(&bucket.samples);
+        let all = merged.entry(&bucket.signature).or_default();
+        all.hits = all.hits.saturating_add(bucket.hits);
+        all.originals.extend(bucket.originals.iter().map(String::as_str));
+        all.samples.extend(&bucket.samples);
     }
     let mut groups = Vec::new();
-    for (signature, (hits, mut samples)) in merged {
-        samples.sort_by_key(|sample| {
-            let kinds = if signature.vague { sample.kinds.len() } else { 0 };
-            (!sample.is_shrunk(), kinds, size(sample))
-        });
-        // The kinds of each group's first sample, and the group.
-        let mut own: Vec<(&BTreeSet<String>, Group)> = Vec::new();
-        for sample in samples {
-            let is_alike = |kinds: &BTreeSet<String>| {
-                let is_told_by_kinds = signature.vague && sample.is_shrunk();
-                !is_told_by_kinds || *kinds == sample.kinds || !kinds.is_disjoint(&sample.kinds)
-            };
-            let found_after = sample.found_after;
-            let Some((_, group)) = own.iter_mut().find(|(kinds, _)| is_alike(kinds)) else {
-                own.push((&sample.kinds, Group { signature, shown: sample, hits, found_after }));
-                continue;
-            };
-            group.found_after = group.found_after.min(found_after);
-            if sample.is_shrunk() && size(sample) < size(group.shown) {
-                group.shown = sample;
-            }
+    let mut by_cause = Vec::new();
+    let mut titles_by_steps = BTreeMap::new();
+    for (&signature, Merged { samples, .. }) in &merged {
+        let member = |sample| Member { signature, sample };
+        let (named_by_steps, others): (Vec<_>, Vec<_>) =
+            samples.iter().copied().partition(|sample| sample.naming == Naming::Steps);
+        let own_groups = step_kinds::group(signature, named_by_steps).into_iter();
+        groups.extend(own_groups.map(|group| Group::new(group.into_iter().map(member).collect())));
+        by_cause.extend(others.into_iter().map(member));
+        for group in step_kinds::group(signature, samples.clone()) {
+            let title = step_kinds::title(signature, group[0]);
+            titles_by_steps.extend(group.iter().map(|s| ((s.run, s.key()), title.clone())));
         }
-        groups.extend(own.into_iter().map(|(_, group)| group));
     }
+
+    // In the order in which they were reduced, so that a later sample renames nothing.
+    let done_after = |member: &Member| {
+        member.sample.reduction.as_ref().map_or(f64::INFINITY, |done| done.done_after)
+    };
+    by_cause.sort_by_key(|member| (member.sample.key(), member.sample.run));
+    by_cause.sort_by(|a, b| done_after(a).total_cmp(&done_after(b)));
+    by_cause.into_iter().for_each(|member| join(&mut groups, member));
+
+    for group in &mut groups {
+        for &member @ Member { signature, sample } in &group.members {
+            let as_grouped = titles_by_steps[&(sample.run, sample.key())].clone();
+            let titles = [member.title(), step_kinds::title(signature, sample), as_grouped];
+            group.other_titles.extend(titles.into_iter().chain([signature.to_string()]));
+        }
+        for signature in group.signatures() {
+            let Merged { hits, originals, samples } = &merged[signature];
+            let hits = hits.saturating_add(originals.len() as u64);
+            let own = group.members.iter().filter(|member| member.signature == signature);
+            let own = Vec::from_iter(own.map(|member| member.sample.repeats.saturating_add(1)));
+            let is_shared = own.len() < samples.len();
+            let own_hits =
+                if is_shared { own.into_iter().fold(0, u64::saturating_add) } else { hits };
+            group.hits = group.hits.saturating_add(hits);
+            group.own_hits = group.own_hits.saturating_add(own_hits);
+        }
+    }
+    groups.sort_by_key(|group| group.members[0].signature);
     groups
 }
 
-fn size(sample: &Sample) -> impl Ord + use<> {
-    (sample.steps, sample.bytes, sample.number, sample.run)
-}
-
-/// The lines of a `--known` file.
-#[derive(Default)]
-pub(crate) struct Known(Vec<String>);
-
-impl Known {
-    pub(crate) fn read(path: Option<&Path>) -> Result<Self> {
-        let Some(path) = path else { return Ok(Self::default()) };
-        let text = files::without_comment_lines(&files::text(&files::read(path)?));
-        Ok(Self(text.lines().map(str::trim).filter(|l| !l.is_empty()).map(str::to_owned).collect()))
-    }
-
-    /// A line mutes each title that holds it, and the finding that it names.
-    pub(super) fn mutes(&self, title: &str) -> bool {
-        let name = name(title);
-        self.0.iter().any(|line| title.contains(line) || *line == name)
+fn join<'a>(groups: &mut Vec<Group<'a>>, member: Member<'a>) {
+    let title = member.title();
+    let has_title = |group: &Group| group.full_title == title;
+    // Likeness does not carry over from one member to the next, or groups would run together.
+    let is_alike = |group: &Group| {
+        let mut others = group.members.iter().filter(|other| other.signature == member.signature);
+        let says_enough = !member.signature.vague || member.sample.cause().is_none();
+        member.is_like(group.members[0]) || says_enough && others.any(|&o| member.is_like(o))
+    };
+    match groups.iter().position(has_title).or_else(|| groups.iter().position(is_alike)) {
+        Some(index) => groups[index].members.push(member),
+        None => groups.push(Group::new(vec![member])),
     }
 }

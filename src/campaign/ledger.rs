@@ -2,7 +2,8 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::schedule::{Limits, Schedule};
+use super::schedule::Schedule;
+use super::search::Search;
 use super::state::Run;
 
 pub(super) struct Ledger(Mutex<Entries>);
@@ -17,8 +18,8 @@ pub(super) struct Entries {
 }
 
 impl Ledger {
-    pub(super) fn new(run: Run, limits: Limits) -> Self {
-        let schedule = Schedule::new(limits, &run);
+    pub(super) fn new(run: Run, search: &Search) -> Self {
+        let schedule = Schedule::new(search.limits, search.admission, &run);
         Self(Mutex::new(Entries { run, schedule, samples_changed: true, has_failed: false }))
     }
 

@@ -3,9 +3,12 @@
 //! A campaign's folder holds the truth in `state/`. Everything else in it is rendered from that, so
 //! resuming and merging have only the state to deal with.
 //!
-//! `workers` hands out the jobs. A failure goes through `finding`, `confirming` and `shrinking`,
-//! which enter it in the `ledger`, and `report` renders that.
+//! `workers` hands out the jobs. `finding` tests a module, and `triage` enters a failure in the
+//! `ledger` as a sample. `refining` shrinks and reduces that and finds its `cause`, by which `groups`
+//! makes findings of the samples. `report` renders those, and `retest` runs them again.
 
+mod backtrace;
+mod cause;
 mod compiler;
 mod confirming;
 mod digest;
@@ -13,9 +16,16 @@ mod evidence;
 mod finding;
 mod folder;
 mod groups;
+mod known;
 mod ledger;
+mod operations;
 mod originals;
+mod pipeline;
+mod reducing;
+mod refining;
 mod report;
+mod retest;
+mod sample;
 mod schedule;
 mod search;
 mod shrinking;
@@ -23,14 +33,18 @@ mod signature;
 #[cfg(test)]
 mod signature_tests;
 mod state;
+mod step_kinds;
 mod target;
+mod triage;
 mod workers;
 
 pub(crate) use compiler::Compiler;
 pub(crate) use folder::Folder;
-pub(crate) use groups::Known;
+pub(crate) use known::Known;
 pub(crate) use originals::{Source, admit};
+pub(crate) use pipeline::Pipeline;
 pub(crate) use report::{Report, publish};
+pub(crate) use retest::{Retested, retest};
 pub(crate) use schedule::Limits;
 pub(crate) use search::{Event, Search};
 pub(crate) use state::{Plan, Shard};

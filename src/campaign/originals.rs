@@ -1,4 +1,5 @@
-//! The shaders that variants are made from. One that the target cannot handle is set aside.
+//! The shaders that variants are made from. One that the target cannot handle is set aside, and may
+//! be a finding itself.
 
 use std::num::NonZeroUsize;
 use std::path::Path;
@@ -8,12 +9,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 
 use super::digest::digest;
-use super::signature::one_line;
+use super::evidence::{self, Files};
+use super::signature::{Kind, one_line};
 use super::state::SetAside;
-use super::target::{Baseline, Driver, Target, Verdict};
+use super::target::{Baseline, Failure, Target, Verdict};
 use crate::parallel::for_each_in_parallel;
 use crate::proto::FactSequence;
-use crate::scene::{Inputs, Outcome, Output};
 use crate::system::{files, messages, module_file};
 use crate::{FuzzOptions, Fuzzer, Shader};
 
@@ -59,26 +60,78 @@ impl Source {
     }
 }
 
-/// A shader on which the target works.
+/// A valid shader, and what its variants are held to.
 pub(super) struct Original {
     pub name: String,
     pub shader: Shader,
     pub facts: FactSequence,
     pub baseline: Baseline,
+}
+
+impl Original {
+    /// The error is the reason to set it aside.
+    fn new(name: &str, bytes: &[u8], facts: &FactSequence, target: &Target) -> Result<Self> {
+        let mut shader = Shader::load(bytes).context("it is not a valid module")?;
+        let module = shader.to_bytes();
+        let for_vulkan = target.objection(&module, true)?;
+        let is_for_vulkan = for_vulkan.is_none();
+        let objection = match for_vulkan {
+            Some(_) if target.driver().is_none() => target.objection(&module, false)?,
+            objection => objection,
+        };
+        if let Some(objection) = objection {
+            bail!("it is invalid: {objection}");
+        }
+        let baseline = target.baseline(shader.module(), facts, is_for_vulkan)?;
+        let facts = baseline.inputs.as_ref().map_or(facts, |inputs| inputs.facts()).clone();
+        shader.add_facts(&facts);
+        Ok(Self { name: name.to_owned(), shader, facts, baseline })
+    }
+
+    /// The one among a sample's files.
+    pub(super) fn stored(name: &str, files: &Files, target: &Target) -> Result<Self> {
+        let facts = evidence::facts(files, evidence::FACTS)?;
+        Self::new(name, &files[evidence::ORIGINAL], &facts, target)
+    }
+}
+
+/// An original on which the target works.
+pub(super) struct Admitted {
+    pub original: Original,
     pub fuzzer: Fuzzer,
-    /// How long the target took for it.
-    pub test_time: Duration,
+    test_time: Duration,
+}
+
+/// An original that shows a bug as it is.
+pub(super) struct Failing {
+    pub original: Original,
+    pub failure: Failure,
 }
 
 pub(crate) struct Admission {
-    pub(super) originals: Vec<Original>,
+    pub(super) admitted: Vec<Admitted>,
+    /// These are set aside too.
+    pub(super) failing: Vec<Failing>,
     pub set_aside: Vec<SetAside>,
 }
 
 impl Admission {
-    pub(crate) fn admitted(&self) -> usize {
-        self.originals.len()
+    pub(crate) fn is_empty(&self) -> bool {
+        self.admitted.is_empty()
     }
+
+    /// How long the target took for this original, or for a typical one if it was not admitted.
+    pub(super) fn test_time(&self, name: &str) -> Option<Duration> {
+        let own = self.admitted.iter().find(|admitted| admitted.original.name == name);
+        let mut all = Vec::from_iter(self.admitted.iter().map(|admitted| admitted.test_time));
+        all.sort();
+        own.map(|admitted| admitted.test_time).or(all.get(all.len() / 2).copied())
+    }
+}
+
+enum Examined {
+    Works(Box<Admitted>),
+    Fails(Box<Failing>),
 }
 
 /// Tries each source on the target. `on_each` hears of each before it is tried.
@@ -92,7 +145,7 @@ pub(crate) fn admit(
     let donors = options.donors.take();
     // Bad options are an error, and no reason to set originals aside.
     Fuzzer::new(&Shader::load(crate::corpus::EMBEDDED[0].module)?, options.clone())?;
-    let outcomes: Vec<OnceLock<Result<Original>>> =
+    let outcomes: Vec<OnceLock<Result<Examined>>> =
         sources.iter().map(|_| OnceLock::new()).collect();
     for_each_in_parallel(sources.iter().enumerate(), jobs, |(index, source)| {
         on_each(&source.name);
@@ -104,65 +157,48 @@ pub(crate) fn admit(
         _ = outcomes[index].set(examine(source, target, options));
         Ok(())
     })?;
-    let mut admission = Admission { originals: Vec::new(), set_aside: Vec::new() };
-    for (source, outcome) in sources.iter().zip(outcomes.into_iter().flat_map(OnceLock::into_inner))
-    {
+    let (mut admitted, mut failing, mut set_aside) = (Vec::new(), Vec::new(), Vec::new());
+    let outcomes = outcomes.into_iter().flat_map(OnceLock::into_inner);
+    for (source, outcome) in sources.iter().zip(outcomes) {
+        let mut set_aside = |reason: String| {
+            set_aside.push(SetAside { shader: source.name.clone(), reason: one_line(&reason) });
+        };
         match outcome {
-            Ok(original) => admission.originals.push(original),
-            Err(reason) => admission.set_aside.push(SetAside {
-                shader: source.name.clone(),
-                reason: one_line(&format!("{reason:#}")),
-            }),
+            Ok(Examined::Works(works)) => admitted.push(*works),
+            Ok(Examined::Fails(fails)) => {
+                set_aside(fails.failure.signature.to_string());
+                failing.push(*fails);
+            }
+            Err(reason) => set_aside(format!("{reason:#}")),
         }
     }
-    Ok(admission)
+    Ok(Admission { admitted, failing, set_aside })
 }
 
 /// The error is the reason to set it aside.
-fn examine(source: &Source, target: &Target, options: FuzzOptions) -> Result<Original> {
+fn examine(source: &Source, target: &Target, options: FuzzOptions) -> Result<Examined> {
     let (bytes, facts) = source.content.as_ref().map_err(|error| anyhow!("{error:#}"))?;
-    let mut shader = Shader::load(bytes).context("it is not a valid module")?;
-    let module = shader.to_bytes();
-    let for_vulkan = target.objection(&module, true)?;
-    let is_for_vulkan = for_vulkan.is_none();
-    let objection = match for_vulkan {
-        Some(_) if target.driver().is_none() => target.objection(&module, false)?,
-        objection => objection,
-    };
-    if let Some(objection) = objection {
-        bail!("it is invalid: {objection}");
-    }
-
-    let results = (target.driver())
-        .map(|driver| run(&shader, facts, driver, target.time_limit))
-        .transpose()?;
-    let facts = results.as_ref().map_or(facts, |(inputs, _)| inputs.facts()).clone();
-    shader.add_facts(&facts);
-    let baseline = Baseline { is_for_vulkan, results };
+    let original = Original::new(&source.name, bytes, facts, target)?;
+    let baseline = &original.baseline;
     let start = Instant::now();
-    match target.test(&module, &baseline, target.time_limit)? {
+    match target.test(&original.shader.to_bytes(), baseline, target.time_limit)? {
+        Verdict::Passed if baseline.inputs.is_some() && baseline.expected.is_none() => {
+            bail!("it is not deterministic: the driver failed on it once")
+        }
         Verdict::Passed => {}
         Verdict::Failed(failure) if target.compiler().is_none() && failure.computed.is_some() => {
             bail!("it is not deterministic: {}", failure.log)
         }
-        Verdict::Failed(failure) => bail!("{}", failure.signature),
+        Verdict::Failed(failure) if failure.signature.kind == Kind::Rejection => {
+            bail!("{}", failure.signature)
+        }
+        Verdict::Failed(failure) => {
+            return Ok(Examined::Fails(Box::new(Failing { original, failure: *failure })));
+        }
         Verdict::Unsupported(reason) => bail!("unsupported: {reason}"),
         Verdict::Inconclusive(reason) => bail!("{reason}"),
     }
     let test_time = start.elapsed();
-    let fuzzer = Fuzzer::new(&shader, options)?;
-    Ok(Original { name: source.name.clone(), shader, facts, baseline, fuzzer, test_time })
-}
-
-fn run(
-    shader: &Shader,
-    facts: &FactSequence,
-    driver: &Driver,
-    time_limit: Duration,
-) -> Result<(Inputs, Output)> {
-    let inputs = Inputs::derive(shader.module(), facts, &driver.settings)?;
-    match driver.device().run(&shader.to_bytes(), &inputs, time_limit)? {
-        Outcome::Finished(output) => Ok((inputs, output)),
-        failure => bail!("{failure}"),
-    }
+    let fuzzer = Fuzzer::new(&original.shader, options)?;
+    Ok(Examined::Works(Box::new(Admitted { original, fuzzer, test_time })))
 }

@@ -1,23 +1,21 @@
-//! What a free worker does next: test another variant, or shrink a sample.
+//! What a free worker does next: test another variant, or refine a sample.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::signature::{Kind, Signature};
-use super::state::{Bucket, Run, Sample};
+use super::known::Known;
+use super::originals::Admission;
+use super::sample::{Key, Naming, Origin, Sample};
+use super::signature::Signature;
+use super::state::{Bucket, Run};
+use super::step_kinds;
 
-/// The share of all workers' time that shrinking may take while a signature has no shrunk sample.
-const SHARE_FOR_FIRST_SAMPLES: f64 = 0.4;
-/// Further samples only make a finding smaller, or split a vague signature.
-const SHARE_FOR_MORE_SAMPLES: f64 = 0.12;
-/// From this part of the time on, first samples go before the search, so that the run ends on time.
+/// From this part of the time on, new findings go before the search, so that the run ends on time.
 const LAST_STRETCH: f64 = 0.9;
-const TIME_FOR_A_SAMPLE: Duration = Duration::from_secs(120);
+const TIME_FOR_A_SAMPLE: Duration = Duration::from_secs(240);
 const OVERTIME_FOR_A_SAMPLE: Duration = Duration::from_secs(30);
-
-const SAMPLES: usize = 3;
-const VAGUE_SAMPLES: usize = 24;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
@@ -29,58 +27,100 @@ pub(crate) struct Limits {
 }
 
 pub(super) enum Job {
-    Test { position: u64 },
-    Shrink { signature: Signature, sample: Box<Sample>, time: Duration },
+    /// Enter this one of the failing originals.
+    Original {
+        index: usize,
+    },
+    Test {
+        position: u64,
+    },
+    Refine {
+        signature: Signature,
+        sample: Box<Sample>,
+        time: Duration,
+    },
+}
+
+/// Each has its own share of the time, so that none starves another or the search.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Queue {
+    /// Samples that a finding is waiting for.
+    First,
+    /// Samples that only make a finding smaller, or split it.
+    Further,
+}
+
+impl Queue {
+    const ALL: [Self; 2] = [Self::First, Self::Further];
+
+    /// Of all workers' time.
+    fn share(self) -> f64 {
+        match self {
+            Self::First => 0.4,
+            Self::Further => 0.12,
+        }
+    }
 }
 
 pub(super) struct Schedule {
     limits: Limits,
     start: Instant,
+    failing_originals: Range<usize>,
+    has_originals: bool,
     next_position: u64,
-    /// The numbers of the samples being shrunk, and since when.
-    shrinking: BTreeMap<u64, Instant>,
-    shrink_time: Duration,
+    /// The samples being refined, and since when.
+    refining: BTreeMap<Key, (Queue, Instant)>,
+    spent: BTreeMap<Queue, Duration>,
 }
 
 impl Schedule {
-    pub(super) fn new(limits: Limits, run: &Run) -> Self {
-        let (shrinking, shrink_time) = Default::default();
-        let next_position = run.tested.all_below;
-        Self { limits, start: Instant::now(), next_position, shrinking, shrink_time }
+    pub(super) fn new(limits: Limits, admission: &Admission, run: &Run) -> Self {
+        Self {
+            limits,
+            start: Instant::now(),
+            failing_originals: 0..admission.failing.len(),
+            has_originals: !admission.is_empty(),
+            next_position: run.tested.all_below,
+            refining: BTreeMap::new(),
+            spent: BTreeMap::new(),
+        }
     }
 
     pub(super) fn elapsed(&self) -> Duration {
         self.start.elapsed()
     }
 
-    pub(super) fn shrinking(&self) -> usize {
-        self.shrinking.len()
+    pub(super) fn refining(&self) -> usize {
+        self.refining.len()
     }
 
     /// `None` when nothing is left for this worker.
-    pub(super) fn next(&mut self, run: &Run) -> Option<Job> {
+    pub(super) fn next(&mut self, run: &Run, known: &Known) -> Option<Job> {
+        if let Some(index) = self.failing_originals.next() {
+            return Some(Job::Original { index });
+        }
         while run.tested.contains(self.next_position) && self.next_position < u64::MAX {
             self.next_position += 1;
         }
         let elapsed = self.elapsed();
         let left = self.limits.time.map(|time| time.saturating_sub(elapsed));
         let is_late = left == Some(Duration::ZERO);
-        let number = run.plan.number(self.next_position);
-        let is_searching = !is_late && number < self.limits.count.unwrap_or(u64::MAX);
+        let is_counted_out =
+            run.plan.number(self.next_position) >= self.limits.count.unwrap_or(u64::MAX);
+        let is_searching = self.has_originals && !is_late && !is_counted_out;
         let is_last_stretch = (self.limits.time)
             .is_some_and(|time| elapsed.as_secs_f64() > time.as_secs_f64() * LAST_STRETCH);
 
-        if let Some((is_further, bucket, sample)) = self.most_urgent(run) {
-            let has_time = |share| !is_searching || self.shrinking_share() < share;
-            let is_due = match is_further {
-                false => is_last_stretch || has_time(SHARE_FOR_FIRST_SAMPLES),
-                true => !is_last_stretch && has_time(SHARE_FOR_MORE_SAMPLES),
+        for queue in Queue::ALL {
+            let has_time = !is_searching || self.share_spent(queue) < queue.share();
+            let (is_due, overtime) = match queue {
+                Queue::Further => (has_time && !is_last_stretch, Duration::ZERO),
+                _ => (has_time || is_last_stretch, OVERTIME_FOR_A_SAMPLE),
             };
-            if is_due {
-                self.shrinking.insert(sample.number, Instant::now());
-                let overtime = if is_further { Duration::ZERO } else { OVERTIME_FOR_A_SAMPLE };
+            if is_due && let Some((bucket, sample)) = self.most_urgent(queue, run, known) {
+                self.refining.insert(sample.key(), (queue, Instant::now()));
                 let time = left.unwrap_or(Duration::MAX).saturating_add(overtime);
-                return Some(Job::Shrink {
+                return Some(Job::Refine {
                     signature: bucket.signature.clone(),
                     sample: Box::new(sample.clone()),
                     time: time.min(TIME_FOR_A_SAMPLE),
@@ -93,41 +133,48 @@ impl Schedule {
         })
     }
 
-    pub(super) fn finish_shrinking(&mut self, sample: &Sample) {
-        if let Some(start) = self.shrinking.remove(&sample.number) {
-            self.shrink_time += start.elapsed();
+    pub(super) fn finish_refining(&mut self, key: Key) {
+        if let Some((queue, start)) = self.refining.remove(&key) {
+            *self.spent.entry(queue).or_default() += start.elapsed();
         }
     }
 
-    /// A waiting sample, and whether its signature has one already that is or will be shrunk.
-    fn most_urgent<'a>(&self, run: &'a Run) -> Option<(bool, &'a Bucket, &'a Sample)> {
-        let is_served = |s: &Sample| s.is_shrunk() || self.shrinking.contains_key(&s.number);
+    /// The smallest waiting sample of the signature that has been served least.
+    fn most_urgent<'a>(
+        &self,
+        queue: Queue,
+        run: &'a Run,
+        known: &Known,
+    ) -> Option<(&'a Bucket, &'a Sample)> {
+        let is_served = |s: &Sample| s.reduction.is_some() || self.refining.contains_key(&s.key());
         let candidates = run.buckets.iter().filter_map(|bucket| {
-            let waiting = bucket.samples.iter().filter(|sample| !is_served(sample));
-            let shortest = waiting.min_by_key(|sample| sample.steps)?;
-            Some((bucket.samples.iter().filter(|s| is_served(s)).count(), bucket, shortest))
+            let signature = &bucket.signature;
+            let current = || bucket.samples.iter().filter(|sample| sample.is_current());
+            let served = current().filter(|sample| is_served(sample)).count();
+            let queue_of = |sample: &Sample| {
+                let has_own_name =
+                    sample.naming == Naming::Steps && sample.is_shrunk() && signature.vague;
+                if served == 0 || has_own_name { Queue::First } else { Queue::Further }
+            };
+            let is_waiting = |sample: &&Sample| {
+                // A target that fails on every original would make old samples look like flukes.
+                let can_be_tested = self.has_originals || sample.origin == Origin::Original;
+                !is_served(sample)
+                    && queue_of(sample) == queue
+                    && can_be_tested
+                    && !known.mutes(&step_kinds::title(signature, sample))
+            };
+            let smallest = current().filter(is_waiting).min_by_key(|s| (s.steps, s.bytes))?;
+            Some((served, bucket, smallest))
         });
-        let (served, bucket, sample) =
-            candidates.min_by_key(|(served, _, s)| (*served, s.steps))?;
-        Some((served > 0, bucket, sample))
+        let least_served = candidates.min_by_key(|(served, _, sample)| (*served, sample.steps));
+        least_served.map(|(_, bucket, sample)| (bucket, sample))
     }
 
-    fn shrinking_share(&self) -> f64 {
-        let spent = self.shrink_time + self.shrinking.values().map(Instant::elapsed).sum();
+    fn share_spent(&self, queue: Queue) -> f64 {
+        let running = self.refining.values().filter(|(own, _)| *own == queue);
+        let running: Duration = running.map(|(_, start)| start.elapsed()).sum();
+        let spent = running + self.spent.get(&queue).copied().unwrap_or_default();
         spent.as_secs_f64() / (self.elapsed().as_secs_f64() * self.limits.jobs.get() as f64)
     }
-}
-
-/// Whether a failing variant with these kinds of steps is worth confirming and keeping.
-pub(super) fn wants_sample(bucket: &Bucket, kinds: &BTreeSet<String>, is_muted: bool) -> bool {
-    let samples = &bucket.samples;
-    let usual = if is_muted || bucket.signature.kind == Kind::Hang { 1 } else { SAMPLES };
-    if samples.len() < usual {
-        return true;
-    }
-    // A variant that lacks what each known bug needs must show another one.
-    let explains = |sample: &Sample| sample.is_shrunk() && sample.kinds.is_subset(kinds);
-    let waiting = samples.iter().filter(|sample| !sample.is_shrunk()).count();
-    let has_room = samples.len() < VAGUE_SAMPLES && waiting < usual;
-    bucket.signature.vague && !is_muted && has_room && !samples.iter().any(explains)
 }

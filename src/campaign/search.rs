@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use super::folder::Folder;
-use super::groups::Known;
+use super::known::Known;
 use super::originals::Admission;
+use super::pipeline::Pipeline;
+use super::retest::Retested;
 use super::schedule::Limits;
 use super::state::Plan;
 use super::target::Target;
@@ -13,6 +15,7 @@ pub(crate) struct Search<'a> {
     pub plan: &'a Plan,
     pub folder: &'a Folder,
     pub target: &'a Target,
+    pub pipeline: Option<&'a Pipeline>,
     pub admission: &'a Admission,
     pub known: &'a Known,
     pub limits: Limits,
@@ -22,11 +25,18 @@ pub(crate) struct Search<'a> {
 pub(crate) enum Event<'a> {
     /// A signature is confirmed for the first time.
     Found(&'a dyn std::fmt::Display),
+    /// The first sample of a finding has been reduced.
+    Reduced {
+        title: &'a str,
+        instructions: usize,
+    },
+    /// The target has changed since the last start, so a finding was tested again.
+    Retested(&'a Retested),
     OwnFault(&'a str),
     Progress {
         elapsed: Duration,
         variants: u64,
         findings: usize,
-        shrinking: usize,
+        refining: usize,
     },
 }

@@ -1,7 +1,6 @@
 //! Reduces what a failing program said to one line that is the same for each repeat of a bug.
 
 use std::fmt;
-use std::sync::LazyLock;
 
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
@@ -9,14 +8,16 @@ use serde::{Deserialize, Serialize};
 use crate::system::process::{Ending, Finished};
 
 const MAX_CHARACTERS: usize = 200;
+const MAX_CHARACTERS_OF_A_TITLE: usize = 100;
 
 macro_rules! regex {
     ($pattern:expr) => {{
-        static COMPILED: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new($pattern).expect("the pattern is valid"));
+        static COMPILED: std::sync::LazyLock<regex_lite::Regex> =
+            std::sync::LazyLock::new(|| regex_lite::Regex::new($pattern).expect("it is valid"));
         &*COMPILED
     }};
 }
+pub(super) use regex;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -100,6 +101,17 @@ impl Signature {
     /// For what the validator says of a compiler's output.
     pub(crate) fn of_invalid_output(objection: &str) -> Self {
         Self::telling(Kind::InvalidOutput, &first_line(objection))
+    }
+
+    /// The longest run of its words that one line of `log` has as they are, for `grep` to look for.
+    pub(super) fn quotation<'a>(&'a self, log: &str) -> Option<&'a str> {
+        let words = Vec::from_iter(regex!(r"[^ `]+").find_iter(&self.text));
+        let runs_from = |first: usize| {
+            let start = words[first].start();
+            let runs = words[first..].iter().map(move |last| &self.text[start..last.end()]);
+            runs.take_while(|run| log.contains(run))
+        };
+        (0..words.len()).flat_map(runs_from).max_by_key(|run| run.len()).filter(|_| !self.vague)
     }
 
     /// Whether the target only says that it lacks a feature.
@@ -199,4 +211,15 @@ pub(crate) fn one_line(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control());
     let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
     line.chars().take(MAX_CHARACTERS).collect::<String>().trim_end().to_owned()
+}
+
+/// Short enough for a tracker's title.
+pub(crate) fn shortened(title: &str) -> String {
+    match title.char_indices().nth(MAX_CHARACTERS_OF_A_TITLE) {
+        None => title.to_owned(),
+        Some((end, _)) => {
+            let start = &title[..end];
+            format!("{}…", start.rsplit_once(' ').map_or(start, |(words, _)| words))
+        }
+    }
 }

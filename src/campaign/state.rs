@@ -8,9 +8,12 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::digest::digest;
+use super::sample::Sample;
 use super::signature::{Signature, first_line};
+use super::target::Target;
 
-pub(super) const FORMAT: u32 = 1;
+/// Format 2 only added fields, whose defaults describe a run of format 1.
+pub(super) const FORMAT: u32 = 2;
 /// Bounds the state, whatever a target prints.
 pub(super) const MAX_SIGNATURES: usize = 300;
 
@@ -85,8 +88,13 @@ pub(super) struct Run {
     /// Tells its samples from those of other runs.
     pub id: u32,
     pub plan: Plan,
-    /// As of the latest start.
+    /// As of the latest start, as are the versions. Format 1 has only the plan's description.
+    pub target: Option<Target>,
     pub versions: Vec<String>,
+    /// A digest of the build on which the samples were last tested.
+    pub build: Option<u32>,
+    #[serde(default)]
+    pub retests: u32,
     pub seconds: f64,
     pub tested: Tested,
     pub set_aside: Vec<SetAside>,
@@ -130,48 +138,10 @@ pub(super) struct Bucket {
     pub signature: Signature,
     /// Valid variants that failed so, most of them seen once and not kept.
     pub hits: u64,
+    /// The originals that failed so. Every start and every shard meets them again.
+    #[serde(default)]
+    pub originals: BTreeSet<String>,
     pub samples: Vec<Sample>,
-}
-
-/// A failure that reproduced. Its files are in a folder of their own.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Sample {
-    pub run: u32,
-    /// The variant's place in the campaign.
-    pub number: u64,
-    pub shader: String,
-    pub seed: u32,
-    /// Seconds into the run.
-    pub found_after: f64,
-    pub stage: Shrinking,
-    pub steps: usize,
-    pub bytes: usize,
-    /// The kinds of its steps, without mere enablers.
-    pub kinds: BTreeSet<String>,
-    pub reproduction: String,
-    pub versions: Vec<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Shrinking {
-    Unshrunk,
-    /// As far as the time allowed.
-    PartlyShrunk,
-    /// No single step can go.
-    Minimal,
-}
-
-impl Sample {
-    pub(super) fn is_shrunk(&self) -> bool {
-        self.stage != Shrinking::Unshrunk
-    }
-
-    /// Shrinking changes the name, so the state on disk never names a half-replaced folder.
-    pub(super) fn folder_name(&self) -> String {
-        let suffix = if self.is_shrunk() { "-shrunk" } else { "" };
-        format!("{:08x}-{}{suffix}", self.run, self.number)
-    }
 }
 
 /// Outcomes that are worth knowing of, and are no findings.
@@ -199,8 +169,21 @@ impl Run {
     pub(super) fn new(plan: Plan, versions: Vec<String>) -> Result<Self> {
         // With the versions, so that runs against two builds of a target can be merged.
         let id = digest(serde_json::to_vec(&(&plan, &versions))?);
+        let (target, build, retests, seconds) = Default::default();
         let (tested, set_aside, buckets, tallies) = Default::default();
-        Ok(Self { id, plan, versions, seconds: 0.0, tested, set_aside, buckets, tallies })
+        Ok(Self {
+            id,
+            plan,
+            target,
+            versions,
+            build,
+            retests,
+            seconds,
+            tested,
+            set_aside,
+            buckets,
+            tallies,
+        })
     }
 
     pub(super) fn samples(&self) -> impl Iterator<Item = &Sample> {
@@ -214,7 +197,8 @@ impl Run {
     /// `None` if the signature is new and there is no room for it.
     pub(super) fn bucket_mut(&mut self, signature: &Signature) -> Option<&mut Bucket> {
         if self.bucket(signature).is_none() && self.buckets.len() < MAX_SIGNATURES {
-            self.buckets.push(Bucket { signature: signature.clone(), hits: 0, samples: vec![] });
+            let (hits, originals, samples) = Default::default();
+            self.buckets.push(Bucket { signature: signature.clone(), hits, originals, samples });
         }
         self.buckets.iter_mut().find(|bucket| bucket.signature == *signature)
     }

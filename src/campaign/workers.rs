@@ -3,8 +3,7 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, Result};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use anyhow::Result;
 
 use super::folder::withdraw;
 use super::ledger::{Entries, Ledger};
@@ -12,7 +11,7 @@ use super::report::{self, Report};
 use super::schedule::Job;
 use super::search::{Event, Search};
 use super::state::{FORMAT, Run, State};
-use super::{finding, groups, shrinking};
+use super::{finding, groups, refining, retest};
 use crate::parallel::for_each_in_parallel;
 
 const TICK: Duration = Duration::from_millis(250);
@@ -22,16 +21,22 @@ const PUBLISH_EVERY: Duration = Duration::from_secs(15);
 
 /// Carries on with the folder's run, which must be of this plan, or starts one.
 pub(crate) fn run(search: &Search, versions: Vec<String>) -> Result<Report> {
-    // Thousands of crashes must not leave thousands of core files.
-    let no_cores = Rlimit { current: Some(0), ..getrlimit(Resource::Core) };
-    setrlimit(Resource::Core, no_cores).context("cannot turn off core files")?;
-
-    let mut run = match search.folder.state.runs.first().filter(|run| run.plan == *search.plan) {
-        Some(run) => Run { versions, ..run.clone() },
-        None => Run::new(search.plan.clone(), versions)?,
+    let Search { plan, folder, target, .. } = *search;
+    let build = target.build(&versions)?;
+    let mut run = match folder.state.runs.first().filter(|run| run.plan == *plan) {
+        Some(run) => run.clone(),
+        None => Run::new(plan.clone(), versions.clone())?,
     };
-    run.set_aside.clone_from(&search.admission.set_aside);
-    Workers { search, ledger: Ledger::new(run, search.limits) }.run()
+    // A target that fails on every original is broken, and says nothing of the old findings.
+    if run.build != Some(build) && !search.admission.is_empty() {
+        retest::retest_run(folder, &mut run, target, &versions, search.limits.jobs)?;
+        for finding in retest::outcomes(std::slice::from_ref(&run), search.known) {
+            (search.on_event)(Event::Retested(&finding));
+        }
+    }
+    let set_aside = search.admission.set_aside.clone();
+    let run = Run { target: Some(target.clone()), versions, set_aside, ..run };
+    Workers { search, ledger: Ledger::new(run, search) }.run()
 }
 
 struct Workers<'a> {
@@ -41,10 +46,7 @@ struct Workers<'a> {
 
 impl Workers<'_> {
     fn run(&self) -> Result<Report> {
-        let first = self.publish(&self.save()?)?;
-        if self.search.admission.originals.is_empty() {
-            return Ok(first);
-        }
+        self.publish(&self.save()?)?;
         let stop_all = |_: &anyhow::Error| self.ledger.lock().has_failed = true;
         let jobs = self.search.limits.jobs;
         let outcome = std::thread::scope(|scope| {
@@ -65,13 +67,14 @@ impl Workers<'_> {
         loop {
             let job = match &mut *ledger.lock() {
                 Entries { has_failed: true, .. } => None,
-                Entries { schedule, run, .. } => schedule.next(run),
+                Entries { schedule, run, .. } => schedule.next(run, search.known),
             };
             match job {
                 None => return Ok(()),
                 Some(Job::Test { position }) => finding::test_variant(search, ledger, position)?,
-                Some(Job::Shrink { signature, sample, time }) => {
-                    shrinking::shrink_sample(search, ledger, &signature, &sample, time)?;
+                Some(Job::Original { index }) => finding::enter_original(search, ledger, index)?,
+                Some(Job::Refine { signature, sample, time }) => {
+                    refining::refine(search, ledger, &signature, *sample, time)?;
                 }
             }
         }
@@ -100,8 +103,8 @@ impl Workers<'_> {
         let progress = Event::Progress {
             elapsed: entries.schedule.elapsed(),
             variants: entries.run.tested.count(),
-            findings: groups.iter().filter(|g| !self.search.known.mutes(&g.title())).count(),
-            shrinking: entries.schedule.shrinking(),
+            findings: groups.iter().filter(|group| group.is_open(self.search.known)).count(),
+            refining: entries.schedule.refining(),
         };
         drop(entries);
         (self.search.on_event)(progress);

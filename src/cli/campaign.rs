@@ -10,20 +10,18 @@ use anyhow::{Result, ensure};
 use super::console::{self, StatusLine, counted};
 use super::fuzz::ShapeArgs;
 use super::report::{self, FolderArgs};
-use super::running::InputArgs;
+use super::target::RunningArgs;
 use super::validation::ValidatorArgs;
 use super::values;
-use crate::campaign::{
-    self, Compiler, Driver, Event, Folder, Limits, Plan, Search, Shard, Source, Target,
-};
-use crate::scene::Tolerance;
+use crate::campaign::{self, Event, Folder, Limits, Pipeline, Plan, Search, Shard, Source};
+use crate::system::process;
 
 const AFTER_HELP: &str = "Examples:
   spirv-fuzz campaign shaders/ -o bugs --time 10m -- spirv-cross -V {}
   spirv-fuzz campaign shaders/ -o bugs --count 5000 -- spirv-opt -O {} -o {out}
   spirv-fuzz campaign shaders/ -o bugs --time 1h --vulkan
 
-Exit status: 2 if the folder holds a finding that is not muted; 0 if it holds none; 1 on error, or \
+Exit status: 2 if the folder holds a finding that is neither muted nor fixed; 0 if it holds none; 1 on error, or \
 if every original was set aside.";
 
 #[derive(clap::Args)]
@@ -57,25 +55,18 @@ pub(super) struct CampaignArgs {
     #[command(flatten)]
     fuzzing: ShapeArgs,
 
-    /// Run modules on a Vulkan driver: the variants, or with a command, its outputs
-    #[arg(long, help_heading = "Vulkan")]
-    vulkan: bool,
-    /// The device, by its index or a part of its name [default: the first]
-    #[arg(long, value_name = "DEVICE", requires = "vulkan", help_heading = "Vulkan")]
-    device: Option<String>,
-    /// How far floats and colours may differ: absolutely up to 1, relatively above; 0 is bit for bit
-    #[arg(long, value_name = "T", default_value_t = Tolerance::DEFAULT, help_heading = "Vulkan")]
-    tolerance: Tolerance,
-    #[command(flatten, next_help_heading = "Vulkan")]
-    inputs: InputArgs,
+    #[command(flatten)]
+    running: RunningArgs,
     #[command(flatten)]
     validator: ValidatorArgs,
 }
 
 impl CampaignArgs {
     pub(super) fn run(&self) -> Result<ExitCode> {
-        let target = self.target()?;
-        let known = self.folder.known()?;
+        process::turn_off_core_files()?;
+        let validator = self.validator.required()?;
+        let target = self.running.target(&self.command, validator, self.timeout)?;
+        let known = self.folder.known.read()?;
         let options = self.fuzzing.options(|_| ())?;
         let sources = self.shaders.as_deref().map_or_else(|| Ok(Source::embedded()), Source::at)?;
         let versions = target.versions()?;
@@ -96,10 +87,12 @@ impl CampaignArgs {
         for original in &admission.set_aside {
             console::note(format_args!("set aside '{}': {}", original.shader, original.reason));
         }
+        let pipeline = Pipeline::of(&target)?;
         let search = Search {
             plan: &plan,
             folder: &folder,
             target: &target,
+            pipeline: pipeline.as_ref(),
             admission: &admission,
             known: &known,
             limits: Limits { time: self.time, count: self.count, jobs },
@@ -107,41 +100,24 @@ impl CampaignArgs {
         };
         let found = campaign::run(&search, versions)?;
         drop(status);
-        ensure!(admission.admitted() > 0, "every original was set aside, so nothing was tested");
+        ensure!(!admission.is_empty(), "every original was set aside, so nothing was tested");
         report::conclude(&found, &self.folder.output)
-    }
-
-    fn target(&self) -> Result<Target> {
-        let compiler =
-            (!self.command.is_empty()).then(|| Compiler::new(&self.command)).transpose()?;
-        ensure!(
-            !self.vulkan || compiler.as_ref().is_none_or(Compiler::writes_module),
-            "with --vulkan, the command needs {{out}}, the module to run"
-        );
-        let driver = self.vulkan.then(|| Driver {
-            device: self.device.clone(),
-            settings: self.inputs.settings(),
-            tolerance: self.tolerance,
-        });
-        let validator = self.validator.validator();
-        ensure!(
-            validator.is_some() || self.validator.skip_validation,
-            "a campaign needs spirv-val to rule out false alarms: install SPIRV-Tools, or give \
-             --validator or --skip-validation"
-        );
-        Ok(Target::new(compiler, driver, validator, self.timeout))
     }
 }
 
 fn show(status: &StatusLine, event: &Event) {
     match *event {
         Event::Found(signature) => console::note(format_args!("found {signature}")),
+        Event::Reduced { title, instructions } => {
+            console::note(format_args!("reduced to {instructions} instructions: {title}"));
+        }
+        Event::Retested(finding) => console::note(super::retest::outcome(finding)),
         Event::OwnFault(what) => console::warning(format_args!("a bug in spirv-fuzz, on {what}")),
-        Event::Progress { elapsed, variants, findings, shrinking } => status.show(|| {
+        Event::Progress { elapsed, variants, findings, refining } => status.show(|| {
             let (minutes, seconds) = (elapsed.as_secs() / 60, elapsed.as_secs() % 60);
             let (variants, findings) =
                 (counted(variants as usize, "variant"), counted(findings, "finding"));
-            format!("{minutes}:{seconds:02}  {variants}, {findings}, {shrinking} being shrunk")
+            format!("{minutes}:{seconds:02}  {variants}, {findings}, {refining} being reduced")
         }),
     }
 }

@@ -11,8 +11,10 @@ mod output;
 mod reduce;
 mod replay;
 mod report;
+mod retest;
 mod running;
 mod shrink;
+mod target;
 mod user_test;
 mod validation;
 mod values;
@@ -48,6 +50,8 @@ enum Command {
     Report(report::ReportArgs),
     /// Cuts a module down to the few instructions that a test needs
     Reduce(reduce::ReduceArgs),
+    /// Runs a campaign's findings again, and says which are fixed
+    Retest(retest::RetestArgs),
     /// Lists the steps of a sequence in plain words
     Explain(explain::ExplainArgs),
 
@@ -75,6 +79,7 @@ impl Cli {
         match command {
             Command::Campaign(args) => args.run(),
             Command::Report(args) => args.run(),
+            Command::Retest(args) => args.run(),
             Command::Completions(args) => args.run().map(|()| ExitCode::SUCCESS),
             Command::Man(args) => args.run().map(|()| ExitCode::SUCCESS),
             Command::Reduce(args) => args.run().map(|()| ExitCode::SUCCESS),

@@ -15,20 +15,28 @@ pub(super) struct FolderArgs {
     /// The folder for the findings and the report; what it holds already is kept
     #[arg(short, long, value_name = "DIR")]
     pub output: PathBuf,
+    #[command(flatten)]
+    pub known: KnownArgs,
+}
+
+#[derive(clap::Args)]
+pub(super) struct KnownArgs {
     /// Mute findings: each line is a finding's name, or a part of its signature
     #[arg(long, value_name = "FILE")]
     known: Option<PathBuf>,
 }
 
-impl FolderArgs {
-    pub(super) fn known(&self) -> Result<Known> {
+impl KnownArgs {
+    pub(super) fn read(&self) -> Result<Known> {
         Known::read(self.known.as_deref())
     }
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit status: 2 if there is a finding that is not muted; 0 if there is \
-    none; 1 on error.")]
+#[command(
+    after_help = "Exit status: 2 if there is a finding that is neither muted nor fixed; 0 if there is \
+    none; 1 on error."
+)]
 pub(super) struct ReportArgs {
     /// The folders of campaigns, or of earlier reports
     #[arg(required = true, value_name = "DIR")]
@@ -39,7 +47,7 @@ pub(super) struct ReportArgs {
 
 impl ReportArgs {
     pub(super) fn run(&self) -> Result<ExitCode> {
-        let known = self.folder.known()?;
+        let known = self.folder.known.read()?;
         let mut merged = Folder::open(&self.folder.output)?;
         self.folders.iter().try_for_each(|folder| merged.merge(folder))?;
         conclude(&campaign::publish(&merged, &known)?, &self.folder.output)
@@ -51,12 +59,14 @@ pub(super) fn conclude(report: &Report, folder: &Path) -> Result<ExitCode> {
     let mut text = String::new();
     for finding in &report.findings {
         let path = folder.join("findings").join(&finding.name);
-        writeln!(text, "{}\n    {} ({})", finding.title, path.display(), finding.size())?;
+        writeln!(text, "{}\n    {} ({})", finding.headline(), path.display(), finding.size())?;
     }
     let variants = counted(report.variants as usize, "variant");
     write!(text, "{} in {variants}", counted(report.findings.len(), "finding"))?;
-    if !report.muted.is_empty() {
-        write!(text, ", and {} muted", report.muted.len())?;
+    for (others, what) in [(&report.fixed, "fixed"), (&report.muted, "muted")] {
+        if !others.is_empty() {
+            write!(text, ", and {} {what}", others.len())?;
+        }
     }
     writeln!(text, "; see {}", folder.join("index.html").display())?;
     for (counts, what) in [

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::{Result, ensure};
+
 use super::{console, values};
 use crate::system::validator::Validator;
 
@@ -42,6 +44,17 @@ pub(super) struct ValidatorArgs {
 }
 
 impl ValidatorArgs {
+    /// `None` only under `--skip-validation`.
+    pub(super) fn required(&self) -> Result<Option<Validator>> {
+        let validator = self.validator();
+        ensure!(
+            validator.is_some() || self.skip_validation,
+            "a campaign needs spirv-val to rule out false alarms: install SPIRV-Tools, or give \
+             --validator or --skip-validation"
+        );
+        Ok(validator)
+    }
+
     /// `None` under `--skip-validation`, or after a notice that there is no validator.
     pub(super) fn validator(&self) -> Option<Validator> {
         if self.skip_validation {

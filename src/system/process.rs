@@ -12,7 +12,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, retry_on_intr};
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
+use rustix::process::{
+    Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, getrlimit, kill_process, setrlimit,
+    waitid,
+};
 
 use super::interrupt::{self, Leftover};
 
@@ -66,6 +69,12 @@ impl Finished {
 pub(crate) fn run(command: &mut Command, time_limit: Option<Duration>) -> Result<Finished> {
     supervise(command, None, time_limit)
         .with_context(|| format!("cannot run '{}'", command.get_program().display()))
+}
+
+/// Thousands of crashes must not leave thousands of core files.
+pub(crate) fn turn_off_core_files() -> Result<()> {
+    let none = Rlimit { current: Some(0), ..getrlimit(Resource::Core) };
+    setrlimit(Resource::Core, none).context("cannot turn off core files")
 }
 
 /// [`run`], with `input` on standard input if there is any.

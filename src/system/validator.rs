@@ -31,6 +31,17 @@ impl Validator {
         which::which("spirv-val").ok().map(Self::new)
     }
 
+    /// Takes the rules of `other`, but never its program, where it has been given none of its own.
+    pub(crate) fn or_as(mut self, other: Option<&Self>) -> Self {
+        if let Some(other) = other {
+            self.target_env = self.target_env.or_else(|| other.target_env.clone());
+            if self.flags.is_empty() {
+                self.flags.clone_from(&other.flags);
+            }
+        }
+        self
+    }
+
     /// Why a binary module is invalid, or `None` if it is valid. An error means no verdict.
     pub(crate) fn objection(&self, module: &[u8]) -> Result<Option<String>> {
         let cannot_run = || format!("cannot run the validator '{}'", self.program.display());

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::common::seed;
-use crate::fakes::{Campaigns as _, HAS_HINT, HAS_INLINE, IS_ORIGINAL, hinting, with_compiler};
+use crate::fakes::{Campaigns as _, HAS_HINT, IS_ORIGINAL, hinting, with_compiler};
 use crate::sandbox::{PROGRAM, Run, Sandbox};
 
 fn campaign(sandbox: &Sandbox, rest: &str) -> Run {
@@ -32,8 +32,8 @@ fn a_rejection_becomes_one_minimal_finding_with_all_its_files() {
     assert_eq!(finding["title"], "rejection: bad block ID");
     assert_eq!((&finding["steps"], &finding["shrinking"]), (&1.into(), &"minimal".into()));
     assert!(finding["hits"].as_u64().unwrap() > 1);
-    let files = "README.md log.txt original.facts original.spv steps.txt twin.spv variant.diff \
-        variant.spv variant.transformations";
+    let files = "README.md log.txt original.facts original.spv reduced.log reduced.spv \
+        reduced.spvasm steps.txt test.sh twin.spv variant.diff variant.spv variant.transformations";
     assert_eq!(sandbox.list(folder).join(" "), files);
 
     let file = |name: &str| format!("{folder}/{name}");
@@ -44,34 +44,8 @@ fn a_rejection_becomes_one_minimal_finding_with_all_its_files() {
     sandbox.tool("./cc", [file("twin.spv")]).success();
     assert!(sandbox.text(&file("variant.diff")).contains("Flatten"));
     let readme = sandbox.text(&file("README.md"));
-    assert!(readme.contains("fake 1.2") && readme.contains("cc variant.spv\n"), "{readme}");
+    assert!(readme.contains("fake 1.2") && readme.contains("\ncc reduced.spv\n"), "{readme}");
     reproduce(&sandbox, &found).fails_with("variant.spv: bad block");
-}
-
-#[test]
-fn bare_signals_are_grouped_by_the_kinds_that_are_left() {
-    let sandbox = with_compiler(&format!("if {HAS_HINT} || {HAS_INLINE}; then kill -SEGV $$; fi"));
-    sandbox.run(&format!("{} -o bugs --count 150 -j 1 -- ./cc {{}}", hinting())).status(2);
-    let titles = sandbox.column("bugs", "findings", "title");
-    for kind in ["SetFunctionControl", "SetSelectionControl"] {
-        let title = format!("crash: signal SIGSEGV [{kind}]");
-        assert_eq!(titles.iter().filter(|found| **found == title).count(), 1, "{titles:?}");
-    }
-}
-
-#[test]
-fn bare_signals_in_invented_functions_are_grouped_by_their_operations() {
-    let sandbox = with_compiler(r#"echo "$text" | grep -qE "= Op(SRem|IsNan)" && kill -SEGV $$"#);
-    let flags = "--passes invent-functions --max-transformations 150 --count 150 -j 1 --timeout 5m";
-    sandbox
-        .run(&format!("campaign shaders -o bugs {flags} --seed {} -- ./cc {{}}", seed(0)))
-        .status(2);
-    // Which of the two turn up, and what stays beside them, is the seed's choice.
-    let titles = sandbox.column("bugs", "findings", "title");
-    let naming = |op| titles.iter().filter(|title| title.as_str().unwrap().contains(op)).count();
-    let counts = ["OpIsNan", "OpSRem"].map(naming);
-    assert!(counts.iter().all(|&count| count <= 1), "{titles:?}");
-    assert_eq!(counts.iter().sum::<usize>(), titles.len(), "{titles:?}");
 }
 
 #[test]
@@ -85,6 +59,8 @@ fn an_invalid_output_is_grouped_by_the_validators_message() {
     assert_eq!(found.0["kind"], "invalid-output");
     assert!(found.0["title"].as_str().unwrap().contains("emory"), "{}", found.0);
     reproduce(&sandbox, &found).fails_with("emory");
+    assert!(!sandbox.text(&format!("{}/reduced.out.spvasm", found.1)).contains("OpMemoryModel"));
+    sandbox.test_script(&found.1).success();
 }
 
 #[test]
@@ -97,7 +73,9 @@ fn a_hang_is_a_finding() {
         sandbox.run(&format!("{} {flags}", hinting())).output.status.code() == Some(2)
     };
     assert!([1, 4, 16, 64].iter().any(is_found));
-    assert_eq!(sandbox.only_finding().0["kind"], "hang");
+    let (finding, folder) = sandbox.only_finding();
+    assert_eq!(finding["kind"], "hang");
+    sandbox.test_script(&folder).success();
 }
 
 #[test]
@@ -189,7 +167,7 @@ fn a_validator_that_never_answers_is_given_up_on() {
 }
 
 #[test]
-fn an_original_that_fails_is_set_aside() {
+fn an_original_that_is_rejected_is_set_aside() {
     let sandbox = with_compiler("has Vertex && echo error: no vertices >&2 && exit 1");
     sandbox.add_shader("jointed", "shaders/c");
     sandbox.write("shaders/d.spv", "junk");

@@ -37,6 +37,7 @@ fn known_findings_are_muted_for_as_long_as_the_file_is_given() {
     let (finding, folder) = sandbox.only_finding();
     assert_eq!(finding["title"], TITLES[1]);
     assert_eq!(sandbox.column("bugs", "muted", "title"), [TITLES[0]]);
+    assert_eq!(sandbox.column("bugs", "muted", "shrinking"), ["unshrunk"]);
 
     sandbox.write(&format!("{folder}/notes.txt"), "mine");
     sandbox.write("known", format!("bad hint\n{}\n", finding["name"].as_str().unwrap()));
@@ -115,7 +116,7 @@ fn a_count_is_a_total_and_few_repeats_are_kept() {
     campaign(&sandbox, "-o bugs --count 50").status(2);
     campaign(&sandbox, "-o bugs --count 100").status(2);
     assert_eq!(sandbox.report("bugs")["variants"], 100);
-    assert_eq!(sandbox.list("bugs/state/samples").len(), 6);
+    assert_eq!(sandbox.list("bugs/state/samples").len(), 2);
 
     sandbox.write("calls", "");
     campaign(&sandbox, "-o bugs --count 100").status(2);
@@ -123,7 +124,7 @@ fn a_count_is_a_total_and_few_repeats_are_kept() {
 }
 
 #[test]
-fn findings_are_shrunk_even_when_the_time_is_up() {
+fn findings_are_reduced_even_when_the_time_is_up() {
     // Every variant fails, and the first outlasts the campaign's time.
     let sandbox = with_compiler(&format!(
         "{IS_ORIGINAL} && exit
@@ -131,7 +132,7 @@ fn findings_are_shrunk_even_when_the_time_is_up() {
         echo error: no variants >&2; exit 1"
     ));
     campaign(&sandbox, "-o bugs --time 5s -j 1 --passes split-blocks").status(2);
-    assert_ne!(sandbox.only_finding().0["shrinking"], "unshrunk");
+    assert!(sandbox.only_finding().0["reduced"].is_object());
 }
 
 #[test]
@@ -149,7 +150,7 @@ fn a_folder_that_holds_something_else_is_left_alone() {
     sandbox.write("site/index.html", "mine");
     campaign(&sandbox, "-o site --count 2").fails_with("'index.html' would be replaced");
     sandbox.run("report site -o merged").fails_with("'site' holds no campaign");
-    for (state, message) in [("{\"format\":1,", "is damaged"), ("{\"format\":2}", "newer release")]
+    for (state, message) in [("{\"format\":1,", "is damaged"), ("{\"format\":3}", "newer release")]
     {
         sandbox.write("bugs/state/campaign.json", state);
         campaign(&sandbox, "-o bugs --count 2").fails_with(message);

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::fakes::{Campaigns as _, HAS_HINT, HAS_INLINE};
+use crate::fakes::{Campaigns as _, HAS_HINT, HAS_INLINE, hinting};
 use crate::sandbox::{Run, Sandbox};
 
 const CRASH: &str = "crash-signal-sigsegv-setfunctioncontrol-242ec741";
@@ -74,4 +74,25 @@ fn they_resume_and_merge_with_their_names() {
     assert_eq!(sandbox.report("bugs")["variants"], 20);
     assert_eq!(sandbox.list("bugs/findings"), [CRASH, REJECTION]);
     assert_eq!(sandbox.column("bugs", "findings", "shrinking"), ["minimal"; 2]);
+    for name in [CRASH, REJECTION] {
+        assert!(sandbox.exists(&format!("bugs/findings/{name}/reduced.spv")), "{name}");
+    }
+}
+
+#[test]
+fn they_are_retested_on_the_command_that_they_describe() {
+    let sandbox = stored();
+    let retest = run(&sandbox, "retest shard-1").status(2).says("target: fake-cc {} {out}");
+    assert_eq!(retest.stdout().matches("still fails").count(), 2);
+    run(&sandbox, "retest shard-1 -- cp {} {out}").success();
+    assert_eq!(sandbox.column("shard-1", "fixed", "name"), [CRASH, REJECTION]);
+}
+
+#[test]
+fn their_names_mute_the_same_failures_in_a_new_folder() {
+    let sandbox = stored();
+    sandbox.write("known", format!("{CRASH}\n{REJECTION}\n"));
+    let flags = "-o new --count 60 --known known -- fake-cc {} {out}";
+    run(&sandbox, &format!("{} {flags}", hinting())).success();
+    assert_eq!(sandbox.column("new", "muted", "kind"), ["crash", "rejection"]);
 }

@@ -7,8 +7,11 @@ mod sandbox;
 
 mod behaviour;
 mod campaign;
+mod campaign_causes;
 mod campaign_folders;
 mod campaign_format_1;
+mod campaign_reports;
+mod campaign_retest;
 mod cli;
 mod cli_damage;
 mod cli_errors;

@@ -1,6 +1,8 @@
 //! Reporting: what people and scripts read in `findings/`, `report.json` and `index.html`.
 
+mod finding;
 mod page;
+mod paths;
 mod plot;
 mod readme;
 mod summary;
@@ -11,9 +13,10 @@ pub(crate) use summary::Report;
 
 use super::evidence::README;
 use super::folder::{Folder, PAGE_FILE, REPORT_FILE, withdraw};
-use super::groups::{self, Group, Known};
+use super::groups;
+use super::known::Known;
 use super::state::State;
-use summary::Finding;
+use finding::Finding;
 
 /// Saves the folder's state, and renders it.
 pub(crate) fn publish(folder: &Folder, known: &Known) -> Result<Report> {
@@ -23,16 +26,16 @@ pub(crate) fn publish(folder: &Folder, known: &Known) -> Result<Report> {
 }
 
 pub(super) fn render(folder: &Folder, state: &State, known: &Known) -> Result<Report> {
-    let finding = |group: Group| {
-        let mut finding = Finding::new(&group, folder.load(group.shown)?);
+    let (mut unmuted, mut muted) = (Vec::new(), Vec::new());
+    for group in groups::group(&state.runs) {
+        let mut finding = Finding::new(&group, folder.load(group.shown().sample)?);
         let readme = readme::Readme(&finding).to_string();
         finding.files.insert(README, readme.into_bytes());
-        Ok(finding)
-    };
-    let findings = groups::group(&state.runs).into_iter().map(finding).collect::<Result<_>>()?;
-    let report = Report::new(state, findings, known);
-    let shown = report.findings.iter().map(|finding| (finding.name.as_str(), &finding.files));
+        if group.is_muted(known) { &mut muted } else { &mut unmuted }.push(finding);
+    }
+    let shown = unmuted.iter().map(|finding| (finding.name.as_str(), &finding.files));
     folder.show_findings(&shown.collect())?;
+    let report = Report::new(state, unmuted, muted);
     folder.write(REPORT_FILE, (serde_json::to_string_pretty(&report)? + "\n").as_bytes())?;
     folder.write(PAGE_FILE, page::page(&report).into_string().as_bytes())?;
     Ok(report)

@@ -1,17 +1,24 @@
 //! `index.html`: one file, with no script and nothing to fetch. Every `(value)` is escaped.
 
+use std::cmp::Reverse;
+
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::finding::Finding;
+use super::paths::without_local_paths;
 use super::plot::{duration, plot};
-use super::summary::{Count, Finding, Report};
-use crate::campaign::evidence::{DIFF, LOG, PICTURES, STEPS};
+use super::summary::{Count, Report};
+use crate::campaign::evidence::{BACKTRACE, DIFF, PASS, PICTURES, REDUCED, STEPS};
 use crate::campaign::folder::FINDINGS;
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 
 pub(super) fn page(report: &Report) -> Markup {
     let found = report.findings.len();
+    // Wrong code does its harm in silence, so it comes first.
+    let mut by_urgency = Vec::from_iter(&report.findings);
+    by_urgency.sort_by_key(|finding| (finding.kind, Reverse(finding.own_hits)));
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -22,20 +29,21 @@ pub(super) fn page(report: &Report) -> Markup {
             style { (PreEscaped(include_str!("page.css"))) }
             h1 { (found) " finding" @if found != 1 { "s" } " in " (report.variants) " variants" }
             (table("", &["Target", "Versions", "Seed", "Shard", "Variants", "Time"], &report.runs, |run| html! {
-                td { code { (run.target) } }
-                td { @for line in &run.versions { (line) br; } }
+                td { code { (without_local_paths(&run.target)) } }
+                td { @for line in &run.versions { (without_local_paths(line)) br; } }
                 td { (run.seed) } td { (run.shard) } td { (run.variants) } td { (duration(run.seconds)) }
             }))
-            @if found > 0 { h2 { "Findings over time" } (plot(report)) }
-            (findings("Findings", &report.findings, true))
-            @for finding in &report.findings { (details(finding)) }
+            (findings("Findings, the gravest kind and the most frequent first", by_urgency.iter().copied(), true))
+            (findings("Fixed", &report.fixed, false))
             (findings("Muted", &report.muted, false))
+            @if found > 0 { h2 { "Findings over time" } (plot(report)) }
+            @for finding in by_urgency { (details(finding)) }
             (counts("Features that the target does not support", &report.unsupported))
             (counts("Failures that did not reproduce", &report.not_reproduced))
             (counts("Tests without a verdict", &report.inconclusive))
             (counts("Faults of spirv-fuzz itself", &report.own_faults))
             (table("Originals that were set aside", &["Shader", "Reason"], &report.set_aside, |x| html! {
-                td { code { (x.shader) } } td { code { (x.reason) } }
+                td { code { (x.shader) } } td { code { (without_local_paths(&x.reason)) } }
             }))
         }
     }
@@ -60,11 +68,20 @@ fn table<T>(
     }
 }
 
-fn findings(heading: &str, findings: &[Finding], have_details: bool) -> Markup {
-    table(heading, &["Signature", "Size", "Hits", "Found after"], findings, |finding| {
+fn findings<'a>(
+    heading: &str,
+    findings: impl IntoIterator<Item = &'a Finding>,
+    have_details: bool,
+) -> Markup {
+    table(heading, &["Finding", "Size", "Hits", "Found after"], findings, |finding| {
+        let link = have_details.then(|| format!("#{}", finding.name));
         html! {
-            td { a href=[have_details.then(|| format!("#{}", finding.name))] { code { (finding.title) } } }
-            td { (finding.size()) } td { (finding.hits) } td { (duration(finding.found_after_seconds)) }
+            td {
+                a href=[link] { code { (finding.headline()) } }
+                @if let Some(retest) = &finding.retest { " " mark { (retest.status) } }
+                @if let Some(frequency) = finding.frequency { " " mark { (frequency) } }
+            }
+            td { (finding.size()) } td { (finding.own_hits) } td { (duration(finding.found_after_seconds)) }
         }
     })
 }
@@ -77,15 +94,26 @@ fn counts(heading: &str, counts: &[Count]) -> Markup {
 
 fn details(finding: &Finding) -> Markup {
     let folder = format!("{FINDINGS}/{}", finding.name);
+    let text = |name, most_lines| html! { (finding.excerpt(name, most_lines)) };
+    let is_small = finding.reduced.as_ref().is_some_and(|reduced| reduced.instructions <= 80);
     let diff = finding.excerpt(DIFF, 400);
+    let pass_case = finding.pass_command().map(|command| {
+        [command, finding.excerpt(PASS.log, 10), finding.excerpt(PASS.assembly, 400)].join("\n\n")
+    });
     html! {
         section id=(finding.name) {
-            h3 { code { (finding.title) } }
-            p {
-                (finding.shader) ", seed " (finding.seed) "; " (finding.size()) ". In "
-                a href={ (folder) "/" } { (folder) } ", run:"
+            h3 { code { (finding.headline()) } }
+            @for remark in finding.remarks() { p { mark { (remark) } } }
+            p { (finding.expectation()) " But in " a href={ (folder) "/" } { (folder) } ":" }
+            pre.wrapped { "$ " (finding.command()) "\n" (finding.log(20)) }
+            (fold("Backtrace", true, text(BACKTRACE, 12)))
+            div.pair {
+                (fold(&format!("The module: {}", finding.size()), is_small, text(REDUCED.assembly, 400)))
+                (fold("What the compiler wrote", is_small, text(REDUCED.output_assembly, 400)))
             }
-            pre { (finding.reproduction) }
+            (fold("With the guilty pass alone", false, html! { (pass_case.unwrap_or_default()) }))
+            (fold("Other failures that seem to have this cause", true, html! { (finding.other_signatures.join("\n")) }))
+            p { "The original, " (finding.shader) ", " (finding.lineage()) "." }
             @for name in PICTURES {
                 @if let Some(picture) = finding.files.get(name) {
                     figure {
@@ -94,9 +122,9 @@ fn details(finding: &Finding) -> Markup {
                     }
                 }
             }
-            (fold("Log", true, html! { (finding.excerpt(LOG, 20)) }))
-            (fold("Steps", false, html! { (finding.excerpt(STEPS, 100)) }))
-            (fold("Diff", diff.lines().count() <= 40, coloured(&diff)))
+            (fold("Steps", false, text(STEPS, 100)))
+            (fold("Diff", !is_small && diff.lines().count() <= 40, coloured(&diff)))
+            (fold("Found with", false, html! { (without_local_paths(&finding.versions.join("\n"))) }))
         }
     }
 }

@@ -30,7 +30,7 @@ pub(super) fn plot(report: &Report) -> Markup {
             }
             path.line d=(format!("M{LEFT} {BOTTOM}{stairs}H{RIGHT}")) {}
             @for ((x, y), finding) in points().zip(&findings) {
-                a href={ "#" (finding.name) } { circle cx=(x) cy=(y) r="4" { title { (finding.title) } } }
+                a href={ "#" (finding.name) } { circle cx=(x) cy=(y) r="4" { title { (finding.headline()) } } }
             }
         }
     }

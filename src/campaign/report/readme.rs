@@ -2,51 +2,76 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::summary::Finding;
-use crate::campaign::evidence::{DIFF, LOG, PICTURES, STEPS, TWIN};
-use crate::campaign::signature::Kind;
+use super::finding::Finding;
+use super::paths::without_local_paths;
+use crate::campaign::evidence::{BACKTRACE, DIFF, PASS, PICTURES, REDUCED, STEPS, TEST, TWIN};
+
+/// A tracker takes some 60,000 characters.
+const LINES_OF_ASSEMBLY: usize = 200;
 
 pub(super) struct Readme<'a>(pub &'a Finding);
 
 impl Display for Readme<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let finding = self.0;
-        let what = match finding.kind {
-            Kind::WrongResult => "gives other results than `original.spv`",
-            Kind::InvalidOutput => "is compiled to an invalid module",
-            Kind::Crash => "causes a crash",
-            Kind::Hang => "causes a hang",
-            Kind::Rejection => "is rejected",
-        };
-        writeln!(f, "# {}\n", inline(&finding.title))?;
-        writeln!(f, "The valid module `variant.spv` {what}.")?;
-        writeln!(
-            f,
-            "It means the same as `original.spv` ({}), which works, and was made from it ({}).",
-            inline(&finding.shader),
-            finding.size()
-        )?;
-        if finding.files.contains_key(TWIN) {
-            writeln!(f, "`{TWIN}` is the variant without its last step.")?;
+        let has = |name: &str| finding.files.contains_key(name);
+        writeln!(f, "# {}\n", inline(&finding.headline()))?;
+        writeln!(f, "This shows with `{}` ({}).", finding.module(), finding.size())?;
+        if let Some(pass) = finding.pass() {
+            writeln!(f, "The first pass after which it is bad is {}.", inline(pass))?;
         }
-        section(f, "To reproduce", "sh", &finding.reproduction)?;
-        section(f, "What happens", "text", &finding.excerpt(LOG, 30))?;
-        for picture in PICTURES.iter().filter(|name| finding.files.contains_key(*name)) {
+        section(f, "Remarks", "text", &finding.remarks().join("\n"))?;
+        section(f, "Versions", "text", &without_local_paths(&finding.versions.join("\n")))?;
+        section(f, "To reproduce", "sh", &finding.command())?;
+        if has(TEST) {
+            writeln!(f, "\n`{TEST}` does the same, and exits with 0 while the bug is there.")?;
+        }
+        writeln!(f, "\n## Expected\n\n{}", finding.expectation())?;
+        section(f, "Actual", "text", &finding.log(30))?;
+        section(f, "Backtrace", "text", &finding.excerpt(BACKTRACE, 12))?;
+        let assembly = |name| finding.excerpt(name, LINES_OF_ASSEMBLY);
+        section(f, "The module", "text", &assembly(REDUCED.assembly))?;
+        section(f, "What the compiler wrote", "text", &assembly(REDUCED.output_assembly))?;
+        if let Some(command) = finding.pass_command() {
+            section(f, "With that pass alone", "sh", &command)?;
+            block(f, "text", &finding.excerpt(PASS.log, 10))?;
+            if finding.files.get(PASS.module) != finding.files.get(REDUCED.module) {
+                block(f, "text", &assembly(PASS.assembly))?;
+            }
+        }
+        section(
+            f,
+            "Other failures that seem to have this cause",
+            "text",
+            &finding.other_signatures.join("\n"),
+        )?;
+
+        writeln!(f, "\n## How it was found\n")?;
+        writeln!(f, "`original.spv` ({}) {}.", inline(&finding.shader), finding.lineage())?;
+        if has(TWIN) {
+            writeln!(f, "`variant.spv` means the same, and `{TWIN}` lacks its last step.")?;
+        }
+        for picture in PICTURES.into_iter().filter(|name| has(name)) {
             writeln!(f, "\n![{picture}]({picture})")?;
         }
-        section(f, "Versions", "text", &finding.versions.join("\n"))?;
-        section(f, "Steps", "text", &finding.excerpt(STEPS, 30))?;
-        section(f, "Change to the module", "diff", &finding.excerpt(DIFF, 150))?;
-        writeln!(f, "\nFound by spirv-fuzz as `{}`, with seed {}.", finding.name, finding.seed)
+        if finding.reduced.as_ref().is_none_or(|reduced| reduced.obstacle.is_some()) {
+            block(f, "text", &finding.excerpt(STEPS, 30))?;
+            block(f, "diff", &finding.excerpt(DIFF, 150))?;
+        }
+        writeln!(f, "\nFound by spirv-fuzz as `{}`.", finding.name)
     }
 }
 
 fn section(f: &mut Formatter, heading: &str, language: &str, text: &str) -> fmt::Result {
-    if text.is_empty() {
-        return Ok(());
+    if !text.is_empty() {
+        writeln!(f, "\n## {heading}")?;
     }
+    block(f, language, text)
+}
+
+fn block(f: &mut Formatter, language: &str, text: &str) -> fmt::Result {
     let fence = fence(text, 3);
-    writeln!(f, "\n## {heading}\n\n{fence}{language}\n{text}\n{fence}")
+    if text.is_empty() { Ok(()) } else { writeln!(f, "\n{fence}{language}\n{text}\n{fence}") }
 }
 
 fn inline(text: &str) -> String {

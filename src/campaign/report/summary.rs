@@ -4,10 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::campaign::evidence::{self, Files};
-use crate::campaign::groups::{self, Group, Known};
-use crate::campaign::signature::Kind;
-use crate::campaign::state::{Run, SetAside, Shrinking, State, Tally, Topic};
+use super::finding::Finding;
+use crate::campaign::state::{Run, SetAside, State, Tally, Topic};
 
 /// Rises only when a field of `report.json` goes or changes its meaning.
 const VERSION: u32 = 1;
@@ -19,6 +17,7 @@ pub(crate) struct Report {
     pub(super) runs: Vec<RunSummary>,
     pub findings: Vec<Finding>,
     pub muted: Vec<Finding>,
+    pub fixed: Vec<Finding>,
     pub unsupported: Vec<Count>,
     pub not_reproduced: Vec<Count>,
     pub inconclusive: Vec<Count>,
@@ -37,26 +36,6 @@ pub(super) struct RunSummary {
 }
 
 #[derive(Serialize)]
-pub(crate) struct Finding {
-    pub name: String,
-    pub(super) kind: Kind,
-    /// With the kinds of steps, where those tell it from others.
-    pub title: String,
-    pub(super) signature: String,
-    pub(super) hits: u64,
-    pub(super) found_after_seconds: f64,
-    pub(super) shader: String,
-    pub(super) seed: u32,
-    pub(super) shrinking: Shrinking,
-    pub(super) steps: usize,
-    pub(super) kinds: BTreeSet<String>,
-    pub(super) reproduction: String,
-    pub(super) versions: Vec<String>,
-    #[serde(skip)]
-    pub(super) files: Files,
-}
-
-#[derive(Serialize)]
 pub(crate) struct Count {
     pub(super) message: String,
     pub count: u64,
@@ -65,14 +44,15 @@ pub(crate) struct Count {
 }
 
 impl Report {
-    pub(super) fn new(state: &State, findings: Vec<Finding>, known: &Known) -> Self {
-        let (muted, findings) = findings.into_iter().partition(|found| known.mutes(&found.title));
+    pub(super) fn new(state: &State, unmuted: Vec<Finding>, muted: Vec<Finding>) -> Self {
+        let (fixed, findings) = unmuted.into_iter().partition(Finding::is_fixed);
         Self {
             version: VERSION,
             variants: state.runs.iter().map(|run| run.tested.count()).fold(0, u64::saturating_add),
             runs: state.runs.iter().map(RunSummary::new).collect(),
             findings,
             muted,
+            fixed,
             unsupported: counts(state, Topic::Unsupported),
             not_reproduced: counts(state, Topic::NotReproduced),
             inconclusive: counts(state, Topic::Inconclusive),
@@ -107,49 +87,6 @@ impl RunSummary {
     }
 }
 
-impl Finding {
-    pub(super) fn new(group: &Group, files: Files) -> Self {
-        let (sample, title) = (group.shown.clone(), group.title());
-        Self {
-            name: groups::name(&title),
-            kind: group.signature.kind,
-            title,
-            signature: group.signature.to_string(),
-            hits: group.hits,
-            found_after_seconds: tenths(group.found_after),
-            shader: sample.shader,
-            seed: sample.seed,
-            shrinking: sample.stage,
-            steps: sample.steps,
-            kinds: sample.kinds,
-            reproduction: sample.reproduction,
-            versions: sample.versions,
-            files,
-        }
-    }
-
-    /// Such as "2 steps, minimal".
-    pub(crate) fn size(&self) -> String {
-        let stage = match self.shrinking {
-            Shrinking::Unshrunk => "not shrunk yet",
-            Shrinking::PartlyShrunk => "not minimal",
-            Shrinking::Minimal => "minimal",
-        };
-        format!("{} step{}, {stage}", self.steps, if self.steps == 1 { "" } else { "s" })
-    }
-
-    /// The start of one of its text files.
-    pub(super) fn excerpt(&self, name: &str, most_lines: usize) -> String {
-        let text = evidence::text(&self.files, name);
-        let clip = |line: &str| line.chars().take(400).collect::<String>();
-        let mut lines: Vec<String> = text.lines().take(most_lines).map(clip).collect();
-        if let more @ 1.. = text.lines().count() - lines.len() {
-            lines.push(format!("[{more} more lines in {name}]"));
-        }
-        lines.join("\n")
-    }
-}
-
-fn tenths(seconds: f64) -> f64 {
+pub(super) fn tenths(seconds: f64) -> f64 {
     (seconds * 10.0).round() / 10.0
 }

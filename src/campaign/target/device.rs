@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use serde::{Deserialize, Serialize};
 
-use super::verdict::{Baseline, Failure, Verdict, failed};
+use super::verdict::{Baseline, Failure, Verdict};
 use crate::campaign::signature::{self, Kind, Signature};
 use crate::ir::Module;
 use crate::scene::{Device, Outcome, Settings, Tolerance};
@@ -26,7 +26,7 @@ impl Driver {
         baseline: &Baseline,
         time_limit: Duration,
     ) -> Result<Verdict> {
-        let Some((inputs, _)) = &baseline.results else { return Ok(Verdict::Passed) };
+        let Some(inputs) = &baseline.inputs else { return Ok(Verdict::Passed) };
         if let Err(error) = Module::from_bytes(output).and_then(|module| inputs.check_fit(&module))
         {
             return Ok(Verdict::Inconclusive(format!("the output cannot be run: {error:#}")));
@@ -51,30 +51,45 @@ impl Driver {
         baseline: &Baseline,
         time_limit: Duration,
     ) -> Result<Verdict> {
-        let Some((inputs, expected)) = &baseline.results else {
-            return Ok(Verdict::Passed);
-        };
+        let Some(inputs) = &baseline.inputs else { return Ok(Verdict::Passed) };
         let of_log = |kind, cause: &str, log: &str| {
-            failed(Signature::of_streams(kind, cause, log, ""), format!("{cause}\n{log}"))
+            let signature = Signature::of_streams(kind, cause, log, "");
+            Failure::new(signature, &format!("{cause}\n{log}")).into()
         };
         Ok(match self.device().run(module, inputs, time_limit)? {
-            Outcome::Finished(found) => match expected.difference(&found, self.tolerance) {
-                None => Verdict::Passed,
-                Some(difference) => Verdict::Failed(Failure {
-                    signature: Signature::vague(Kind::WrongResult, "differs from the original"),
-                    log: difference.to_string(),
-                    computed: Some(found),
-                }),
-            },
+            Outcome::Finished(found) => {
+                let expected = baseline.expected.as_ref();
+                match expected.and_then(|expected| expected.difference(&found, self.tolerance)) {
+                    None => Verdict::Passed,
+                    Some(difference) => {
+                        let signature =
+                            Signature::vague(Kind::WrongResult, "differs from the original");
+                        let log = format!("{difference}; the first is the original's");
+                        Failure { computed: Some(found), ..Failure::new(signature, &log) }.into()
+                    }
+                }
+            }
             Outcome::Crashed { cause, log } => of_log(Kind::Crash, &cause, &log),
             Outcome::Rejected { cause, log } => of_log(Kind::Rejection, &cause, &log),
-            Outcome::Hung => failed(Signature::hang(), Signature::hang().text),
+            Outcome::Hung => Failure::new(Signature::hang(), &Signature::hang().text).into(),
             Outcome::Unsupported(reason) => Verdict::Unsupported(signature::one_line(&reason)),
         })
     }
 
     pub(crate) fn device(&self) -> Box<dyn Device> {
         Box::new(crate::vulkan::Driver { wanted: self.device.clone() })
+    }
+
+    /// A command that runs the module `{}` on this driver.
+    pub(crate) fn own_command(&self) -> Result<Vec<String>> {
+        let program = std::env::current_exe().context("cannot find our own executable")?;
+        let words = [&program.display().to_string(), "run", "{}", "--skip-validation"];
+        Ok(words.map(str::to_owned).into_iter().chain(self.flags_of_run()).collect())
+    }
+
+    /// `run` compares nothing, and so takes no tolerance.
+    pub(super) fn flags_of_run(&self) -> Vec<String> {
+        Self { tolerance: Tolerance::DEFAULT, ..self.clone() }.flags()
     }
 
     /// The flags that make `compare` run a module as we do.

@@ -1,21 +1,27 @@
 //! What is under test: a list of stages, each of which hands on a module or gives a verdict.
 
 mod device;
+mod reproduction;
 mod verdict;
 
 use std::borrow::Cow;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use device::Driver;
+pub(super) use reproduction::FileNames;
 pub(super) use verdict::{Baseline, Failure, Verdict};
 
-use super::compiler::{Compiler, INPUT_FILE, OUTPUT_FILE};
+use super::compiler::Compiler;
+use super::digest::{digest, digest_of_file};
 use super::signature::{self, Kind, Signature};
+use crate::ir::Module;
+use crate::proto::FactSequence;
+use crate::scene::{Inputs, Outcome};
 use crate::system::validator::{Validator, vulkan_env};
-use verdict::failed;
+use reproduction::shell_line;
 
 /// A run that is merely slow is no hang, so a hang must also outlast this many time limits.
 const HANG_FACTOR: u32 = 3;
@@ -25,7 +31,7 @@ const HANG_FACTOR: u32 = 3;
 pub(crate) struct Target {
     stages: Vec<Stage>,
     /// Judges what goes in, too. Without one, the built-in verifier is the only judge.
-    validator: Option<Validator>,
+    pub validator: Option<Validator>,
     /// For each stage.
     pub time_limit: Duration,
 }
@@ -58,7 +64,7 @@ impl Target {
         Self { stages: stages.into_iter().flatten().collect(), validator, time_limit }
     }
 
-    pub(super) fn compiler(&self) -> Option<&Compiler> {
+    pub(crate) fn compiler(&self) -> Option<&Compiler> {
         self.stages.iter().find_map(|stage| match stage {
             Stage::Command(compiler) => Some(compiler),
             _ => None,
@@ -72,6 +78,79 @@ impl Target {
         })
     }
 
+    /// The same stages around another command.
+    pub(super) fn with_compiler(&self, compiler: Compiler) -> Self {
+        let replaced = |stage: &Stage| match stage {
+            Stage::Command(_) => Stage::Command(compiler.clone()),
+            other => other.clone(),
+        };
+        Self { stages: self.stages.iter().map(replaced).collect(), ..self.clone() }
+    }
+
+    /// The same target, with another command if there is one.
+    pub(crate) fn with_command(&self, command: Option<&[String]>) -> Result<Self> {
+        let Some(command) = command else { return Ok(self.clone()) };
+        let old = self.compiler().context("the target is a driver, so it takes no command")?;
+        let new = Compiler::new(command)?;
+        ensure!(
+            new.writes_module() || !old.writes_module(),
+            "the command needs {{out}}, as the campaign's had"
+        );
+        Ok(self.with_compiler(new))
+    }
+
+    /// Without the stages that come after a failure of this kind, which saves time in a search for it.
+    pub(super) fn narrowed(&self, kind: Kind) -> Self {
+        let is_needed = |stage: &&Stage| match stage {
+            Stage::Command(_) => true,
+            Stage::Validator => matches!(kind, Kind::InvalidOutput | Kind::WrongResult),
+            Stage::Driver(_) => kind == Kind::WrongResult || self.compiler().is_none(),
+        };
+        Self { stages: self.stages.iter().filter(is_needed).cloned().collect(), ..self.clone() }
+    }
+
+    /// What the variants of an original are held to. An error says why it cannot be run.
+    pub(super) fn baseline(
+        &self,
+        original: &Module,
+        facts: &FactSequence,
+        is_for_vulkan: bool,
+    ) -> Result<Baseline> {
+        let mut baseline = Baseline { is_for_vulkan, inputs: None, expected: None };
+        let Some(driver) = self.driver() else { return Ok(baseline) };
+        let inputs = Inputs::derive(original, facts, &driver.settings)?;
+        match driver.device().run(&original.to_bytes(), &inputs, self.time_limit)? {
+            Outcome::Finished(output) => baseline.expected = Some(output),
+            // The test of the original will come upon that failure.
+            _ if self.compiler().is_none() => {}
+            failure => bail!("{failure}"),
+        }
+        Ok(Baseline { inputs: Some(inputs), ..baseline })
+    }
+
+    /// What a module is held to that means something else than any original. `None` if it is unfit.
+    pub(super) fn own_baseline(
+        &self,
+        module: &[u8],
+        facts: &FactSequence,
+        is_for_vulkan: bool,
+    ) -> Option<Baseline> {
+        let inputs = match self.driver().filter(|_| self.compiler().is_none()) {
+            Some(driver) => Some(
+                Inputs::derive(&Module::from_bytes(module).ok()?, facts, &driver.settings).ok()?,
+            ),
+            None => None,
+        };
+        Some(Baseline { is_for_vulkan, inputs, expected: None })
+    }
+
+    /// Why a module with this failure cannot be reduced, if so.
+    pub(super) fn obstacle_to_reduction(&self, signature: &Signature) -> Option<String> {
+        let may_be_undefined_behaviour =
+            signature.kind == Kind::WrongResult || self.compiler().is_none() && signature.vague;
+        may_be_undefined_behaviour.then(|| "a smaller module might not be defined".to_owned())
+    }
+
     /// An error is trouble on our side, such as a full disk.
     pub(super) fn test(
         &self,
@@ -83,7 +162,7 @@ impl Target {
         let mut remarks = String::new();
         let invalid = |objection: &str, remarks: &str| {
             let log = format!("the output is invalid: {objection}\n{remarks}");
-            failed(Signature::of_invalid_output(objection), log)
+            Verdict::from(Failure::new(Signature::of_invalid_output(objection), &log))
         };
         for stage in &self.stages {
             let verdict = match stage {
@@ -95,7 +174,8 @@ impl Target {
                         _ if !finished.succeeded() => {
                             // Standard output is most often a part of the translated shader.
                             let log = format!("{}\n{remarks}{}", finished.ending, finished.stdout);
-                            failed(Signature::of_command(finished), log)
+                            let failure = Failure::new(Signature::of_command(finished), &log);
+                            Failure { ending: Some(finished.ending), ..failure }.into()
                         }
                         _ if !compiler.writes_module() => Verdict::Passed,
                         None => invalid("no module was written", &remarks),
@@ -115,8 +195,13 @@ impl Target {
                     Cow::Owned(output) => driver.run_output(input, output, baseline, time_limit)?,
                 },
             };
-            if !matches!(verdict, Verdict::Passed) {
-                return Ok(verdict);
+            match (verdict, &mut module) {
+                (Verdict::Passed, _) => {}
+                (Verdict::Failed(mut failure), Cow::Owned(output)) => {
+                    failure.written = Some(std::mem::take(output));
+                    return Ok(Verdict::Failed(failure));
+                }
+                (verdict, _) => return Ok(verdict),
             }
         }
         Ok(Verdict::Passed)
@@ -143,28 +228,6 @@ impl Target {
         Some(validator)
     }
 
-    /// A shell command that shows the failure when run in the finding's folder.
-    pub(super) fn reproduction(&self, kind: Kind, variant: &[u8], baseline: &Baseline) -> String {
-        let mut commands = Vec::from_iter(self.compiler().map(Compiler::words_for_finding));
-        let tested = if self.compiler().is_some() { OUTPUT_FILE } else { INPUT_FILE };
-        if kind == Kind::InvalidOutput {
-            let validator = self.validator_for(variant, baseline.is_for_vulkan);
-            let validator = validator.unwrap_or_else(|| Validator::new("spirv-val".into()));
-            let mut words = vec![validator.program.display().to_string()];
-            let environment = validator.target_env.map(|env| ["--target-env".to_owned(), env]);
-            words.extend(environment.into_iter().flatten());
-            words.extend(validator.flags);
-            words.push(tested.to_owned());
-            commands.push(words);
-        } else if let Some(driver) = self.driver()
-            && (self.compiler().is_none() || kind == Kind::WrongResult)
-        {
-            let compare = ["spirv-fuzz", "compare", "original.spv", tested].map(str::to_owned);
-            commands.push([&compare[..], &driver.flags()].concat());
-        }
-        commands.iter().map(shell_line).collect::<Vec<_>>().join(" && ")
-    }
-
     /// The command line, with the flags that bring in the driver.
     pub(crate) fn description(&self) -> String {
         let compiler = self.compiler().map(|compiler| shell_line(compiler.words()));
@@ -174,10 +237,11 @@ impl Target {
         Vec::from_iter(driver.into_iter().chain(compiler)).join(" -- ")
     }
 
-    /// A line for each program that takes part. Fails if the device is missing.
+    /// A line for each program that takes part. Fails if one is missing.
     pub(crate) fn versions(&self) -> Result<Vec<String>> {
         let mut lines = Vec::new();
         if let Some(compiler) = self.compiler() {
+            compiler.check_exists()?;
             let version = compiler.version().unwrap_or_else(|| "no answer".to_owned());
             lines.push(format!("{} --version: {version}", shell_line(compiler.words().take(1))));
         }
@@ -191,15 +255,16 @@ impl Target {
         lines.push(format!("spirv-fuzz: {}", env!("CARGO_PKG_VERSION")));
         Ok(lines.iter().map(|line| signature::one_line(line)).collect())
     }
-}
 
-fn shell_line<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
-    let quote = |word: &String| match word.as_str() {
-        "{}" | "{out}" => word.clone(),
-        // Only a NUL cannot be quoted, and no argument holds one.
-        _ => shlex::try_quote(word).unwrap_or_default().into_owned(),
-    };
-    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+    /// Changes with any new build. Not all programs have a version, and not all code is in the executable.
+    pub(super) fn build(&self, versions: &[String]) -> Result<u32> {
+        let of_file = |path: std::path::PathBuf| {
+            digest_of_file(&path).with_context(|| format!("cannot read '{}'", path.display()))
+        };
+        let files = self.compiler().into_iter().flat_map(Compiler::files).map(of_file);
+        let files = files.collect::<Result<Vec<_>>>()?;
+        Ok(digest(serde_json::to_vec(&(self.description(), versions, files))?))
+    }
 }
 
 #[cfg(test)]

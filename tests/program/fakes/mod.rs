@@ -1,9 +1,11 @@
 //! Small fake compilers for campaigns. They look at a module with `spirv-dis`.
 
+use std::process::Command;
+
 use serde_json::Value;
 
 use crate::common::seed;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Run, Sandbox, lavapipe};
 
 /// The start of a command line. Naming the passes keeps new ones from upsetting the tests, and
 /// these give each of the hints below to about half of all variants, whatever the seed.
@@ -41,6 +43,8 @@ pub trait Campaigns {
     fn column(&self, folder: &str, list: &str, field: &str) -> Vec<Value>;
     /// The only finding in `bugs`, and its folder.
     fn only_finding(&self) -> (Value, String);
+    /// Runs a finding's `test.sh` from somewhere else.
+    fn test_script(&self, folder: &str) -> Run;
 }
 
 impl Campaigns for Sandbox {
@@ -49,6 +53,12 @@ impl Campaigns for Sandbox {
             text=$(spirv-dis "$1")
             has() { printf '%s\n' "$text" | grep -q "$1"; }"#;
         self.script("cc", &format!("{start}\n{body}\nexit 0"));
+    }
+
+    fn test_script(&self, folder: &str) -> Run {
+        let mut shell = Command::new(self.path(folder).join("test.sh"));
+        shell.current_dir("/");
+        Run::of(shell.env("VK_ICD_FILENAMES", lavapipe()))
     }
 
     #[track_caller]

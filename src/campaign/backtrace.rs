@@ -1,0 +1,63 @@
+//! Where a target was when a signal ended it, from `gdb`.
+
+use anyhow::Result;
+
+use super::compiler::Compiler;
+use super::signature::regex;
+use super::target::Target;
+
+const FRAMES: &str = "backtrace 40";
+const KEPT_FRAMES: usize = 5;
+/// `gdb` must read the symbols of a large program first.
+const TIME_FOR_GDB: std::time::Duration = std::time::Duration::from_secs(60);
+
+/// One frame a line. `None` without `gdb`, or if the target does not crash under it.
+pub(super) fn of(target: &Target, module: &[u8]) -> Result<Option<String>> {
+    if which::which("gdb").is_err() {
+        return Ok(None);
+    }
+    let (command, followed) = match (target.compiler(), target.driver()) {
+        (Some(compiler), _) => (compiler.clone(), "parent"),
+        (None, Some(driver)) => (Compiler::new(&driver.own_command()?)?, "child"),
+        (None, None) => return Ok(None),
+    };
+    let follow = format!("set follow-fork-mode {followed}");
+    let settings = ["set debuginfod enabled off", "set auto-load off", &follow];
+    let mut gdb = vec!["gdb", "-nx", "-batch"];
+    gdb.extend(settings.iter().flat_map(|setting| ["-iex", setting]));
+    // Through `env`, gdb can start a script too, and follows it into the program that it becomes.
+    gdb.extend(["-ex", "run", "-ex", FRAMES, "--args", "env"]);
+    let debugged =
+        command.run_under(&gdb, module, target.time_limit.saturating_add(TIME_FOR_GDB))?;
+    let frames = regex!(r"(?m)^#\d+ .*\n").find_iter(&debugged.finished.stdout);
+    Ok(Some(frames.map(|frame| frame.as_str()).collect::<String>()).filter(|text| !text.is_empty()))
+}
+
+/// The innermost functions that have a name, and are no part of the C or C++ runtime.
+pub(super) fn own_frames(backtrace: &str) -> Vec<String> {
+    let function = regex!(r"^#\d+ +(?:0x\w+ in )?([\w:~]+)");
+    let in_runtime =
+        regex!(r"from \S*/lib(c|stdc\+\+|c\+\+|gcc_s)[.-]|at \S*(sysdeps|nptl|malloc|stdlib)/");
+    let is_runtime = regex!(r"^(_|0x|std::|(operator|main|void|bool|raise|abort|kill)$)");
+    let own = backtrace.lines().filter(|line| !in_runtime.is_match(line));
+    let names = own.filter_map(|line| {
+        Some(function.captures(&line.replace("(anonymous namespace)::", ""))?[1].to_owned())
+    });
+    names.filter(|name| !is_runtime.is_match(name)).take(KEPT_FRAMES).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_named_frames_of_the_target_count() {
+        let backtrace = "\
+            #0  __pthread_kill_implementation (no_tid=0) at ./nptl/pthread_kill.c:44\n\
+            #1  0x00007ffff7 in gsignal () from /lib/libc.so.6\n\
+            #2  0x00007ffff7 in ?? () from /lib/libopt.so\n\
+            #3  0x00007ffff7 in std::_Function_handler<bool ()>::_M_invoke() () from /lib/libopt.so\n\
+            #4  0x00007ffff7 in opt::(anonymous namespace)::Fold(int) () from /lib/libopt.so\n\
+            #5  opt::Pass::Run (this=0x55) at pass.cpp:3\n\
+            #6  0x0000555555 in main ()\n";
+        assert_eq!(super::own_frames(backtrace), ["opt::Fold", "opt::Pass::Run"]);
+    }
+}

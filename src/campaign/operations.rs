@@ -1,0 +1,92 @@
+//! The operations in a module, as a hint at which part of a compiler it reaches.
+
+use std::collections::BTreeSet;
+
+use spirv::{FunctionControl, LoopControl, SelectionControl};
+
+use crate::ir::{Inst, Module, Op, Section, opcodes};
+
+/// Opcodes such as `OpIAdd`, instructions of GLSL.std.450 such as `SMin`, and hints such as `Unroll`.
+pub(super) type Operations = BTreeSet<String>;
+
+/// These mostly carry a value to where it shows, so they tell only when there is nothing else.
+const CARRIERS: [&str; 4] =
+    ["OpBitcast", "OpCompositeConstruct", "OpCompositeExtract", "OpCopyObject"];
+
+/// A compiler handles the members of each in one piece of code, and so tends to get them wrong together.
+const FAMILIES: &[&[&str]] = &[
+    &["SMin", "UMin", "SMax", "UMax", "SClamp", "UClamp"],
+    &["FMin", "NMin", "FMax", "NMax", "FClamp", "NClamp"],
+    &["Inline", "DontInline"],
+    &["Flatten", "DontFlatten"],
+];
+
+/// The first member of its family.
+fn family(name: &str) -> &str {
+    FAMILIES.iter().find(|family| family.contains(&name)).map_or(name, |family| family[0])
+}
+
+pub(super) fn of_module(module: &Module) -> Operations {
+    let functions = module.functions().iter();
+    let code = functions.flat_map(|&f| module.body(f).chain([module.function_inst(f)]));
+    let is_computed = |&inst: &Inst| module.op(inst) == Op::SpecConstantOp;
+    let constants = module.section(Section::Globals).filter(is_computed);
+    code.chain(constants).flat_map(|inst| of_instruction(module, inst)).collect()
+}
+
+/// Nothing for an instruction that nearly every module needs.
+pub(super) fn of_instruction(module: &Module, inst: Inst) -> Vec<String> {
+    use Op::*;
+    let name = |op: Op| format!("Op{op:?}");
+    macro_rules! hints {
+        ($mask:ident, $operand:expr) => {{
+            use rspirv::binary::Disassemble as _;
+            let mask = $mask::from_bits_truncate(module.arg(inst, $operand));
+            mask.iter().map(|hint| hint.disassemble())
+        }};
+    }
+    match module.op(inst) {
+        Label | Branch | BranchConditional | Return | ReturnValue | Unreachable => Vec::new(),
+        Variable | AccessChain | InBoundsAccessChain | Load | Store | Undef => Vec::new(),
+        Function => hints!(FunctionControl, 0).collect(),
+        SelectionMerge => hints!(SelectionControl, 1).chain([name(SelectionMerge)]).collect(),
+        LoopMerge => hints!(LoopControl, 2).chain([name(LoopMerge)]).collect(),
+        SpecConstantOp => Op::from_u32(module.arg(inst, 0))
+            .into_iter()
+            .chain([SpecConstantOp])
+            .map(name)
+            .collect(),
+        op => vec![module.glsl_op(inst).map_or_else(|| name(op), |glsl| format!("{glsl:?}"))],
+    }
+}
+
+/// Whether an integer operation gives another signedness than one of its operands has.
+pub(super) fn mixes_signedness(module: &Module) -> bool {
+    let mixes = |inst: Inst| {
+        let op = module.op(inst);
+        let computes = opcodes::is_arithmetic(op) || opcodes::is_bitwise(op) || op == Op::ExtInst;
+        let result = module.numeric(module.ty(inst)).filter(|result| computes && result.is_int());
+        let mut operands = module.id_args(inst).filter_map(|(_, id)| module.numeric_of(id));
+        result.is_some_and(|result| operands.any(|x| x.is_int() && x.scalar != result.scalar))
+    };
+    module.functions().iter().flat_map(|&function| module.body(function)).any(mixes)
+}
+
+/// Those that say the most about a reduced module.
+pub(super) fn telling(operations: &Operations) -> impl Iterator<Item = &str> {
+    let is_carrier = |name: &str| CARRIERS.contains(&name);
+    let has_others = !operations.iter().all(|name| is_carrier(name));
+    operations.iter().map(String::as_str).filter(move |name| !(has_others && is_carrier(name)))
+}
+
+/// Whether two reduced modules may well show one bug. A reduction can leave more than it needs.
+pub(super) fn are_alike(a: &Operations, b: &Operations) -> bool {
+    let [a, b] = [a, b].map(|operations| BTreeSet::from_iter(telling(operations).map(family)));
+    a == b || !a.is_disjoint(&b) && (a.is_subset(&b) || b.is_subset(&a))
+}
+
+/// Whether a module with these operations has all that a reduced module needed.
+pub(super) fn hold(operations: &Operations, reduced: &Operations) -> bool {
+    let present = BTreeSet::from_iter(operations.iter().map(|name| family(name)));
+    telling(reduced).all(|name| present.contains(family(name)))
+}

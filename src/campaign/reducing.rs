@@ -1,0 +1,97 @@
+//! Reducing: cutting a failing module down to the few instructions that its failure needs.
+
+use anyhow::Result;
+
+use super::confirming::{Allowance, Case, OutOfTime};
+use super::pipeline::Pipeline;
+use super::signature::Kind;
+use super::target::{Failure, Target};
+use crate::engines::reduce::{Hooks, reduce_with_hooks};
+use crate::engines::verdicts::NotInteresting;
+use crate::ir::Module;
+use crate::{ReduceOptions, Shader};
+
+pub(super) struct Small {
+    pub module: Vec<u8>,
+    pub failure: Failure,
+    pub is_complete: bool,
+}
+
+/// `None` if `start` does not fail by itself.
+pub(super) fn reduce(case: &Case, start: &[u8], allowance: Allowance) -> Result<Option<Small>> {
+    let Ok(shader) = Shader::load(start) else { return Ok(None) };
+    let mut bests: Vec<Vec<u8>> = Vec::new();
+    let hooks = Hooks {
+        is_interesting: &|module| case.is_interesting(module, allowance),
+        is_valid: match case.target.validator {
+            Some(_) => Some(&|module| Ok(case.is_valid(module))),
+            None => None,
+        },
+        on_best: &mut |module: &Module| {
+            // Each is at most half of the one before, but for the last.
+            if let [.., earlier, last] = &bests[..]
+                && last.len() > earlier.len() / 2
+            {
+                bests.pop();
+            }
+            bests.push(module.to_bytes());
+            Ok(())
+        },
+    };
+    let mut is_complete = match reduce_with_hooks(&shader, &ReduceOptions::default(), hooks) {
+        Ok(_) => case.frequency.is_none(),
+        Err(error) if error.is::<OutOfTime>() || error.is::<NotInteresting>() => false,
+        Err(error) => return Err(error),
+    };
+    if bests.is_empty() {
+        bests.push(start.to_vec());
+    }
+    // The result may be merely slow, or have passed by luck. Then an earlier one must do.
+    for module in bests.into_iter().rev() {
+        if let Some(failure) = case.confirm_within(&module, case.target.time_limit)? {
+            return Ok(Some(Small { module, failure, is_complete }));
+        }
+        is_complete = false;
+    }
+    Ok(None)
+}
+
+pub(super) struct Guilt {
+    pub pass: String,
+    /// A target that runs that pass alone, and a module on which it fails.
+    pub alone: Option<(Target, Small)>,
+}
+
+/// Finds the pass that is at fault for `module`. `None` if the passes, one by one, do not fail.
+pub(super) fn blame(
+    pipeline: &Pipeline,
+    case: &Case,
+    module: &[u8],
+    allowance: Allowance,
+) -> Result<Option<Guilt>> {
+    // Any failure counts: a pass that crashes on an invalid module is not the one to blame.
+    let failure = |target: &Target, module: &[u8]| {
+        anyhow::Ok(Case { target, ..*case }.verdict(module, allowance.time_limit)?.failure())
+    };
+    if case.frequency.is_some() || failure(&pipeline.running(0..pipeline.len()), module)?.is_none()
+    {
+        return Ok(None);
+    }
+    let guilty = pipeline.bisect(|target| Ok(failure(target, module)?.is_some()))?;
+    let mut guilt = Guilt { pass: pipeline.name(guilty).to_owned(), alone: None };
+
+    let input = match pipeline.running(0..guilty).compiler().filter(|_| guilty > 0) {
+        Some(earlier) => earlier.run(module, case.target.time_limit)?.output,
+        None => Some(module.to_vec()),
+    };
+    let alone = pipeline.running(guilty..guilty + 1);
+    let Some(input) = input else { return Ok(Some(guilt)) };
+    let Some(Failure { signature, .. }) = failure(&alone, &input)? else { return Ok(Some(guilt)) };
+    // Freed from one message of the validator, the cases of one mistake come to look the same.
+    let is_loose = signature.kind == Kind::InvalidOutput;
+    let target = &alone.narrowed(signature.kind);
+    let small =
+        reduce(&Case { target, signature: &signature, is_loose, ..*case }, &input, allowance)?;
+    guilt.alone = small.map(|small| (alone, small));
+    Ok(Some(guilt))
+}

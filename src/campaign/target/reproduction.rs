@@ -1,0 +1,194 @@
+//! The shell commands that show a failure to someone else.
+
+use std::fmt::Write as _;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{Failure, Target};
+use crate::campaign::compiler::{Compiler, INPUT, OUTPUT, OUTPUT_FILE};
+use crate::campaign::signature::{Kind, regex};
+use crate::system::process::Ending;
+use crate::system::validator::Validator;
+
+/// Beside `{}` and `{out}`: the module whose results are right.
+const REFERENCE: &str = "{reference}";
+const OWN_PROGRAM: &str = "spirv-fuzz";
+/// What `timeout` exits with when the time is up.
+const TIMED_OUT: i32 = 124;
+/// What `run` and `compare` exit with on a failure.
+const FINDING: i32 = 2;
+
+/// Of files in a finding's folder.
+#[derive(Clone, Copy)]
+pub(crate) struct FileNames<'a> {
+    pub tested: &'a str,
+    /// The original, if the tested module is held to that and not to itself.
+    pub reference: Option<&'a str>,
+}
+
+impl Target {
+    /// A command that shows the failure when run in the finding's folder.
+    pub(crate) fn reproduction(
+        &self,
+        kind: Kind,
+        names: FileNames,
+        module: &[u8],
+        is_for_vulkan: bool,
+    ) -> String {
+        let fill_in = |word: &String| {
+            let word = word.replace(REFERENCE, names.reference.unwrap_or(names.tested));
+            word.replace(INPUT, names.tested).replace(OUTPUT, OUTPUT_FILE)
+        };
+        let line = |words: &Vec<String>| shell_line(&Vec::from_iter(words.iter().map(fill_in)));
+        let commands = self.commands(kind, names, module, is_for_vulkan);
+        Vec::from_iter(commands.iter().map(line)).join(" && ")
+    }
+
+    /// A script that exits with 0 if the failure comes within so many tries.
+    pub(crate) fn test_script(
+        &self,
+        failure: &Failure,
+        names: FileNames,
+        (module, is_for_vulkan): (&[u8], bool),
+        tries: u32,
+    ) -> Result<String> {
+        let signature = &failure.signature;
+        let mut commands = self.commands(signature.kind, names, module, is_for_vulkan);
+        let mut script = "#!/bin/sh\n# Exits with 0 while the bug is there. An argument names another module to test.\n".to_owned();
+        writeln!(script, "here=$(dirname \"$0\")\nmodule=${{1:-$here/{}}}", names.tested)?;
+        let uses_us = commands.iter().any(|words| words[0] == OWN_PROGRAM);
+        if uses_us && let Some(folder) = own_folder_unless_on_path() {
+            writeln!(script, "PATH=$PATH:{}", shell_line([&folder]))?;
+        }
+        if self.compiler().is_some() {
+            let program = std::mem::replace(&mut commands[0][0], "{compiler}".to_owned());
+            let program = shell_line([&program]);
+            writeln!(script, "[ -n \"$COMPILER\" ] || COMPILER={program}")?;
+        }
+        script += "work=$(mktemp -d) || exit 1\ntrap 'rm -rf \"$work\"' EXIT\n\nfails() {\n";
+        script += "    rm -f \"$work/out.spv\"\n";
+
+        let lines = Vec::from_iter(commands.iter().map(|words| script_line(words, names)));
+        let (last, earlier) = lines.split_last().expect("a target has a stage");
+        for line in earlier {
+            writeln!(script, "    {line} || return 1")?;
+        }
+        let is_missing = signature.kind == Kind::InvalidOutput && failure.written.is_none();
+        if is_missing {
+            script += "    [ ! -e \"$work/out.spv\" ]\n";
+        } else {
+            let (limit, status) = match failure.ending {
+                Some(Ending::TimedOut) => {
+                    (format!("timeout {} ", self.time_limit.as_secs_f64()), TIMED_OUT)
+                }
+                Some(Ending::Exited(status)) => (String::new(), status),
+                Some(Ending::Signalled(signal)) => (String::new(), 128 + signal),
+                None if signature.kind == Kind::InvalidOutput => (String::new(), 1),
+                None => (String::new(), FINDING),
+            };
+            writeln!(script, "    {limit}{last} >\"$work/log\" 2>&1")?;
+            write!(script, "    status=$?\n    cat \"$work/log\"\n    [ $status = {status} ]")?;
+            if let Some(quotation) = signature.quotation(&failure.log) {
+                write!(
+                    script,
+                    " && grep -qF -e {} \"$work/log\"",
+                    shell_line([&quotation.to_owned()])
+                )?;
+            }
+            script += "\n";
+        }
+        script += "}\n\n";
+        Ok(match tries {
+            1 => script + "fails\n",
+            _ => {
+                script
+                    + &format!(
+                        "# The failure comes only sometimes.\nfor try in $(seq {tries}); do fails && exit 0; done\nexit 1\n"
+                    )
+            }
+        })
+    }
+
+    /// The stages up to the one that fails, with placeholders for the files.
+    fn commands(
+        &self,
+        kind: Kind,
+        names: FileNames,
+        module: &[u8],
+        is_for_vulkan: bool,
+    ) -> Vec<Vec<String>> {
+        let mut commands = Vec::from_iter(self.compiler().map(Compiler::anchored_words));
+        let tested = if self.compiler().is_some() { OUTPUT } else { INPUT };
+        let ours = |words: &[&str], flags: Vec<String>| {
+            [OWN_PROGRAM].iter().chain(words).map(|&word| word.to_owned()).chain(flags).collect()
+        };
+        if kind == Kind::InvalidOutput {
+            let validator = self.validator_for(module, is_for_vulkan);
+            let validator = validator.unwrap_or_else(|| Validator::new("spirv-val".into()));
+            let mut words = vec![portable(&validator.program)];
+            let environment = validator.target_env.map(|env| ["--target-env".to_owned(), env]);
+            words.extend(environment.into_iter().flatten());
+            words.extend(validator.flags);
+            words.push(tested.to_owned());
+            commands.push(words);
+        } else if let Some(driver) = self.driver() {
+            if kind == Kind::WrongResult {
+                commands.push(ours(&["compare", REFERENCE, tested], driver.flags()));
+            } else if self.compiler().is_none() {
+                commands.push(match names.reference {
+                    Some(_) => ours(&["compare", REFERENCE, tested], driver.flags()),
+                    None => ours(&["run", tested], driver.flags_of_run()),
+                });
+            }
+        }
+        commands
+    }
+}
+
+/// The bare name if that finds the same program, and otherwise a path that holds in any folder.
+fn portable(program: &Path) -> String {
+    let name = program.file_name().unwrap_or_default();
+    let is_found_by_name =
+        program == name || which::which(name).is_ok_and(|found| found == program);
+    let anchored = std::path::absolute(program).unwrap_or_else(|_| program.to_owned());
+    if is_found_by_name { name.display().to_string() } else { anchored.display().to_string() }
+}
+
+fn own_folder_unless_on_path() -> Option<String> {
+    let own = std::env::current_exe().ok().filter(|_| which::which(OWN_PROGRAM).is_err())?;
+    Some(own.parent()?.display().to_string())
+}
+
+/// A command whose placeholders have become the script's variables.
+fn script_line(words: &[String], names: FileNames) -> String {
+    let variable = |placeholder: &str| match (placeholder, names.reference) {
+        ("{compiler}", _) => "\"$COMPILER\"".to_owned(),
+        (OUTPUT, _) => "\"$work/out.spv\"".to_owned(),
+        (REFERENCE, Some(reference)) => format!("\"$here/{reference}\""),
+        _ => "\"$module\"".to_owned(),
+    };
+    let quoted = |text: &str| if text.is_empty() { String::new() } else { quote(text) };
+    let filled_in = |word: &String| {
+        let (mut filled, mut done) = (String::new(), 0);
+        for found in regex!(r"\{(out|reference|compiler)?\}").find_iter(word) {
+            filled += &(quoted(&word[done..found.start()]) + &variable(found.as_str()));
+            done = found.end();
+        }
+        if done == 0 { quote(word) } else { filled + &quoted(&word[done..]) }
+    };
+    Vec::from_iter(words.iter().map(filled_in)).join(" ")
+}
+
+fn quote(text: &str) -> String {
+    // Only a NUL cannot be quoted, and no argument holds one.
+    shlex::try_quote(text).unwrap_or_default().into_owned()
+}
+
+pub(super) fn shell_line<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
+    let quoted = |word: &String| match word.as_str() {
+        INPUT | OUTPUT => word.clone(),
+        _ => quote(word),
+    };
+    words.into_iter().map(quoted).collect::<Vec<_>>().join(" ")
+}

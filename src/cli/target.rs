@@ -1,0 +1,69 @@
+//! The flags that say what runs a campaign's modules.
+
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, ensure};
+use clap::Parser;
+
+use super::running::InputArgs;
+use crate::campaign::{Compiler, Driver, Target};
+use crate::scene::Tolerance;
+use crate::system::validator::Validator;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Running")]
+pub(super) struct RunningArgs {
+    /// Run modules on a Vulkan driver: the variants, or with a command, its outputs
+    #[arg(long)]
+    vulkan: bool,
+    /// The device, by its index or a part of its name [default: the first]
+    #[arg(long, value_name = "DEVICE", requires = "vulkan")]
+    device: Option<String>,
+    /// How far floats and colours may differ: absolutely up to 1, relatively above; 0 is bit for bit
+    #[arg(long, value_name = "T", default_value_t = Tolerance::DEFAULT)]
+    tolerance: Tolerance,
+    #[command(flatten)]
+    inputs: InputArgs,
+}
+
+impl RunningArgs {
+    pub(super) fn target(
+        &self,
+        command: &[String],
+        validator: Option<Validator>,
+        time_limit: Duration,
+    ) -> Result<Target> {
+        let compiler = (!command.is_empty()).then(|| Compiler::new(command)).transpose()?;
+        ensure!(
+            !self.vulkan || compiler.as_ref().is_none_or(Compiler::writes_module),
+            "with --vulkan, the command needs {{out}}, the module to run"
+        );
+        let driver = self.vulkan.then(|| Driver {
+            device: self.device.clone(),
+            settings: self.inputs.settings(),
+            tolerance: self.tolerance,
+        });
+        Ok(Target::new(compiler, driver, validator, time_limit))
+    }
+}
+
+/// State format 1 kept a target only as the end of its command line.
+pub(super) fn described(description: &str, time_limit: Duration) -> Result<Target> {
+    #[derive(Parser)]
+    #[command(no_binary_name = true)]
+    struct Description {
+        #[command(flatten)]
+        running: RunningArgs,
+        #[arg(last = true)]
+        command: Vec<String>,
+    }
+    let damaged = || format!("the stored target `{}` is damaged", description.escape_debug());
+    let mut words =
+        shlex::split(description).filter(|words| !words.is_empty()).with_context(damaged)?;
+    if words[0] != "--vulkan" {
+        words.insert(0, "--".to_owned());
+    }
+    let Description { running, command } =
+        Description::try_parse_from(words).ok().with_context(damaged)?;
+    running.target(&command, None, time_limit)
+}
