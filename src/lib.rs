@@ -29,13 +29,14 @@ pub mod cli;
 mod corpus;
 mod engines;
 mod facts;
+mod interpreter;
 mod ir;
 mod parallel;
 mod passes;
 pub mod proto;
 mod random;
-#[cfg(feature = "cli")]
 mod scene;
+mod semantics;
 mod shader;
 #[cfg(feature = "cli")]
 mod system;

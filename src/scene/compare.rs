@@ -1,9 +1,9 @@
 //! Compares two outputs of the same inputs, number by number.
 
-use anyhow::Result;
-
-use super::number::Number;
-use super::output::Output;
+use super::allowed::{Allowed, Reading};
+use super::format::FormatKind;
+use super::number::Class;
+use super::output::{Output, Place};
 
 /// How far floats and colours may be apart: this much, times the larger magnitude if that is
 /// above 1. At 0 they must have the same bits. Integers must always be equal.
@@ -12,16 +12,34 @@ pub(crate) struct Tolerance(pub f64);
 
 impl Tolerance {
     pub(crate) const EXACT: Self = Self(0.0);
-    /// Admits one step of an 8-bit colour, and not two.
+    /// Admits one step of an 8-bit colour, and not two. From here up, one step of any coarser
+    /// format is admitted too.
     pub(crate) const DEFAULT: Self = Self(0.005);
 
-    fn admits(self, (number, a): (Number, u64), (_, b): (Number, u64)) -> bool {
-        if a == b || number.is_integer() || self == Self::EXACT {
-            return a == b;
+    fn admits(self, a: Reading, b: Reading) -> bool {
+        let number = a.number;
+        let is_one_step = |a: i64, b: i64| self.0 >= Self::DEFAULT.0 && a.abs_diff(b) <= 1;
+        match a.packing {
+            _ if a.bits == b.bits || self == Self::EXACT => a.bits == b.bits,
+            Some(format) if format.kind != FormatKind::PackedUint => {
+                format.packed_fields().iter().all(|field| {
+                    let [x, y] = [a, b].map(|reading| field.extract(reading.bits));
+                    is_one_step(x as i64, y as i64)
+                        || self.admits_numbers(field.decode(format, x), field.decode(format, y))
+                })
+            }
+            _ if number.is_integer() => false,
+            _ => {
+                number.class == Class::Snorm
+                    && is_one_step(number.signed(a.bits), number.signed(b.bits))
+                    || self.admits_numbers(number.decode(a.bits), number.decode(b.bits))
+            }
         }
-        let (a, b) = (number.decode(a), number.decode(b));
+    }
+
+    fn admits_numbers(self, a: f64, b: f64) -> bool {
         if !a.is_finite() || !b.is_finite() {
-            return a.is_nan() && b.is_nan();
+            return a == b || a.is_nan() && b.is_nan();
         }
         (a - b).abs() <= self.0 * a.abs().max(b.abs()).max(1.0)
     }
@@ -42,71 +60,137 @@ impl std::str::FromStr for Tolerance {
     }
 }
 
+/// What says whether two values agree.
+#[derive(Clone, Copy)]
+pub(crate) enum Yardstick<'a> {
+    Tolerance(Tolerance),
+    /// Both outputs are a driver's, and this is what the interpreter made of the first module.
+    Bounds(&'a Output),
+    /// The first output is the interpreter's.
+    First,
+}
+
+impl From<Tolerance> for Yardstick<'_> {
+    fn from(tolerance: Tolerance) -> Self {
+        Self::Tolerance(tolerance)
+    }
+}
+
+impl Yardstick<'_> {
+    pub(super) fn admits(self, first: &Output, second: &Output, place: Place) -> bool {
+        let (a, b) = (first.reading(place), second.reading(place));
+        match self {
+            Self::Tolerance(tolerance) => tolerance.admits(a, b),
+            Self::Bounds(bounds) => {
+                let right = bounds.reading(place);
+                if a.bits == b.bits || !right.allowed.is_pinned() {
+                    true
+                } else if bounds.allowed(place).is_pinned() {
+                    right.overlaps(a) && right.overlaps(b)
+                } else {
+                    // The driver's subgroups decide the value, but for both modules alike.
+                    Tolerance::DEFAULT.admits(a, b)
+                }
+            }
+            Self::First => {
+                let is_one_device = second.steps > 0;
+                let expected = if is_one_device { a.allowed } else { first.allowed(place) };
+                match b.allowed {
+                    _ if !expected.is_pinned() => true,
+                    Allowed::Open => true,
+                    Allowed::Undefined(_) => false,
+                    _ => a.overlaps(b),
+                }
+            }
+        }
+    }
+
+    /// What is right at a place, if that is known.
+    fn right_value(self, first: &Output, place: Place) -> Option<String> {
+        match self {
+            Self::Tolerance(_) => None,
+            Self::Bounds(bounds) if !bounds.allowed(place).is_pinned() => None,
+            Self::Bounds(bounds) => Some(bounds.reading(place).show_allowed()),
+            Self::First => Some(first.reading(place).show_allowed()),
+        }
+    }
+
+    fn describe(self, first: &Output, second: &Output, place: Place) -> String {
+        let readings = [first.reading(place), second.reading(place)];
+        let mut values = readings.map(Reading::show);
+        if values[0] == values[1] {
+            // Two NaNs.
+            values = readings.map(|reading| format!("{:#x}", reading.bits));
+        }
+        let right = self.right_value(first, place).map(|it| format!("; the right value is {it}"));
+        let [a, b] = values;
+        format!("{}: {a} against {b}{}", first.name(place), right.unwrap_or_default())
+    }
+}
+
 /// Where two outputs first differ, and how widely.
 #[derive(Clone, Debug)]
 pub(crate) struct Difference {
-    pub place: String,
-    pub values: [String; 2],
-    pub differing: usize,
-    pub total: usize,
+    /// The place, the two values and, if it is known, the right one.
+    first: String,
+    differing: usize,
+    total: usize,
 }
 
 impl std::fmt::Display for Difference {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { place, values: [a, b], differing, total } = self;
-        write!(f, "{differing} of {total} values differ, first at {place}: {a} against {b}")
+        let Self { first, differing, total } = self;
+        write!(f, "{differing} of {total} values differ, first at {first}")
     }
 }
 
+/// The outputs that these compare must come from the same [`super::Inputs`].
 impl Output {
-    /// `None` if they agree. Both must come from the same [`super::Inputs`].
-    pub(crate) fn difference(&self, other: &Self, tolerance: Tolerance) -> Option<Difference> {
-        let pairs = self.0.iter().zip(&other.0);
-        let numbers = pairs.flat_map(|(a, b)| (0..a.len()).map(move |index| (a, b, index)));
-        let mut differing = numbers.filter(|&(a, b, i)| !tolerance.admits(a.get(i), b.get(i)));
-        let (a, b, index) = differing.next()?;
-        let found = [a.get(index), b.get(index)];
-        let mut values = found.map(|(number, bits)| number.show(bits));
-        if values[0] == values[1] {
-            // Two NaNs.
-            values = found.map(|(_, bits)| format!("{bits:#x}"));
-        }
-        Some(Difference {
-            place: a.place(index),
-            values,
-            differing: 1 + differing.count(),
-            total: self.0.iter().map(|written| written.len()).sum(),
-        })
-    }
-
-    /// A PNG that is red where the images differ, and a dim grey copy of this one elsewhere; `None`
-    /// if there is no image.
-    pub(crate) fn difference_png(
+    /// `None` if they agree.
+    pub(crate) fn difference<'a>(
         &self,
         other: &Self,
-        tolerance: Tolerance,
-    ) -> Result<Option<Vec<u8>>> {
-        self.paint(|result, texel, format| {
-            let (a, b) = (&self.0[result], &other.0[result]);
-            let mut channels = texel * format.channels..(texel + 1) * format.channels;
-            if !channels.all(|index| tolerance.admits(a.get(index), b.get(index))) {
-                return [255, 0, 0, 255];
-            }
-            let grey = a.colour(texel, format)[..3].iter().map(|channel| channel / 8).sum();
-            [grey, grey, grey, 255]
-        })
+        yardstick: impl Into<Yardstick<'a>>,
+    ) -> Option<Difference> {
+        let yardstick = yardstick.into();
+        let mut differing = self.places().filter(|&place| !yardstick.admits(self, other, place));
+        let first = yardstick.describe(self, other, differing.next()?);
+        Some(Difference { first, differing: 1 + differing.count(), total: self.len() })
+    }
+
+    /// Holds `found` to this output, which is the interpreter's.
+    pub(crate) fn check(&self, found: &Self) -> Option<Difference> {
+        self.difference(found, Yardstick::First)
+    }
+
+    /// Every place at which [`Self::check`] objects.
+    pub(crate) fn wrong_values(&self, found: &Self) -> Vec<Place> {
+        self.places().filter(|&place| !Yardstick::First.admits(self, found, place)).collect()
+    }
+
+    /// One of the [`Self::wrong_values`], in words.
+    #[allow(dead_code)]
+    pub(crate) fn describe(&self, found: &Self, place: Place) -> String {
+        Yardstick::First.describe(self, found, place)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use spirv::ImageFormat;
+
     use super::*;
     use crate::scene::format::Format;
-    use crate::scene::number::Class;
+    use crate::scene::number::Number;
+
+    fn reading(number: Number, bits: u64, packing: Option<Format>) -> Reading {
+        Reading { number, bits, packing, allowed: Allowed::Exact }
+    }
 
     #[test]
     fn tolerance_is_for_floats_and_colours_only() {
         let float = Number { class: Class::Float, size: 4 };
+        let signed_colour = Number { class: Class::Snorm, size: 1 };
         let colour = Format::COLOUR.number;
         for (number, a, b, agree) in [
             (Number::UINT, 100_000.0, 100_001.0, false),
@@ -120,11 +204,30 @@ mod tests {
             (float, f64::INFINITY, f64::NEG_INFINITY, false),
             (colour, 10.0 / 255.0, 11.0 / 255.0, true),
             (colour, 10.0 / 255.0, 12.0 / 255.0, false),
+            (signed_colour, -1.0 / 127.0, 0.0, true),
+            (signed_colour, -1.0 / 127.0, 1.0 / 127.0, false),
         ] {
-            let [x, y] = [a, b].map(|value| (number, number.encode(value)));
+            let [x, y] = [a, b].map(|value| reading(number, number.encode(value), None));
             assert_eq!(Tolerance::DEFAULT.admits(x, y), agree, "{a} and {b}");
             assert!(!Tolerance::EXACT.admits(x, y), "{a} and {b}");
             assert!(Tolerance::EXACT.admits(x, x), "{a}");
+        }
+    }
+
+    #[test]
+    fn the_default_tolerance_admits_one_step_in_each_channel_of_a_packed_texel() {
+        // The last field starts at this bit, and a step of it is far above the tolerance.
+        for (format, last, is_rounded) in [
+            (ImageFormat::Rgb10A2, 30, true),
+            (ImageFormat::R11fG11fB10f, 22, true),
+            (ImageFormat::Rgb10a2ui, 30, false),
+        ] {
+            let texel = |bits| reading(Number::UINT, bits, Format::declared(format));
+            let base = 0x4000_0000;
+            let admits = |steps: u64| {
+                Tolerance::DEFAULT.admits(texel(base), texel(base + (steps << last) + 1))
+            };
+            assert_eq!((admits(1), admits(2)), (is_rounded, false), "{format:?}");
         }
     }
 }

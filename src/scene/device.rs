@@ -21,6 +21,8 @@ pub(crate) trait Device: Sync {
 #[derive(Clone, Debug)]
 pub(crate) enum Outcome {
     Finished(Output),
+    /// Only the interpreter can tell.
+    Undefined(Undefined),
     /// The process died, or the device was lost. `log` is what the driver printed.
     Crashed {
         cause: String,
@@ -36,7 +38,27 @@ pub(crate) enum Outcome {
     Unsupported(String),
 }
 
+/// Undefined behaviour, or an undefined value that reached a result.
+#[derive(Clone, Debug)]
+pub(crate) struct Undefined {
+    /// A few words that are the same wherever it happens.
+    pub kind: &'static str,
+    /// What happened, at which instruction, and in which invocation.
+    pub message: String,
+    /// If only values are undefined, the other results still hold.
+    pub output: Option<Output>,
+}
+
 impl Outcome {
+    /// The results, if any can be used.
+    pub(crate) fn output(&self) -> Option<&Output> {
+        match self {
+            Self::Finished(output) => Some(output),
+            Self::Undefined(undefined) => undefined.output.as_ref(),
+            _ => None,
+        }
+    }
+
     /// What the driver printed before it failed.
     pub(crate) fn log(&self) -> &str {
         match self {
@@ -50,6 +72,7 @@ impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Finished(output) => write!(f, "digest {}", output.digest()),
+            Self::Undefined(undefined) => write!(f, "undefined: {}", undefined.message),
             Self::Crashed { cause, .. } => write!(f, "crash: {cause}"),
             Self::Rejected { cause, .. } => write!(f, "rejected: {cause}"),
             Self::Hung => f.write_str("hang: no answer within the time limit"),

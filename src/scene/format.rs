@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use half::f16;
 use serde::{Deserialize, Serialize};
 use spirv::ImageFormat;
 
@@ -25,6 +26,32 @@ pub(crate) enum FormatKind {
     PackedUint,
 }
 
+/// One channel of a packed texel. A greater integer in it stands for a greater number.
+#[derive(Clone, Copy)]
+pub(crate) struct PackedField {
+    pub shift: u32,
+    pub width: u32,
+}
+
+impl PackedField {
+    pub fn mask(self) -> u64 {
+        (1 << self.width) - 1
+    }
+
+    pub fn extract(self, texel: u64) -> u64 {
+        texel >> self.shift & self.mask()
+    }
+
+    pub fn decode(self, format: Format, bits: u64) -> f64 {
+        match format.kind {
+            // A half without its sign and its last bits.
+            FormatKind::PackedFloat => f16::from_bits((bits << (15 - self.width)) as u16).into(),
+            FormatKind::PackedUnorm => bits as f64 / self.mask() as f64,
+            _ => bits as f64,
+        }
+    }
+}
+
 impl Format {
     pub const COLOUR: Self = Self::plain(4, Class::Unorm, 1);
     /// Every device can sample this depth format and render to it.
@@ -36,6 +63,18 @@ impl Format {
 
     pub fn texel_size(self) -> usize {
         self.channels * self.number.size
+    }
+
+    /// Red, green, blue and perhaps alpha; empty unless the format is packed.
+    pub fn packed_fields(self) -> &'static [PackedField] {
+        const fn field(shift: u32, width: u32) -> PackedField {
+            PackedField { shift, width }
+        }
+        match self.kind {
+            FormatKind::Plain | FormatKind::Depth => &[],
+            FormatKind::PackedFloat => const { &[field(0, 11), field(11, 11), field(22, 10)] },
+            _ => const { &[field(0, 10), field(10, 10), field(20, 10), field(30, 2)] },
+        }
     }
 
     /// A format for a shader that only says what kind of number it reads or writes.

@@ -3,15 +3,20 @@
 //! [`Inputs::derive`] works out a pipeline and input values from an original. A [`Device`] runs it,
 //! or any of its variants, on them.
 
+mod allowed;
 mod compare;
 mod device;
 pub(crate) mod format;
 mod inputs;
 pub(crate) mod number;
 mod output;
+#[cfg(feature = "cli")]
+mod picture;
+pub(crate) mod ports;
 pub(crate) mod setup;
 
-pub(crate) use compare::Tolerance;
-pub(crate) use device::{Device, Outcome};
-pub(crate) use inputs::{Inputs, MAX_SIZE, Settings};
-pub(crate) use output::Output;
+pub(crate) use allowed::Allowed;
+pub(crate) use compare::{Difference, Tolerance, Yardstick};
+pub(crate) use device::{Device, Outcome, Undefined};
+pub(crate) use inputs::{Inputs, MAX_SIZE, Settings, attribute, local_size};
+pub(crate) use output::{Output, Place};

@@ -92,7 +92,7 @@ impl Number {
     }
 
     /// The integer that stands for 1.
-    fn scale(self) -> f64 {
+    pub fn scale(self) -> f64 {
         match self.class {
             Class::Unorm => self.mask() as f64,
             Class::Snorm => (self.mask() >> 1) as f64,

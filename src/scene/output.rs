@@ -1,23 +1,42 @@
-//! What a run leaves behind, as a digest, as JSON and as a picture.
+//! What a run leaves behind, as a digest and as JSON.
 
 use std::sync::Arc;
 
-use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
+use super::allowed::{Allowed, Reading};
 use super::format::Format;
 use super::number::Number;
+use crate::semantics::Value;
 
 /// The final contents of everything that the shader could write.
 #[derive(Clone, Debug)]
-pub(crate) struct Output(pub(super) Vec<Written>);
+pub(crate) struct Output {
+    pub(super) results: Vec<Written>,
+    /// The interpreter's count; 0 from a driver.
+    pub steps: u64,
+    /// The interpreter found no undefined behaviour, but could not rule it out.
+    pub may_be_undefined: bool,
+}
+
+/// One number of an output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Place {
+    pub result: usize,
+    pub index: usize,
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Written {
     pub name: String,
     pub layout: Layout,
     pub bytes: Vec<u8>,
+    /// One for each number, if the interpreter wrote them.
+    pub allowed: Vec<Allowed>,
+    /// Which numbers depend on what a device is free to choose, such as its subgroups. It is empty
+    /// if none does.
+    pub chosen: Vec<bool>,
 }
 
 #[derive(Clone, Debug)]
@@ -42,52 +61,45 @@ impl Written {
         }
     }
 
-    /// The type and bits of one number.
-    pub fn get(&self, index: usize) -> (Number, u64) {
-        let Field { offset, number } = match &self.layout {
+    fn field(&self, index: usize) -> Field {
+        match &self.layout {
             Layout::Fields(fields) => fields[index],
             &Layout::Texels { format: Format { number, .. }, .. } => {
                 Field { offset: index * number.size, number }
             }
-        };
+        }
+    }
+
+    /// The type and bits of one number.
+    pub fn get(&self, index: usize) -> (Number, u64) {
+        let Field { offset, number } = self.field(index);
         (number, number.load(&self.bytes, offset))
     }
 
-    pub fn values(&self) -> impl Iterator<Item = (Number, u64)> {
+    fn values(&self) -> impl Iterator<Item = (Number, u64)> {
         (0..self.len()).map(|index| self.get(index))
     }
 
-    /// Where a number is, in words.
-    pub fn place(&self, index: usize) -> String {
-        match &self.layout {
-            Layout::Fields(fields) => {
-                format!("{}, value {index} (byte {})", self.name, fields[index].offset)
-            }
-            Layout::Texels { width, format } => {
-                let (texel, channel) = (index / format.channels, index % format.channels);
-                let channel = ["red", "green", "blue", "alpha"][channel];
-                format!("{}, pixel ({}, {}), {channel}", self.name, texel % width, texel / width)
-            }
+    fn packing(&self) -> Option<Format> {
+        match self.layout {
+            Layout::Texels { format, .. } if !format.packed_fields().is_empty() => Some(format),
+            _ => None,
         }
     }
 
-    /// A texel as 8-bit RGBA: integers keep their low byte, and other numbers are clamped.
-    pub fn colour(&self, texel: usize, format: Format) -> [u8; 4] {
-        let mut colour = [0, 0, 0, 255];
-        for (channel, byte) in colour.iter_mut().enumerate().take(format.channels) {
-            *byte = match self.get(texel * format.channels + channel) {
-                (number, bits) if number.is_integer() => bits as u8,
-                (number, bits) => (number.decode(bits) * 255.0).round() as u8,
-            };
+    /// What is allowed on any device.
+    fn allowed_anywhere(&self, index: usize) -> Allowed {
+        match self.allowed.get(index) {
+            Some(_) if self.chosen.get(index) == Some(&true) => Allowed::Open,
+            allowed => allowed.copied().unwrap_or(Allowed::Exact),
         }
-        colour
     }
 
-    fn to_json(&self) -> Value {
+    fn to_json(&self) -> Json {
         // JSON has no numbers for NaN and the infinities, so they stay strings.
-        let to_value = |text: String| text.parse().map_or(Value::String(text), Value::Number);
-        let values: Value = self.values().map(|(n, bits)| to_value(n.show(bits))).collect();
-        match &self.layout {
+        let to_value = |text: String| text.parse().map_or(Json::String(text), Json::Number);
+        let values: Json = self.values().map(|(n, bits)| to_value(n.show(bits))).collect();
+        let mut json = match &self.layout {
             Layout::Fields(_) => json!({ "name": self.name, "values": values }),
             Layout::Texels { width, format } => json!({
                 "name": self.name,
@@ -97,57 +109,120 @@ impl Written {
                 "channels": format.channels,
                 "values": values,
             }),
+        };
+        if !self.allowed.is_empty() {
+            let (mut bounded, mut open, mut undefined) = (Vec::new(), Vec::new(), Vec::new());
+            for index in 0..self.len() {
+                match self.allowed_anywhere(index) {
+                    Allowed::Exact => {}
+                    Allowed::Within { low, high } => bounded.push(json!([index, low, high])),
+                    Allowed::Open => open.push(index),
+                    Allowed::Undefined(_) => undefined.push(index),
+                }
+            }
+            json["bounded"] = bounded.into();
+            json["open"] = open.into();
+            json["undefined"] = undefined.into();
         }
+        json
     }
 }
 
 impl Output {
     /// Whether the shader has nowhere to write, so that any two runs agree.
     pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.results.is_empty()
+    }
+
+    /// The number of values.
+    pub(crate) fn len(&self) -> usize {
+        self.results.iter().map(Written::len).sum()
+    }
+
+    pub(crate) fn places(&self) -> impl Iterator<Item = Place> + use<'_> {
+        let places = |(result, written): (usize, &Written)| {
+            (0..written.len()).map(move |index| Place { result, index })
+        };
+        self.results.iter().enumerate().flat_map(places)
+    }
+
+    /// What a correct device may leave there, whatever its subgroups are.
+    pub(crate) fn allowed(&self, place: Place) -> Allowed {
+        self.results[place.result].allowed_anywhere(place.index)
+    }
+
+    /// The values that are neither exact nor bounded.
+    pub(crate) fn open_count(&self) -> usize {
+        self.places().filter(|&place| !self.allowed(place).is_pinned()).count()
+    }
+
+    /// What is allowed there on the device that ran the shader.
+    pub(crate) fn allowed_here(&self, place: Place) -> Allowed {
+        self.results[place.result].allowed.get(place.index).copied().unwrap_or(Allowed::Exact)
+    }
+
+    pub(crate) fn bits(&self, place: Place) -> u64 {
+        self.results[place.result].get(place.index).1
+    }
+
+    pub(super) fn reading(&self, place: Place) -> Reading {
+        let written = &self.results[place.result];
+        let (number, bits) = written.get(place.index);
+        Reading { number, bits, packing: written.packing(), allowed: self.allowed_here(place) }
+    }
+
+    /// The name of a value's result, and its offset there in bytes.
+    pub(crate) fn locate(&self, place: Place) -> (&str, usize) {
+        let written = &self.results[place.result];
+        (&written.name, written.field(place.index).offset)
+    }
+
+    /// Where a value is, in words.
+    pub(crate) fn name(&self, place: Place) -> String {
+        let ((name, offset), index) = (self.locate(place), place.index);
+        match self.results[place.result].layout {
+            Layout::Fields(_) => format!("{name}, value {index} (byte {offset})"),
+            Layout::Texels { width, format } => {
+                let (texel, channel) = (index / format.channels, index % format.channels);
+                let channel = ["red", "green", "blue", "alpha"][channel];
+                format!("{name}, pixel ({}, {}), {channel}", texel % width, texel / width)
+            }
+        }
+    }
+
+    /// Records what is allowed, from a function of the result, the offset and the type.
+    pub(crate) fn qualify(&mut self, value: impl Fn(usize, usize, Number) -> Value) {
+        for (result, written) in self.results.iter_mut().enumerate() {
+            let is_packed = written.packing().is_some();
+            let allowed = |Field { offset, number }| {
+                Allowed::of(value(result, offset, number), number, is_packed)
+            };
+            written.allowed = (0..written.len()).map(|i| allowed(written.field(i))).collect();
+        }
+    }
+
+    /// Marks the values that `anywhere`, a run that assumed nothing of the device, leaves open.
+    pub(crate) fn mark_chosen(&mut self, anywhere: Option<&Self>) {
+        for (result, written) in self.results.iter_mut().enumerate() {
+            let is_chosen = |(index, allowed): (usize, &Allowed)| {
+                let place = Place { result, index };
+                allowed.is_pinned() && anywhere.is_none_or(|it| it.allowed(place) != *allowed)
+            };
+            written.chosen = written.allowed.iter().enumerate().map(is_chosen).collect();
+        }
     }
 
     /// The first 64 bits of the SHA-256 of every number's bytes, in hexadecimal.
     pub(crate) fn digest(&self) -> String {
         let mut hasher = Sha256::new();
-        for (number, bits) in self.0.iter().flat_map(Written::values) {
+        for (number, bits) in self.results.iter().flat_map(Written::values) {
             hasher.update(&bits.to_le_bytes()[..number.size]);
         }
         hasher.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
     pub(crate) fn to_json(&self) -> String {
-        let results: Value = self.0.iter().map(Written::to_json).collect();
+        let results: Json = self.results.iter().map(Written::to_json).collect();
         format!("{}\n", json!({ "version": 1, "digest": self.digest(), "results": results }))
-    }
-
-    /// All the images, one below the other; `None` if there is none.
-    pub(crate) fn to_png(&self) -> Result<Option<Vec<u8>>> {
-        self.paint(|result, texel, format| self.0[result].colour(texel, format))
-    }
-
-    /// Encodes a picture whose colours come from a function of the result and the texel.
-    pub(super) fn paint(
-        &self,
-        colour: impl Fn(usize, usize, Format) -> [u8; 4],
-    ) -> Result<Option<Vec<u8>>> {
-        let (mut pixels, mut picture_width) = (Vec::new(), None);
-        for (index, written) in self.0.iter().enumerate() {
-            if let Layout::Texels { width, format } = written.layout {
-                // One setting gives every writable image its width.
-                picture_width = Some(width);
-                let texels = 0..written.len() / format.channels;
-                pixels.extend(texels.flat_map(|texel| colour(index, texel, format)));
-            }
-        }
-        let Some(width) = picture_width else { return Ok(None) };
-        let mut file = Vec::new();
-        let height = pixels.len() / 4 / width;
-        let mut encoder = png::Encoder::new(&mut file, width as u32, height as u32);
-        encoder.set_color(png::ColorType::Rgba);
-        let mut writer = encoder.write_header()?;
-        writer.write_image_data(&pixels)?;
-        writer.finish()?;
-        Ok(Some(file))
     }
 }

@@ -5,6 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::format::Format;
+use super::number::Number;
+use super::ports::Port;
+use crate::ir::Module;
+use crate::semantics::Constants;
 
 /// Everything about a run but the module.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -24,6 +28,14 @@ pub(crate) struct Scene {
 }
 
 impl Scene {
+    /// The constants of a module as this scene specializes them.
+    pub fn constants<'a>(&self, module: &'a Module) -> Constants<'a> {
+        let bits =
+            |bytes: &[u8]| bytes.iter().rev().fold(0, |high, &byte| high << 8 | u64::from(byte));
+        let chosen = self.specialization.iter().map(|(&spec_id, bytes)| (spec_id, bits(bytes)));
+        Constants::new(module, &chosen.collect())
+    }
+
     pub fn needs_buffer_addresses(&self) -> bool {
         !self.triangles.is_empty() || self.buffers.iter().any(|buffer| !buffer.pointers.is_empty())
     }
@@ -33,8 +45,27 @@ pub(crate) type Triangle = [[f32; 3]; 3];
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Work {
-    Dispatch { groups: [u32; 3], local_size: [u32; 3] },
+    Dispatch {
+        groups: [u32; 3],
+        local_size: [u32; 3],
+    },
     Draw(Draw),
+    /// A vertex shader runs once for each, and nothing is drawn.
+    Vertices {
+        count: u32,
+        captures: Vec<Capture>,
+    },
+}
+
+/// Where one scalar of a vertex shader's outputs is kept.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Capture {
+    pub port: Port,
+    pub number: Number,
+    pub buffer: usize,
+    /// For the first vertex. Each later one is a stride further.
+    pub offset: usize,
+    pub stride: usize,
 }
 
 impl Default for Work {
@@ -62,7 +93,7 @@ pub(crate) struct Target {
     pub channels: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Slot {
     pub set: u32,
     pub binding: u32,

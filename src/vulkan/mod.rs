@@ -11,6 +11,7 @@ use anyhow::{Context as _, Result, bail};
 
 pub(crate) use driver::serve;
 
+use crate::scene::setup::Work;
 use crate::scene::{Device, Inputs, Outcome};
 use crate::system::interrupt::{self, Leftover};
 use crate::system::process::{self, Ending, Finished};
@@ -27,6 +28,11 @@ pub(crate) struct Driver {
 
 impl Device for Driver {
     fn run(&self, module: &[u8], inputs: &Inputs, time_limit: Duration) -> Result<Outcome> {
+        if matches!(inputs.scene.work, Work::Vertices { .. }) {
+            let reason =
+                "its stage is Vertex, and only compute and fragment shaders can be run on a driver";
+            return Ok(Outcome::Unsupported(reason.to_owned()));
+        }
         let scene = Box::new(inputs.scene.clone());
         let job = Job::Run { device: self.wanted.clone(), module: module.to_vec(), scene };
         let (reply, finished) = ask(&job, time_limit)?;

@@ -71,6 +71,7 @@ impl Driver {
             }
             Outcome::Crashed { cause, log } => of_log(Kind::Crash, &cause, &log),
             Outcome::Rejected { cause, log } => of_log(Kind::Rejection, &cause, &log),
+            Outcome::Undefined(undefined) => Verdict::Inconclusive(undefined.message),
             Outcome::Hung => Failure::new(Signature::hang(), &Signature::hang().text).into(),
             Outcome::Unsupported(reason) => Verdict::Unsupported(signature::one_line(&reason)),
         })

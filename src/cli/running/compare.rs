@@ -5,27 +5,30 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::{FINDING, RunOptions, Subject, has_extension, show_log};
+use super::{FINDING, RunOptions, Subject, UNRELIABLE, has_extension, show_log};
 use crate::cli::console;
-use crate::scene::{Outcome, Output, Tolerance};
+use crate::interpreter::{Judgement, interpret, judge};
+use crate::scene::{Inputs, Outcome, Output, Tolerance, Yardstick};
 use crate::system::files;
 
-/// The exit status when A disagrees with itself.
-const UNSTABLE: u8 = 3;
 /// A race may show only now and then, so A gets this many more runs before B is blamed.
 const CONFIRMING_RUNS: usize = 3;
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit status: 0 if they agree; 2 if they differ, or only B crashes, hangs \
-    or is rejected; 3 if A disagrees with itself; 1 on error.")]
+#[command(
+    after_help = "Exit status: 0 if they agree; 2 if they differ, or only B crashes, hangs, \
+    is rejected or is undefined; 3 if A disagrees with itself, or is undefined on the interpreter; \
+    1 on error."
+)]
 pub(in crate::cli) struct Args {
     /// The original, which decides the inputs of both
     a: PathBuf,
     /// The variant
     b: PathBuf,
-    /// How far floats and colours may differ: absolutely up to 1, relatively above; 0 is bit for bit
-    #[arg(long, value_name = "T", default_value_t = Tolerance::DEFAULT)]
-    tolerance: Tolerance,
+    /// How far floats and colours may differ: absolutely up to 1, relatively above; 0 is bit for
+    /// bit [default: as far as Vulkan allows, or 0.005 where the interpreter cannot tell]
+    #[arg(long, value_name = "T")]
+    tolerance: Option<Tolerance>,
     /// Saves a picture that is red where the images differ
     #[arg(short, long, value_name = "FILE.png")]
     output: Option<PathBuf>,
@@ -45,10 +48,48 @@ impl Args {
         inputs.check_fit(&b.module).with_context(|| {
             format!("{} on the inputs of '{}'", b.cannot_run(), self.a.display())
         })?;
-        let device = &self.options.device;
+        match self.options.device.is_interpreter() {
+            true => self.on_interpreter(&a, &b, &inputs),
+            false => self.on_driver(&a, &b, &inputs),
+        }
+    }
 
-        let first = a.run(device, &inputs)?;
-        let rerun = || anyhow::Ok(self.disagreement(&first, &a.run(device, &inputs)?));
+    fn on_interpreter(&self, a: &Subject, b: &Subject, inputs: &Inputs) -> Result<ExitCode> {
+        let expected = match a.run(&self.options.device, inputs)? {
+            Outcome::Finished(output) => output,
+            undefined => {
+                return console::print(&format!("{undefined}\n")).map(|()| UNRELIABLE.into());
+            }
+        };
+        let judgement = judge(&expected, &b.module, inputs);
+        let disagreement = match &judgement {
+            Judgement::Unknown(reason) => bail!("{}: {reason}", b.cannot_run()),
+            Judgement::Same(found) | Judgement::Different(found, _) => {
+                let yardstick = self.tolerance.map_or(Yardstick::First, Yardstick::from);
+                self.save_difference(&expected, found, yardstick)?;
+                let is_open = |&place: &_| {
+                    !expected.allowed_here(place).is_pinned()
+                        || !found.allowed_here(place).is_pinned()
+                };
+                if self.tolerance.is_none() {
+                    note_open(expected.places().filter(is_open).count(), &expected);
+                }
+                expected.difference(found, yardstick).map(|difference| difference.to_string())
+            }
+            _ => judgement.objection(),
+        };
+        conclude(&expected, disagreement)
+    }
+
+    fn on_driver(&self, a: &Subject, b: &Subject, inputs: &Inputs) -> Result<ExitCode> {
+        let device = &self.options.device;
+        let first = a.run(device, inputs)?;
+        let interpreted = self.tolerance.is_none().then(|| interpret(&a.module, inputs));
+        let bounds = interpreted.as_ref().and_then(Outcome::output);
+        let tolerance = self.tolerance.unwrap_or(Tolerance::DEFAULT);
+        let yardstick = bounds.map_or(tolerance.into(), Yardstick::Bounds);
+
+        let rerun = || anyhow::Ok(disagreement(&first, &a.run(device, inputs)?, yardstick));
         if let Some(how) = rerun()? {
             return self.unstable(&how);
         }
@@ -56,8 +97,8 @@ impl Args {
             show_log(&first);
             bail!("'{}' itself fails ({first}), so there is nothing to compare", self.a.display());
         };
-        let second = b.run(device, &inputs)?;
-        let disagreement = self.disagreement(&first, &second);
+        let second = b.run(device, inputs)?;
+        let disagreement = disagreement(&first, &second, yardstick);
         if disagreement.is_some() {
             for _ in 0..CONFIRMING_RUNS {
                 if let Some(how) = rerun()? {
@@ -67,27 +108,29 @@ impl Args {
         }
         show_log(&second);
         if let Outcome::Finished(found) = &second {
-            self.save_difference(expected, found)?;
+            self.save_difference(expected, found, yardstick)?;
         }
-        if expected.is_empty() {
-            console::note("the shader has no buffer or image to write to");
+        if let Some(interpreted) = &interpreted {
+            self.note_bounds(interpreted, expected);
         }
-        match disagreement {
-            Some(how) => console::print(&format!("different: {how}\n")).map(|()| FINDING.into()),
-            None => console::print("same\n").map(|()| ExitCode::SUCCESS),
-        }
+        conclude(expected, disagreement)
     }
 
-    /// Two failures agree, whatever their kinds.
-    fn disagreement(&self, first: &Outcome, second: &Outcome) -> Option<String> {
-        match (first, second) {
-            (Outcome::Finished(first), Outcome::Finished(second)) => {
-                first.difference(second, self.tolerance).map(|found| found.to_string())
-            }
-            (Outcome::Finished(_), failure) | (failure, Outcome::Finished(_)) => {
-                Some(failure.to_string())
-            }
-            _ => None,
+    /// Says what the interpreter added to a comparison on a driver.
+    fn note_bounds(&self, interpreted: &Outcome, on_driver: &Output) {
+        let a = self.a.display();
+        let Some(bounds) = interpreted.output() else {
+            let tolerance = Tolerance::DEFAULT;
+            return console::note(format_args!(
+                "compared with a tolerance of {tolerance}, as '{a}' is {interpreted}"
+            ));
+        };
+        note_open(
+            bounds.places().filter(|&place| !bounds.allowed_here(place).is_pinned()).count(),
+            bounds,
+        );
+        if let Some(difference) = bounds.check(on_driver) {
+            console::warning(format_args!("the driver gets '{a}' itself wrong: {difference}"));
         }
     }
 
@@ -96,15 +139,56 @@ impl Args {
             "unstable: '{}' disagrees with itself: {how}\n",
             self.a.display()
         ))?;
-        Ok(UNSTABLE.into())
+        Ok(UNRELIABLE.into())
     }
 
-    fn save_difference(&self, expected: &Output, found: &Output) -> Result<()> {
+    fn save_difference(
+        &self,
+        expected: &Output,
+        found: &Output,
+        yardstick: Yardstick,
+    ) -> Result<()> {
         let Some(path) = &self.output else { return Ok(()) };
-        match expected.difference_png(found, self.tolerance)? {
+        match expected.difference_png(found, yardstick)? {
             Some(picture) => files::write_atomically(path, &picture)?,
             None => console::note("the shader writes no image, so no picture is saved"),
         }
         Ok(())
+    }
+}
+
+/// Two failures agree, whatever their kinds.
+fn disagreement(first: &Outcome, second: &Outcome, yardstick: Yardstick) -> Option<String> {
+    match (first, second) {
+        (Outcome::Finished(first), Outcome::Finished(second)) => {
+            first.difference(second, yardstick).map(|found| found.to_string())
+        }
+        (Outcome::Finished(_), failure) | (failure, Outcome::Finished(_)) => {
+            Some(failure.to_string())
+        }
+        _ => None,
+    }
+}
+
+fn note_open(open: usize, output: &Output) {
+    match open {
+        0 => {}
+        _ if open == output.len() => {
+            console::warning(format_args!("all {open} results are open, so none was compared"))
+        }
+        _ => console::note(format_args!(
+            "{open} of {} results are open, and were left out",
+            output.len()
+        )),
+    }
+}
+
+fn conclude(expected: &Output, disagreement: Option<String>) -> Result<ExitCode> {
+    if expected.is_empty() {
+        console::note("the shader has no buffer or image to write to");
+    }
+    match disagreement {
+        Some(how) => console::print(&format!("different: {how}\n")).map(|()| FINDING.into()),
+        None => console::print("same\n").map(|()| ExitCode::SUCCESS),
     }
 }

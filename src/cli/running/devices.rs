@@ -5,10 +5,15 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::cli::console;
+use crate::interpreter::Interpreter;
+use crate::scene::Device as _;
 
 pub(in crate::cli) fn run() -> Result<ExitCode> {
-    for device in crate::vulkan::devices()? {
+    let devices = crate::vulkan::devices();
+    for device in devices.iter().flatten() {
         console::print(&format!("{}: {device}\n", device.index))?;
     }
-    Ok(ExitCode::SUCCESS)
+    // It has no number, as only its name chooses it. A missing driver is still an error.
+    console::print(&format!("{}\n", Interpreter.description()?.replacen(';', ":", 1)))?;
+    devices.map(|_| ExitCode::SUCCESS)
 }

@@ -12,7 +12,7 @@ use crate::system::{files, messages};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
-    /// A compute or fragment shader; the values in a .facts file beside it are kept
+    /// A compute, fragment or vertex shader; the values in a .facts file beside it are kept
     module: PathBuf,
     /// Where to write, or - for standard output [default: the .facts file beside MODULE]
     #[arg(short, long, value_name = "FILE")]

@@ -20,6 +20,8 @@ pub(super) use options::{DeviceArgs, InputArgs};
 
 /// The exit status when the driver fails, or two results differ.
 pub(super) const FINDING: u8 = 2;
+/// The exit status when a shader is undefined, or disagrees with itself.
+const UNRELIABLE: u8 = 3;
 
 /// The flags that `run` and `compare` share.
 #[derive(clap::Args)]

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use crate::cli::values::parse_duration;
-use crate::scene::Device;
-use crate::scene::{MAX_SIZE, Settings};
+use crate::interpreter::Interpreter;
+use crate::scene::{Device, MAX_SIZE, Settings};
 use crate::vulkan::Driver;
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct DeviceArgs {
-    /// The Vulkan device, by its index or a part of its name [default: the first]
+    /// A Vulkan device, by its index or a part of its name, or `interpreter` [default: the first]
     #[arg(long, value_name = "DEVICE")]
     device: Option<String>,
     /// How long the driver may take for one run, such as 30s or 2m
@@ -18,14 +18,22 @@ pub(in crate::cli) struct DeviceArgs {
 }
 
 impl DeviceArgs {
+    /// Only its whole name chooses it, or a missing driver would pass in silence.
+    pub fn is_interpreter(&self) -> bool {
+        self.device.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(Interpreter::NAME))
+    }
+
     pub fn device(&self) -> Box<dyn Device> {
-        Box::new(Driver { wanted: self.device.clone() })
+        match self.is_interpreter() {
+            true => Box::new(Interpreter),
+            false => Box::new(Driver { wanted: self.device.clone() }),
+        }
     }
 }
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct InputArgs {
-    /// The entry point [default: the first compute or fragment one]
+    /// The entry point [default: the first compute or fragment one, or else vertex one]
     #[arg(long, value_name = "NAME")]
     entry_point: Option<String>,
     /// The number of compute workgroups [default: 2x1x1]

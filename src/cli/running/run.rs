@@ -5,16 +5,16 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::{FINDING, RunOptions, Subject, has_extension, show_log};
+use super::{FINDING, RunOptions, Subject, UNRELIABLE, has_extension, show_log};
 use crate::cli::console;
 use crate::scene::{Outcome, Output};
 use crate::system::files;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 if it ran; 2 if the driver crashed, hung or rejected the \
-    module; 1 on any other error.")]
+    module; 3 if the interpreter finds it undefined; 1 on any other error.")]
 pub(in crate::cli) struct Args {
-    /// A compute or fragment shader; its uniforms come from the .facts file beside it
+    /// A compute or fragment shader, or for the interpreter a vertex one; its uniforms come from the .facts file beside it
     module: PathBuf,
     /// Saves the results as FILE.json, or the picture as FILE.png
     #[arg(short, long, value_name = "FILE")]
@@ -34,14 +34,25 @@ impl Args {
         let outcome = subject.run(&self.options.device, &inputs)?;
         show_log(&outcome);
         console::print(&format!("{outcome}\n"))?;
-        let Outcome::Finished(output) = outcome else { return Ok(FINDING.into()) };
-        if output.is_empty() {
-            console::note("the shader has no buffer or image to write to");
+        if let Some(output) = outcome.output() {
+            if output.is_empty() {
+                console::note("the shader has no buffer or image to write to");
+            } else if self.options.device.is_interpreter() {
+                console::note(format_args!(
+                    "{} of {} results are open",
+                    output.open_count(),
+                    output.len()
+                ));
+            }
+            if let Some(path) = &self.output {
+                save(output, path)?;
+            }
         }
-        if let Some(path) = &self.output {
-            save(&output, path)?;
-        }
-        Ok(ExitCode::SUCCESS)
+        Ok(match outcome {
+            Outcome::Finished(_) => ExitCode::SUCCESS,
+            Outcome::Undefined(_) => UNRELIABLE.into(),
+            _ => FINDING.into(),
+        })
     }
 }
 

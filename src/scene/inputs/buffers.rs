@@ -75,6 +75,7 @@ impl Builder<'_> {
                 groups.iter().chain(local_size).fold(1, |all, &n| n.saturating_mul(all))
             }
             Work::Draw(draw) => draw.size[0] * draw.size[1],
+            Work::Vertices { count, .. } => *count,
         };
         invocations.clamp(RUNTIME_LENGTH, 1 << 16)
     }
@@ -91,7 +92,7 @@ impl Builder<'_> {
         let first_ordinal = root.as_ref().and_then(|root| root.element).unwrap_or(0) as usize;
         let walk = Walk::new(self.module, &self.constants, self.runtime_length());
         let facts = &mut self.facts;
-        walk.leaves(ty, &mut |leaf| {
+        let least_size = walk.leaves(ty, &mut |leaf| {
             let size = if let Content::Number(number) = leaf.content { number.size } else { 8 };
             bytes.resize(bytes.len().max((leaf.offset + size).next_multiple_of(4)), 0);
             let number = match leaf.content {
@@ -110,7 +111,7 @@ impl Builder<'_> {
             fields.push(Field { offset: leaf.offset, number });
         })?;
         // Vulkan has no empty buffers.
-        bytes.resize(bytes.len().max(4), 0);
+        bytes.resize(bytes.len().max(least_size).max(4).next_multiple_of(4), 0);
         self.reserve(bytes.len() + size_of_val(&fields[..]))?;
         let pointers = pointers.into_iter().map(|(offset, to)| Ok((offset, self.pointee(to)?)));
         let pointers = pointers.collect::<Result<_>>()?;

@@ -12,6 +12,7 @@ pub(super) const TEXTURE_SIZE: u32 = 8;
 pub(super) const RUNTIME_LENGTH: u32 = 256;
 /// The length of an unsized array of descriptors.
 pub(super) const DESCRIPTOR_COUNT: u32 = 8;
+pub(super) const VERTEX_COUNT: u32 = 6;
 pub(super) const CLEAR_COLOUR: [u8; 4] = [0x11, 0x22, 0x33, 0x44];
 /// A floor, a roof and a wall around the origin, with gaps between them.
 pub(super) const TRIANGLES: [Triangle; 3] = [
@@ -101,5 +102,16 @@ pub(super) fn varying(number: Number, ordinal: u32, lane: u32, [u, v]: [f64; 2])
         // The last lane is usually an alpha or a homogeneous coordinate.
         3 => 1.0,
         _ => shift + [u, v, 1.0 - u / 2.0 - v / 4.0][((ordinal + lane) % 3) as usize],
+    }
+}
+
+/// One component of a vertex attribute.
+pub(crate) fn attribute(number: Number, location: u32, component: u32, vertex: u32) -> f64 {
+    let ordinal = 3 * (location % 16) + 5 * component + 7 * vertex;
+    match component {
+        // They are usually indices, of a joint or a layer.
+        _ if number.is_integer() => f64::from(ordinal % 3),
+        3 => 1.0,
+        _ => f64::from(ordinal % 16 + 1) / 16.0,
     }
 }

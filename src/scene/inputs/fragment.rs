@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use spirv::BuiltIn;
 
 use super::defaults::CLEAR_COLOUR;
-use super::{Builder, Variable};
+use super::{Builder, Variable, is_built_in};
 use crate::ir::{Decoration, EntryPoint, Op, StorageClass};
 use crate::scene::format::Format;
 use crate::scene::number::Number;
@@ -39,7 +39,7 @@ impl Builder<'_> {
                     .with_context(|| format!("output location {location}"))?;
             }
         }
-        let sets_depth = |v: &Variable| self.is_built_in(v.id, BuiltIn::FragDepth);
+        let sets_depth = |v: &Variable| is_built_in(self.module, v.id, BuiltIn::FragDepth);
         if outputs.iter().any(|output| sets_depth(output) && self.is_used(output.id)) {
             draw.depth = Some(self.add_target(Format::DEPTH, "depth".to_owned(), [255; 4])?);
         }

@@ -2,9 +2,9 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::specialization::Constants;
 use crate::ir::{Decoration, Id, Module, Op, StorageClass, Traits};
 use crate::scene::number::Number;
+use crate::semantics::Constants;
 
 const MAX_PARTS: u32 = 1 << 22;
 const MAX_OFFSET: u64 = 1 << 28;
@@ -49,22 +49,27 @@ pub(super) struct Walk<'a> {
     runtime_length: u32,
     path: Vec<u32>,
     parts: u32,
+    /// Where the runtime array ends, with the padding of its last element.
+    end: u64,
 }
 
 type Visit<'a> = dyn FnMut(Leaf<'_>) + 'a;
 
 impl<'a> Walk<'a> {
     pub fn new(module: &'a Module, constants: &'a Constants<'a>, runtime_length: u32) -> Self {
-        Self { module, constants, runtime_length, path: Vec::new(), parts: 0 }
+        Self { module, constants, runtime_length, path: Vec::new(), parts: 0, end: 0 }
     }
 
-    pub fn leaves(mut self, ty: Id, visit: &mut Visit<'_>) -> Result<()> {
+    /// Returns the least size of a buffer whose runtime array has all its elements.
+    pub fn leaves(mut self, ty: Id, visit: &mut Visit<'_>) -> Result<usize> {
         ensure!(!self.module.holds(ty, Traits::TOO_DEEP), "a buffer's type is nested too deeply");
         ensure!(!self.module.holds(ty, Traits::ENCODED_FLOAT), "a buffer holds encoded floats");
         let parent = Parent::Other;
         let root =
             Place { offset: 0, parent, is_counted: true, matrix_stride: 0, row_major: false };
-        self.walk(ty, root, visit)
+        self.walk(ty, root, visit)?;
+        ensure!(self.end <= MAX_OFFSET, "a buffer is larger than {} MiB", MAX_OFFSET >> 20);
+        Ok(self.end as usize)
     }
 
     fn walk(&mut self, ty: Id, place: Place, visit: &mut Visit<'_>) -> Result<()> {
@@ -82,7 +87,11 @@ impl<'a> Walk<'a> {
                 let stride = stride.with_context(|| format!("array type %{ty} has no stride"))?;
                 let length = match module.op_of(ty) {
                     Op::TypeArray => self.constants.count(module.arg_of(ty, 1))?,
-                    _ => self.runtime_length,
+                    _ => {
+                        self.end =
+                            place.offset + u64::from(self.runtime_length) * u64::from(stride);
+                        self.runtime_length
+                    }
                 };
                 let is_counted = place.is_counted && module.member_count(ty).is_some();
                 (0..length).try_for_each(|index| {

@@ -9,6 +9,7 @@ mod layout;
 mod specialization;
 mod uniform_facts;
 mod vertex_shader;
+mod vertices;
 
 use std::collections::BTreeMap;
 
@@ -20,7 +21,8 @@ use super::output::{Layout, Output, Written};
 use super::setup::{DescriptorKind, Draw, Resource, Scene, Work};
 use crate::ir::{Decoration, EntryPoint, ExecutionModel, Id, Module, Op, Section, StorageClass};
 use crate::proto::FactSequence;
-use specialization::Constants;
+use crate::semantics::Constants;
+pub(crate) use defaults::attribute;
 use uniform_facts::UniformFacts;
 
 /// The largest width or height of a picture.
@@ -32,7 +34,7 @@ const MAX_BYTES: usize = 1 << 29;
 /// The choices that a module leaves open.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Settings {
-    /// By default, the first compute or fragment entry point.
+    /// By default, the first compute or fragment entry point, or else the first vertex one.
     pub entry_point: Option<String>,
     pub workgroups: [u32; 3],
     /// Of the targets and storage images; at most [`MAX_SIZE`].
@@ -74,9 +76,10 @@ impl Inputs {
         builder.scene.entry_point = entry_point.name.clone();
         builder.scene.work = match entry_point.model {
             Some(ExecutionModel::GLCompute) => {
-                let local_size = builder.local_size(entry_point)?;
+                let local_size = local_size(module, &builder.constants, entry_point)?;
                 Work::Dispatch { groups: settings.workgroups, local_size }
             }
+            Some(ExecutionModel::Vertex) => builder.add_vertices(entry_point)?,
             _ => {
                 let (vertex_shader, fed) = vertex_shader::feeding(&builder, entry_point)?;
                 varyings = fed;
@@ -109,8 +112,8 @@ impl Inputs {
         settings.specialization.retain(|(id, _)| declared.iter().any(|(found, _)| found == id));
         let theirs = Self::derive(other, &FactSequence::default(), &settings)?;
         let (ours, wanted) = (&self.scene, &theirs.scene);
-        let is_draw = |scene: &Scene| matches!(scene.work, Work::Draw(_));
-        ensure!(is_draw(ours) == is_draw(wanted), "its entry point is of another stage");
+        let stage = |scene: &Scene| std::mem::discriminant(&scene.work);
+        ensure!(stage(ours) == stage(wanted), "its entry point is of another stage");
         for (slot, wanted) in &wanted.bindings {
             use DescriptorKind::*;
             let fits = ours.bindings.get(slot).is_some_and(|given| {
@@ -128,24 +131,64 @@ impl Inputs {
         }
     }
 
-    /// Labels the bytes that the driver left in the results.
+    /// Labels the bytes that a device left in the results.
     pub(crate) fn output(&self, contents: Vec<Vec<u8>>) -> Output {
         let written = self.results.iter().cloned().zip(contents);
-        Output(written.map(|((name, layout), bytes)| Written { name, layout, bytes }).collect())
+        let results = written.map(|((name, layout), bytes)| Written {
+            name,
+            layout,
+            bytes,
+            allowed: Vec::new(),
+            chosen: Vec::new(),
+        });
+        Output { results: results.collect(), steps: 0, may_be_undefined: false }
     }
 }
 
 fn choose_entry_point<'a>(module: &'a Module, name: Option<&str>) -> Result<&'a EntryPoint> {
-    use ExecutionModel::{Fragment, GLCompute};
+    use ExecutionModel::{Fragment, GLCompute, Vertex};
     let mut named = module.entry_points().iter().filter(|e| name.is_none_or(|n| e.name == n));
     let first = named.clone().next().with_context(|| match name {
         Some(name) => format!("it has no entry point named {name:?}"),
         None => "it has no entry point".to_owned(),
     })?;
-    named.find(|entry| matches!(entry.model, Some(Fragment | GLCompute))).with_context(|| {
+    let preferred = named.clone().find(|entry| matches!(entry.model, Some(Fragment | GLCompute)));
+    preferred.or_else(|| named.find(|entry| entry.model == Some(Vertex))).with_context(|| {
         let stage = first.model.map_or("unknown".to_owned(), |model| format!("{model:?}"));
-        format!("its stage is {stage}, and only compute and fragment shaders can be run")
+        format!("its stage is {stage}, and only compute, fragment and vertex shaders can be run")
     })
+}
+
+fn is_built_in(module: &Module, id: Id, built_in: BuiltIn) -> bool {
+    module.decoration_value(id, Decoration::BuiltIn) == Some(built_in as u32)
+}
+
+pub(crate) fn local_size(
+    module: &Module,
+    constants: &Constants,
+    entry_point: &EntryPoint,
+) -> Result<[u32; 3]> {
+    let evaluate = |ids: &[Id]| ids.iter().map(|&id| constants.count(id)).collect();
+    let mut globals = module.section(Section::Globals).map(|inst| module.id(inst));
+    let built_in = globals.find(|&id| is_built_in(module, id, BuiltIn::WorkgroupSize));
+    let mut modes = module.section(Section::Preamble).filter_map(|inst| {
+        match (module.op(inst), module.args(inst)) {
+            (Op::ExecutionMode | Op::ExecutionModeId, [function, mode, size @ ..])
+                if *function == entry_point.function =>
+            {
+                match ExecutionMode::from_u32(*mode)? {
+                    ExecutionMode::LocalSize => Some(Ok(size.to_vec())),
+                    ExecutionMode::LocalSizeId => Some(evaluate(size)),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    });
+    let size = built_in.and_then(|id| module.constituents(id)).map(|ids| evaluate(&ids));
+    let size: Option<Vec<u32>> = size.or_else(|| modes.next()).transpose()?;
+    let size = size.and_then(|size| <[u32; 3]>::try_from(size).ok());
+    size.filter(|size| !size.contains(&0)).context("it has no usable workgroup size")
 }
 
 /// A global variable.
@@ -172,12 +215,13 @@ struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     fn new(module: &'a Module, facts: &FactSequence, settings: &'a Settings) -> Result<Self> {
-        let constants = Constants::new(module, &settings.specialization)?;
+        let specialization = specialization::encode(module, &settings.specialization)?;
+        let scene = Scene { specialization, ..Scene::default() };
         Ok(Self {
             module,
             settings,
-            scene: Scene { specialization: constants.encoded(), ..Scene::default() },
-            constants,
+            constants: scene.constants(module),
+            scene,
             facts: UniformFacts::new(facts),
             results: Vec::new(),
             pointees: FxHashMap::default(),
@@ -204,35 +248,6 @@ impl<'a> Builder<'a> {
 
     fn is_used(&self, id: Id) -> bool {
         self.module.uses(id).any(|used| self.module.block_of(used.inst).is_some())
-    }
-
-    fn is_built_in(&self, id: Id, built_in: BuiltIn) -> bool {
-        self.module.decoration_value(id, Decoration::BuiltIn) == Some(built_in as u32)
-    }
-
-    fn local_size(&self, entry_point: &EntryPoint) -> Result<[u32; 3]> {
-        let module = self.module;
-        let evaluate = |ids: &[Id]| ids.iter().map(|&id| self.constants.count(id)).collect();
-        let mut globals = module.section(Section::Globals).map(|inst| module.id(inst));
-        let built_in = globals.find(|&id| self.is_built_in(id, BuiltIn::WorkgroupSize));
-        let mut modes = module.section(Section::Preamble).filter_map(|inst| {
-            match (module.op(inst), module.args(inst)) {
-                (Op::ExecutionMode | Op::ExecutionModeId, [function, mode, size @ ..])
-                    if *function == entry_point.function =>
-                {
-                    match ExecutionMode::from_u32(*mode)? {
-                        ExecutionMode::LocalSize => Some(Ok(size.to_vec())),
-                        ExecutionMode::LocalSizeId => Some(evaluate(size)),
-                        _ => None,
-                    }
-                }
-                _ => None,
-            }
-        });
-        let size = built_in.and_then(|id| module.constituents(id)).map(|ids| evaluate(&ids));
-        let size: Option<Vec<u32>> = size.or_else(|| modes.next()).transpose()?;
-        let size = size.and_then(|size| <[u32; 3]>::try_from(size).ok());
-        size.filter(|size| !size.contains(&0)).context("it has no usable workgroup size")
     }
 
     /// Accounts for one more resource, before its memory is taken.

@@ -152,7 +152,7 @@ impl<'a> Recorder<'a> {
         let Self { device, buffer, .. } = *self;
         let point = match scene.work {
             Work::Dispatch { .. } => vk::PipelineBindPoint::COMPUTE,
-            Work::Draw(_) => vk::PipelineBindPoint::GRAPHICS,
+            Work::Draw(_) | Work::Vertices { .. } => vk::PipelineBindPoint::GRAPHICS,
         };
         // SAFETY: the pipeline, the sets and the push constants share one layout, and the scene is
         // within the device's limits.

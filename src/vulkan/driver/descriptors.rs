@@ -17,6 +17,7 @@ pub(super) fn stage(scene: &Scene) -> vk::ShaderStageFlags {
     match scene.work {
         Work::Dispatch { .. } => vk::ShaderStageFlags::COMPUTE,
         Work::Draw(_) => vk::ShaderStageFlags::FRAGMENT,
+        Work::Vertices { .. } => vk::ShaderStageFlags::VERTEX,
     }
 }
 

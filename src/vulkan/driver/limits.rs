@@ -41,6 +41,7 @@ pub(super) fn check(limits: &vk::PhysicalDeviceLimits, scene: &Scene) -> Step<()
             let targets = span(draw.targets.keys().copied());
             within("colour attachments", targets, limits.max_color_attachments)
         }
+        Work::Vertices { .. } => Ok(()),
     }
 }
 

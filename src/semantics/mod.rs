@@ -1,0 +1,25 @@
+//! What each operation computes, and where it is defined.
+//!
+//! A [`Computation`] takes operands that are flat lists of [`Value`]s, and gives such a list. It
+//! knows nothing of memory, control flow or invocations. Any operands give some result, whatever
+//! their shapes, so an invalid module causes no panic here. `docs/interpreter.md` has the rules.
+
+mod composites;
+mod computation;
+mod constants;
+mod conversions;
+mod floats;
+mod functions;
+mod geometry;
+pub(crate) mod integers;
+mod operation;
+mod real;
+#[cfg(test)]
+mod tests;
+mod value;
+
+pub(crate) use computation::{Computation, Decorations, Lanes, Operand};
+pub(crate) use constants::Constants;
+pub(crate) use operation::{Operation, Partiality};
+pub(crate) use real::{Precision, Real};
+pub(crate) use value::{Cause, Danger, Doubt, Origin, Value};
