@@ -9,14 +9,17 @@ use anyhow::{Context as _, Result};
 use super::console::{self, counted};
 use super::input::Input;
 use super::output::Output;
+use super::running::InputArgs;
 use super::user_test::TestArgs;
 use super::validation::ValidatorArgs;
 use crate::ReduceOptions;
 use crate::engines::reduce::{Hooks, reduce_with_hooks};
 use crate::engines::verdicts::Predicate;
 use crate::ir::{Module, Section};
-use crate::system::interrupt;
+use crate::proto::{FactSequence, fact};
+use crate::scene::Inputs;
 use crate::system::validator::{Validator, vulkan_env};
+use crate::system::{interrupt, messages};
 
 #[derive(clap::Args)]
 pub(super) struct ReduceArgs {
@@ -30,6 +33,11 @@ pub(super) struct ReduceArgs {
     /// How many tests to run at once
     #[arg(short, long, value_name = "J", default_value = "1")]
     jobs: NonZeroUsize,
+    /// For a wrong result: show the test only modules that the interpreter finds defined
+    #[arg(long)]
+    keep_defined: bool,
+    #[command(flatten, next_help_heading = "The inputs for --keep-defined")]
+    inputs: InputArgs,
     #[command(flatten)]
     testing: TestArgs,
     #[command(flatten)]
@@ -40,30 +48,39 @@ impl ReduceArgs {
     pub(super) fn run(&self) -> Result<()> {
         let command =
             self.test.split_first().context("reduce needs a test: add `-- COMMAND [ARGS]`")?;
+        Output::check_name(&self.output)?;
         let input = Input::load(&self.input, self.validator.validator())?;
         let output = Output::new(&self.output, &input, false);
         let validator = strictest_validator(&input)?;
         let is_valid = validator
             .map(|validator| move |module: &[u8]| Ok(validator.objection(module)?.is_none()));
 
+        let options = ReduceOptions {
+            jobs: self.jobs,
+            step_limit: self.testing.step_limit(),
+            keep_defined: self.keep_defined,
+            facts: if self.keep_defined { uniform_facts(&input) } else { FactSequence::default() },
+            settings: self.inputs.settings(),
+        };
         let test = self.testing.test(command);
         let hooks = Hooks {
-            is_interesting: &|module| test.is_interesting(module),
+            is_interesting: &|module| {
+                test.is_interesting(module, facts_file(module, &options)?.as_deref())
+            },
             is_valid: is_valid.as_ref().map(|is_valid| is_valid as Predicate),
             on_best: &mut |best| {
                 test.show_best(counted(best.all_insts().len(), "instruction"));
                 match output.is_file() {
-                    true => interrupt::uninterrupted(|| save(&output, best)),
+                    true => interrupt::uninterrupted(|| save(&output, best, &options)),
                     false => Ok(()),
                 }
             },
         };
-        let options = ReduceOptions { jobs: self.jobs, step_limit: self.testing.step_limit() };
         let reduced = reduce_with_hooks(&input.shader, &options, hooks)
             .map_err(|error| test.explain(error))?;
         let module = Module::from_bytes(&reduced.module)?;
         if !output.is_file() {
-            save(&output, &module)?;
+            save(&output, &module, &options)?;
         }
 
         if let Some(limit) = options.step_limit.filter(|_| !reduced.is_complete) {
@@ -92,10 +109,29 @@ fn strictest_validator(input: &Input) -> Result<Option<Validator>> {
     Ok(Some(if for_vulkan.objection(&module)?.is_none() { for_vulkan } else { validator }))
 }
 
-fn save(output: &Output, module: &Module) -> Result<()> {
+/// The other facts name ids, and would not hold for long.
+fn uniform_facts(input: &Input) -> FactSequence {
+    let given = input.facts.iter().flat_map(|file| &file.facts.fact);
+    let uniform = given.filter(|it| matches!(it.fact, Some(fact::Fact::ConstantUniformFact(_))));
+    FactSequence { fact: uniform.cloned().collect() }
+}
+
+/// What must lie beside a module for `run` to give it the inputs on which it was found defined.
+fn facts_file(module: &[u8], options: &ReduceOptions) -> Result<Option<Vec<u8>>> {
+    if options.facts.fact.is_empty() {
+        return Ok(None);
+    }
+    let inputs = Inputs::derive(&Module::from_bytes(module)?, &options.facts, &options.settings)?;
+    messages::to_json(inputs.facts()).map(Some)
+}
+
+fn save(output: &Output, module: &Module, options: &ReduceOptions) -> Result<()> {
+    let binary = module.to_bytes();
+    if let Some(facts) = facts_file(&binary, options)?.filter(|_| output.is_file()) {
+        output.save_file(&messages::facts_path(output.path), &facts)?;
+    }
     let is_text = output.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("spvasm"));
-    let bytes = if is_text { module.assembly().into_bytes() } else { module.to_bytes() };
-    output.save_file(output.path, &bytes)
+    output.save_file(output.path, &if is_text { module.assembly().into_bytes() } else { binary })
 }
 
 /// Whether it declares only an entry point's two types, and that returns at once.

@@ -69,7 +69,8 @@ pub(super) struct Test {
 }
 
 impl Test {
-    pub(super) fn is_interesting(&self, module: &[u8]) -> Result<bool> {
+    /// `facts` go in a file beside the module.
+    pub(super) fn is_interesting(&self, module: &[u8], facts: Option<&[u8]>) -> Result<bool> {
         for _ in 0..=self.retries {
             let call = self.calls.fetch_add(1, Relaxed) + 1;
             self.status.show(|| match &*self.best.lock().unwrap_or_else(PoisonError::into_inner) {
@@ -77,7 +78,7 @@ impl Test {
                 Some(best) => format!("test call {call}; best so far: {best}"),
             });
             // A file for each try, as a test may change or delete the one that it is given.
-            let (path, _guard) = self.files.write(module)?;
+            let (path, _guards) = self.files.write(module, facts)?;
             let finished = self.command.run(&path)?;
             if finished.succeeded() {
                 return Ok(true);

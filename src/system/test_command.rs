@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{ErrorKind, Write as _};
+use std::io::{self, ErrorKind, Write as _};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 
 use super::interrupt::{self, Guard, Leftover};
+use super::messages;
 use super::process::{self, Finished};
 
 pub(crate) struct TestCommand {
@@ -52,25 +53,36 @@ impl CandidateFiles {
         Self { prefix, keep, next_number: AtomicUsize::new(0) }
     }
 
-    /// The file lasts as long as the guard, if there is one.
-    pub(crate) fn write(&self, module: &[u8]) -> Result<(PathBuf, Option<Guard>)> {
+    /// Writes a module, and any facts beside it. The files last as long as the guards, if any.
+    pub(crate) fn write(
+        &self,
+        module: &[u8],
+        facts: Option<&[u8]>,
+    ) -> Result<(PathBuf, Vec<Guard>)> {
         loop {
             let mut path = self.prefix.clone();
             path.push(format!("{:04}.spv", self.next_number.fetch_add(1, Ordering::Relaxed)));
             let path = PathBuf::from(path);
-            let created = if self.keep {
-                File::create_new(&path).map(|file| (file, None))
-            } else {
-                interrupt::guard(|| Ok((File::create_new(&path)?, Leftover::File(path.clone()))))
-                    .map(|(file, guard)| (file, Some(guard)))
-            };
-            if created.as_ref().is_err_and(|error| error.kind() == ErrorKind::AlreadyExists) {
-                continue;
+            let beside = facts.map(|facts| (messages::facts_path(&path), facts));
+            let files = [(path.clone(), module)].into_iter().chain(beside);
+            let guards = files.filter_map(|(path, bytes)| self.create(&path, bytes).transpose());
+            match guards.collect::<io::Result<_>>() {
+                Ok(guards) => return Ok((path, guards)),
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                Err(error) => {
+                    return Err(error)
+                        .context(format!("cannot write the candidate '{}'", path.display()));
+                }
             }
-            let guard = created
-                .and_then(|(mut file, guard)| file.write_all(module).map(|()| guard))
-                .with_context(|| format!("cannot write the candidate '{}'", path.display()))?;
-            return Ok((path, guard));
         }
+    }
+
+    fn create(&self, path: &Path, bytes: &[u8]) -> io::Result<Option<Guard>> {
+        if self.keep {
+            return File::create_new(path)?.write_all(bytes).map(|()| None);
+        }
+        let (mut file, guard) =
+            interrupt::guard(|| Ok((File::create_new(path)?, Leftover::File(path.to_owned()))))?;
+        file.write_all(bytes).map(|()| Some(guard))
     }
 }

@@ -2,8 +2,10 @@
 
 use std::os::unix::process::ExitStatusExt as _;
 
+use serde_json::json;
+
 use crate::common::checks::corpus;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{PROGRAM, Sandbox};
 
 const MULTIPLIES: &str = r#"spirv-dis "$1" | grep -q OpIMul"#;
 
@@ -136,4 +138,55 @@ fn says_why_it_cannot_begin() {
     sandbox.run("reduce in.spv -o small.spv").fails_with("reduce needs a test");
     sandbox.run("reduce test -o small.spv -- ./test").fails_with("'test' is not a SPIR-V module");
     assert!(!sandbox.exists("small.spv"));
+}
+
+/// `wrong` holds where a compiler that turns `from` into `to` changes the result. It notes in
+/// `complaints` what the interpreter has against a candidate.
+fn miscompiling(shader: &str, from: &str, to: &str) -> Sandbox {
+    let sandbox = Sandbox::with_shader(shader);
+    let flags = "--device interpreter --skip-validation";
+    let script = format!(
+        r#"'{PROGRAM}' run "$1" {flags} || echo "$1" >>complaints
+        spirv-dis "$1" | sed 's/{from}/{to}/' | spirv-as --target-env spv1.0 - -o compiled.spv
+        '{PROGRAM}' compare "$1" compiled.spv {flags}
+        [ $? -eq 2 ]"#
+    );
+    sandbox.script("wrong", &script);
+    sandbox
+}
+
+#[test]
+fn keeps_a_wrong_result_defined() {
+    let sandbox = miscompiling("collatz_steps", "OpIMul", "OpISub");
+    sandbox.run("reduce in.spv -o small.spv --keep-defined -- ./wrong").success();
+    assert!(!sandbox.exists("complaints"));
+    sandbox.tool("sh", ["wrong", "small.spv"]).success();
+    let text = sandbox.tool("spirv-dis", ["--no-header", "small.spv"]).success().stdout();
+    assert!(text.lines().count() <= 40 && !text.contains("OpBranch"), "{text}");
+}
+
+#[test]
+fn gives_each_candidate_the_uniforms_on_which_it_was_found_defined() {
+    let sandbox = sandbox();
+    let element = json!({"descriptorSet": 0, "binding": 0, "index": [1, 3]});
+    let uniform = json!({"uniformBufferElementDescriptor": element, "constantWord": [1077777777]});
+    sandbox.write("in.facts", json!({"fact": [{"constantUniformFact": uniform}]}).to_string());
+    sandbox.script("has-fact", r#"grep -q 1077777777 "${1%.spv}.facts""#);
+    sandbox.run("reduce in.spv -o small.spv --keep-defined -- ./has-fact").success();
+    assert!(sandbox.text("small.facts").contains("1077777777"));
+    assert!(!sandbox.list("").iter().any(|name| name.starts_with("temp_")));
+}
+
+#[test]
+fn will_not_keep_defined_what_is_not() {
+    let sandbox = sandbox();
+    let text = sandbox.tool("spirv-dis", ["in.spv"]).success().stdout();
+    let without_stores: Vec<&str> = text.lines().filter(|line| !line.contains("OpStore")).collect();
+    sandbox.write("unset.spvasm", without_stores.join("\n"));
+    sandbox.tool("spirv-as", ["--target-env", "spv1.0", "unset.spvasm", "-o", "in.spv"]).success();
+    let run = sandbox.run("reduce in.spv -o small.spv --keep-defined -- true");
+    run.fails_with("the input is not defined");
+    sandbox.add_shader("orbit_rays", "in");
+    let run = sandbox.run("reduce in.spv -o small.spv --keep-defined -- true");
+    run.fails_with("the input cannot be run");
 }

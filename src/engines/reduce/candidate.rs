@@ -2,7 +2,7 @@
 
 use super::draft::{Base, Draft};
 use super::edit::{Change, Edit, Reach};
-use super::{calls, flow, mend, reshape, sweep, values};
+use super::{calls, flow, mend, reshape, seen, sweep, values};
 use crate::ir::opcodes::is_variable;
 use crate::ir::{Inst, Module, Op, Owner};
 
@@ -42,6 +42,7 @@ pub(super) fn edited<'a>(
             apply(&mut draft, edit);
         }
     }
+    flow::drop_cases(&mut draft);
     reshape::reshape(&mut draft);
     mend::mend(&mut draft);
     let mut module = draft.module;
@@ -59,11 +60,12 @@ fn apply(draft: &mut Draft, &Edit { at, ref change }: &Edit) {
         Change::Delete => delete(draft, at),
         Change::ReplaceBy(new) => values::replace_by(draft, at, new),
         Change::Undefine => values::undefine(draft, at),
+        Change::Specialise => seen::specialise(draft, at),
         Change::Nullify => values::nullify(draft, at),
         Change::Localise => values::localise(draft, at),
         Change::SetOperands(ref args) => draft.module.set_args(at, args),
         Change::Jump(target) => flow::jump(draft, at, target),
-        Change::DropCase(label) => flow::drop_case(draft, at, label),
+        Change::DropCase(label) => _ = draft.dropped_cases.entry(at).or_default().insert(label),
         Change::Unloop => flow::unloop(draft, at),
         Change::Join => flow::join(draft, at),
         Change::Bypass => flow::bypass(draft, at),

@@ -6,7 +6,10 @@ use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidate::Size;
+use super::defined::Definedness;
+use super::seen::{self, Sort};
 use super::sweep;
+use crate::interpreter::Seen;
 use crate::ir::opcodes::is_terminator;
 use crate::ir::{Block, Builder, Function, Id, Inst, Module, Op, Section, Traits, Use};
 
@@ -18,10 +21,12 @@ pub(super) struct Base {
     pub unused: Vec<Inst>,
     /// The first constant of each type.
     pub constants: FxHashMap<Id, Id>,
+    /// What values held when the interpreter last ran, if it does.
+    pub seen: FxHashMap<Id, Seen>,
     pub stand_ins: StandIns,
     /// Whether a full validator sees each candidate.
     pub has_validator: bool,
-    /// Whether the module still carries the instructions that edits have removed.
+    /// Whether the module has changed since it was renewed.
     is_worn: bool,
 }
 
@@ -44,18 +49,22 @@ impl Base {
             }
         }
         let (size, unused) = (Size::of(&module), sweep::unused(&module));
-        Self { module, size, unused, constants, stand_ins, has_validator, is_worn: false }
+        let seen = FxHashMap::default();
+        Self { module, size, unused, constants, seen, stand_ins, has_validator, is_worn: true }
     }
 
     /// Moves on to a better module.
     pub(super) fn advance(&mut self, module: Module) {
-        *self = Self { is_worn: true, ..Self::new(module, self.stand_ins, self.has_validator) };
+        let seen = std::mem::take(&mut self.seen);
+        *self = Self { seen, ..Self::new(module, self.stand_ins, self.has_validator) };
     }
 
-    /// Reads the module anew, so that copies of it are as small as it is. Handles change.
-    pub(super) fn renew(&mut self) -> Result<()> {
+    /// Reads the module anew, so that its copies lack what edits have removed, and watches it run.
+    /// Handles change.
+    pub(super) fn renew(&mut self, definedness: Option<&Definedness>) -> Result<()> {
         if self.is_worn {
             self.advance(Module::from_bytes(&self.module.to_bytes())?);
+            self.seen = definedness.map(|it| it.observe(&self.module)).unwrap_or_default();
             self.is_worn = false;
         }
         Ok(())
@@ -89,6 +98,8 @@ pub(super) struct Draft<'a> {
     pub rerouted: FxHashSet<Function>,
     /// Unreachable blocks and line instructions that are to go.
     pub released: FxHashSet<Inst>,
+    /// For a switch, the labels that it no longer leads to.
+    pub dropped_cases: BTreeMap<Inst, FxHashSet<Id>>,
     pub reshaped: BTreeMap<Id, Reshaping>,
     /// The types of the values that have been added and removed again.
     lost_types: FxHashMap<Id, Id>,
@@ -101,6 +112,7 @@ impl<'a> Draft<'a> {
             module: base.module.clone(),
             rerouted: FxHashSet::default(),
             released: FxHashSet::default(),
+            dropped_cases: BTreeMap::new(),
             reshaped: BTreeMap::new(),
             lost_types: FxHashMap::default(),
         }
@@ -152,13 +164,14 @@ impl<'a> Draft<'a> {
         let is_index = used.index > 0 && is_indexing(user) && module.is_value_type(ty);
         let function = module.function_of(used.inst)?;
         let parameter = module.parameters(function).find(|&parameter| module.ty(parameter) == ty);
-        let constant = match module.numeric(ty) {
+        let numeric = module.numeric(ty);
+        let constant = seen::constant(self, lost, Sort::Constant).or_else(|| match numeric {
             // No other index is certain to be in range.
             Some(numeric) if is_index && numeric.is_int() && stand_ins == StandIns::Any => {
                 Some(self.builder().constant(numeric, 0))
             }
             _ => self.any_constant(ty),
-        };
+        });
         constant.or(parameter.map(|parameter| self.module.id(parameter)))
     }
 

@@ -21,6 +21,8 @@ pub(super) enum Change {
     ReplaceBy(Id),
     /// Removes a value, and gives its users an OpUndef.
     Undefine,
+    /// Removes a value, and gives its users a specialization constant that holds what it did.
+    Specialise,
     /// Makes an OpConstantNull of a constant that is built from others.
     Nullify,
     /// Gives an access chain a variable of its own to stand for.

@@ -1,5 +1,7 @@
 //! Edits of control flow.
 
+use rustc_hash::FxHashSet;
+
 use super::draft::{Base, Draft};
 use super::edit::{Change, Edit};
 use crate::ir::opcodes::is_branch;
@@ -82,15 +84,23 @@ pub(super) fn jump(draft: &mut Draft, branch: Inst, target: Id) {
     draft.reroute(block);
 }
 
-pub(super) fn drop_case(draft: &mut Draft, switch: Inst, label: Id) {
+/// Removes the cases that edits have noted, in one pass over each switch.
+pub(super) fn drop_cases(draft: &mut Draft) {
+    for (switch, labels) in std::mem::take(&mut draft.dropped_cases) {
+        drop_cases_of(draft, switch, &labels);
+    }
+}
+
+fn drop_cases_of(draft: &mut Draft, switch: Inst, labels: &FxHashSet<Id>) {
     let module = &mut draft.module;
     let Some(block) = module.block_of(switch) else { return };
     let is_wide = module.numeric_of(module.arg(switch, SELECTOR)).is_some_and(|ty| ty.width > 32);
     let case_words = if is_wide { 3 } else { 2 };
     let (head, cases) = module.args(switch).split_at(DEFAULT + 1);
-    let others = cases.chunks(case_words).filter(|case| case.last() != Some(&label));
+    let others =
+        cases.chunks(case_words).filter(|case| case.last().is_some_and(|to| !labels.contains(to)));
     let mut args: Ids = head.iter().chain(others.flatten()).copied().collect();
-    if let Some(merge) = module.merge_inst(block).filter(|_| args[DEFAULT] == label) {
+    if let Some(merge) = module.merge_inst(block).filter(|_| labels.contains(&args[DEFAULT])) {
         args[DEFAULT] = module.merge_label(merge);
     }
     module.set_args(switch, &args);

@@ -7,6 +7,7 @@
 mod calls;
 mod candidate;
 mod declarations;
+mod defined;
 mod draft;
 mod edit;
 mod flow;
@@ -15,6 +16,7 @@ mod mend;
 mod passes;
 mod reshape;
 mod search;
+mod seen;
 mod sweep;
 mod values;
 
@@ -25,7 +27,10 @@ use anyhow::{Result, ensure};
 use crate::analysis::verify;
 use crate::engines::verdicts::{Halt, Predicate, Verdicts};
 use crate::ir::Module;
+use crate::proto::FactSequence;
+use crate::scene::Settings;
 use crate::shader::Shader;
+use defined::Definedness;
 use draft::{Base, StandIns};
 pub(crate) use function::{Sketch, reduce_function};
 use search::Judge;
@@ -38,11 +43,23 @@ pub struct ReduceOptions {
     pub jobs: NonZeroUsize,
     /// Stop after trying this many smaller modules; no limit by default.
     pub step_limit: Option<usize>,
+    /// For a wrong result: show the test only modules that the interpreter finds defined, on the
+    /// default inputs of each. Off by default.
+    pub keep_defined: bool,
+    /// With `keep_defined`, the values of uniforms and the other choices that decide the inputs.
+    pub(crate) facts: FactSequence,
+    pub(crate) settings: Settings,
 }
 
 impl Default for ReduceOptions {
     fn default() -> Self {
-        Self { jobs: NonZeroUsize::MIN, step_limit: None }
+        Self {
+            jobs: NonZeroUsize::MIN,
+            step_limit: None,
+            keep_defined: false,
+            facts: FactSequence::default(),
+            settings: Settings::default(),
+        }
     }
 }
 
@@ -74,7 +91,7 @@ pub struct Reduced {
 /// ```
 ///
 /// # Errors
-/// Fails if `shader` is not valid or not interesting, or if either function fails.
+/// Fails if `shader` is not valid, not interesting or, where that is asked for, not defined, or if either function fails.
 #[allow(clippy::type_complexity, reason = "an alias would be one more public name")]
 pub fn reduce(
     shader: &Shader,
@@ -103,6 +120,8 @@ pub(crate) fn reduce_with_hooks(
     Hooks { is_interesting, is_valid, on_best }: Hooks,
 ) -> Result<Reduced> {
     let input = shader.to_bytes();
+    let definedness = || Definedness::new(shader.module(), &options.facts, &options.settings);
+    let definedness = options.keep_defined.then(definedness).transpose()?;
     let test = |module: &[u8]| {
         let is_valid = is_valid.map_or(Ok(true), |is_valid| is_valid(module))?;
         ensure!(is_valid || module != input, "the input is not valid");
@@ -114,8 +133,8 @@ pub(crate) fn reduce_with_hooks(
     let admit = |edited: &Module| {
         let binary = edited.to_bytes();
         // Read anew, so that the verdict does not rest on what the module has cached of old types.
-        verify(&Module::from_bytes(&binary).ok()?).ok()?;
-        Some(binary)
+        let module = Module::from_bytes(&binary).ok().filter(|module| verify(module).is_ok())?;
+        definedness.as_ref().is_none_or(|it| it.holds_for(&module)).then_some(binary)
     };
     let mut offer =
         |edited: &Module, binary: Vec<u8>, upcoming: &mut dyn Iterator<Item = Vec<u8>>| {
@@ -128,6 +147,6 @@ pub(crate) fn reduce_with_hooks(
         };
     let base = Base::new(shader.module().clone(), StandIns::Any, is_valid.is_some());
     let mut judge = Judge { base, admit: &admit, offer: &mut offer };
-    let is_complete = Halt::is_complete(passes::run_all(&mut judge))?;
+    let is_complete = Halt::is_complete(passes::run_all(&mut judge, definedness.as_ref()))?;
     Ok(Reduced { module: judge.base.module.to_bytes(), is_complete })
 }

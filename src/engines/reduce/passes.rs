@@ -1,9 +1,10 @@
 //! The order in which edits are tried: from coarse to fine, and back after any gain.
 
+use super::defined::Definedness;
 use super::draft::Base;
 use super::edit::{Edit, Reach};
 use super::search::{Judge, Refusals, Search};
-use super::{calls, declarations, flow, reshape, values};
+use super::{calls, declarations, flow, reshape, seen, values};
 use crate::engines::verdicts::Halt;
 
 struct Pass {
@@ -42,8 +43,10 @@ const STAGES: [&[Pass]; 3] = [
         Pass::new(values::statements),
         Pass::new(flow::choices),
         Pass::new(flow::joins),
+        Pass::new(seen::copies),
         Pass::new(values::shortcuts),
         Pass::new(values::constants),
+        Pass::new(seen::opaque_values),
         Pass::new(calls::inlinings),
     ],
     &[
@@ -71,7 +74,10 @@ const FIRST_PATIENCE: usize = 4;
 /// A doubtful pass starts with runs of this share of its edits.
 const DOUBTFUL_SHARE: usize = 16;
 
-pub(super) fn run_all(judge: &mut Judge<Vec<u8>>) -> Result<(), Halt> {
+pub(super) fn run_all(
+    judge: &mut Judge<Vec<u8>>,
+    definedness: Option<&Definedness>,
+) -> Result<(), Halt> {
     // A copy of a module costs as much as its bound does, which may be in the millions.
     if judge.base.module.bound() as usize > 16 * judge.base.module.inst_count() {
         renumber(judge)?;
@@ -81,6 +87,7 @@ pub(super) fn run_all(judge: &mut Judge<Vec<u8>>) -> Result<(), Halt> {
     while let Some(passes) = STAGES.get(stage) {
         let mut has_gained = false;
         for pass in *passes {
+            judge.base.renew(definedness)?;
             has_gained |= run(judge, pass, &mut refusals, patience)?;
         }
         patience = patience.saturating_mul(2);
@@ -95,7 +102,6 @@ fn run(
     refusals: &mut Refusals,
     patience: usize,
 ) -> Result<bool, Halt> {
-    judge.base.renew()?;
     let base = &judge.base;
     if pass.needs_validator && !base.has_validator {
         return Ok(false);

@@ -35,6 +35,9 @@ pub(super) type Refusals = FxHashSet<u64>;
 /// After this many modules have been built, a test is due: if it passes, the next ones are smaller.
 const BUILDS_FOR_A_TEST: usize = 16;
 
+/// Finding this many unsound edits takes about as long as finding one that the test refuses.
+const UNSOUND_FOR_A_REFUSAL: usize = 8;
+
 /// The first `count` pending edits, made together.
 struct Trial<C> {
     count: usize,
@@ -52,6 +55,8 @@ pub(super) struct Search {
     suspects: Option<usize>,
     allowed: usize,
     refused: Vec<u64>,
+    /// The number of edits that failed our own checks.
+    unsound: usize,
     /// How many refusals it takes before other passes get their turn.
     patience: usize,
 }
@@ -59,7 +64,7 @@ pub(super) struct Search {
 impl Search {
     pub(super) fn new(edits: Vec<Edit>, reach: Reach, stride: usize, patience: usize) -> Self {
         let (pending, refused) = (edits.into(), Vec::new());
-        Self { pending, reach, stride, suspects: None, allowed: 0, refused, patience }
+        Self { pending, reach, stride, suspects: None, allowed: 0, refused, unsound: 0, patience }
     }
 
     /// Returns whether the module became smaller, or there are edits left to try.
@@ -98,7 +103,7 @@ impl Search {
                 self.stride = (self.allowed / self.refused.len()).max(1);
                 self.suspects = None;
             }
-            if self.pending.is_empty() || self.refused.len() >= self.patience {
+            if self.pending.is_empty() || self.is_out_of_patience() {
                 return None;
             }
             let count = self.suspects.map_or(self.stride, |suspects| suspects / 2);
@@ -123,15 +128,20 @@ impl Search {
                 None if length > 1 => unsorted.extend([length - length / 2, length / 2]),
                 None => {
                     self.pending.remove(sound);
+                    self.unsound += 1;
                     self.forget_suspects(1);
                 }
             }
             builds += 1;
-            if builds >= BUILDS_FOR_A_TEST && best.is_some() {
+            if builds >= BUILDS_FOR_A_TEST && (best.is_some() || self.is_out_of_patience()) {
                 break;
             }
         }
         best
+    }
+
+    fn is_out_of_patience(&self) -> bool {
+        self.refused.len() + self.unsound / UNSOUND_FOR_A_REFUSAL >= self.patience
     }
 
     fn allow(&mut self, count: usize, base: &Base) {

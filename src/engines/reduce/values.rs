@@ -32,7 +32,7 @@ fn delete(inst: Inst) -> Edit {
 }
 
 /// The values in blocks that something uses and that a constant could stand for.
-fn computed(base: &Base) -> impl Iterator<Item = Inst> {
+pub(super) fn computed(base: &Base) -> impl Iterator<Item = Inst> {
     let module = &base.module;
     base.code().filter(|&inst| {
         is_value(module, inst)
@@ -48,7 +48,8 @@ pub(super) fn constants(base: &Base) -> Vec<Edit> {
 
 /// An OpUndef is as small as a constant, but compilers fold it less.
 pub(super) fn undefined_values(base: &Base) -> Vec<Edit> {
-    computed(base).map(|inst| Change::Undefine.at(inst)).collect()
+    // A value that has been seen gets a specialization constant instead, which is defined.
+    computed(base).filter(|_| base.seen.is_empty()).map(|inst| Change::Undefine.at(inst)).collect()
 }
 
 pub(super) fn undefine(draft: &mut Draft, inst: Inst) {
@@ -98,7 +99,7 @@ fn sources(module: &Module, inst: Inst) -> Vec<Id> {
     found.into_iter().map(|def| module.id(def)).collect()
 }
 
-fn can_stand_for(module: &Module, new: Id, old: Inst) -> bool {
+pub(super) fn can_stand_for(module: &Module, new: Id, old: Inst) -> bool {
     module.value_type(new) == Some(module.ty(old))
         && module.is_available_before(new, old)
         && module.can_substitute(module.id(old), new)
