@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 
-use super::compiler::Compiler;
 use super::signature::regex;
 use super::target::Target;
 
@@ -16,10 +15,9 @@ pub(super) fn of(target: &Target, module: &[u8]) -> Result<Option<String>> {
     if which::which("gdb").is_err() {
         return Ok(None);
     }
-    let (command, followed) = match (target.compiler(), target.driver()) {
-        (Some(compiler), _) => (compiler.clone(), "parent"),
-        (None, Some(driver)) => (Compiler::new(&driver.own_command()?)?, "child"),
-        (None, None) => return Ok(None),
+    let (command, followed) = match target.compiler() {
+        Some(compiler) => (compiler.clone(), "parent"),
+        None => (target.driver_command()?, "child"),
     };
     let follow = format!("set follow-fork-mode {followed}");
     let settings = ["set debuginfod enabled off", "set auto-load off", &follow];

@@ -68,12 +68,13 @@ impl Suspect<'_> {
         let frames =
             cause.frames.iter().take(TELLING_FRAMES).map(|frame| without_namespaces(frame));
         let frames = Vec::from_iter(frames).join(" from ");
-        let what = match kind {
+        let says_nothing = *kind == Kind::Hang || *self.signature == Signature::wrong_result();
+        let what = match (frames.is_empty(), operations.is_empty()) {
             _ if !vague => text.clone(),
-            _ if !frames.is_empty() => format!("{text} at {frames}"),
-            _ if operations.is_empty() => text.clone(),
-            Kind::WrongResult | Kind::Hang => operations,
-            _ => format!("{text} [{operations}]"),
+            (false, _) => format!("{text} at {frames}"),
+            (true, true) => text.clone(),
+            (true, false) if says_nothing => operations,
+            (true, false) => format!("{text} [{operations}]"),
         };
         format!("{kind}{place}: {what}")
     }

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use super::originals::Original;
 use super::sample::Frequency;
 use super::signature::{Kind, Signature};
-use super::target::{Failure, Target, Verdict};
+use super::target::{Baseline, Failure, Target, Verdict};
 
 /// A race may show only now and then, so an original gets this many runs before a variant is blamed.
 const DETERMINISM_RUNS: usize = 3;
@@ -75,14 +75,13 @@ impl<'a> Case<'a> {
 
     pub(super) fn confirm_within(&self, module: &[u8], limit: Duration) -> Result<Option<Failure>> {
         let failure = self.failure_in_tries(module, limit, Frequency::tries(self.frequency))?;
-        if let Some(driver) = self.target.driver()
-            && failure.is_some()
-            && self.signature.kind == Kind::WrongResult
+        let baseline = &self.original.baseline;
+        let blames_variant = self.standard == Standard::Original && !baseline.is_original(module);
+        if blames_variant
+            && failure.as_ref().is_some_and(|f| f.involves_driver() && f.computed.is_some())
         {
-            let original = self.original.shader.to_bytes();
             for _ in 0..DETERMINISM_RUNS {
-                let verdict = driver.run(&original, &self.original.baseline, limit)?;
-                if !matches!(verdict, Verdict::Passed) {
+                if !self.target.repeats_original(baseline, limit)? {
                     return Ok(None);
                 }
             }
@@ -114,14 +113,20 @@ impl<'a> Case<'a> {
     }
 
     pub(super) fn verdict(&self, module: &[u8], time_limit: Duration) -> Result<Verdict> {
-        let Original { baseline, facts, .. } = self.original;
         if self.standard == Standard::Original {
-            return self.target.test(module, baseline, time_limit);
+            return self.target.test(module, &self.original.baseline, time_limit);
         }
-        match self.target.own_baseline(module, facts, baseline.is_for_vulkan) {
+        match self.own_baseline(module) {
             Some(own) => self.target.test(module, &own, time_limit),
-            None => Ok(Verdict::Inconclusive("the module cannot be run".to_owned())),
+            None => {
+                Ok(Verdict::Inconclusive("the module is undefined, or cannot be run".to_owned()))
+            }
         }
+    }
+
+    pub(super) fn own_baseline(&self, module: &[u8]) -> Option<Baseline> {
+        let Original { baseline, facts, .. } = self.original;
+        self.target.own_baseline(self.signature, module, facts, baseline.is_for_vulkan)
     }
 
     fn failure_in_tries(

@@ -7,11 +7,13 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use prost::Message as _;
 
+use super::amber::{self, Expected};
 use super::originals::Original;
-use super::target::{Failure, Target};
+use super::target::{Baseline, Failure, Oracle, Target, Witness};
 use crate::engines::replay::replay_prefix;
 use crate::ir::Module;
 use crate::proto::FactSequence;
+use crate::scene::{Output, Yardstick};
 use crate::system::{files, messages};
 use crate::{ReplayOptions, Shader, Variant};
 
@@ -36,6 +38,8 @@ pub(super) struct CaseFiles {
     pub assembly: &'static str,
     pub facts: &'static str,
     pub log: &'static str,
+    /// For a driver's failure.
+    pub amber: &'static str,
     /// What the compiler wrote.
     pub output: &'static str,
     pub output_assembly: &'static str,
@@ -48,6 +52,7 @@ macro_rules! case_files {
             assembly: concat!($stem, ".spvasm"),
             facts: concat!($stem, ".facts"),
             log: concat!($stem, ".log"),
+            amber: concat!($stem, ".amber"),
             output: concat!($stem, ".out.spv"),
             output_assembly: concat!($stem, ".out.spvasm"),
         }
@@ -61,7 +66,15 @@ pub(super) const PASS: CaseFiles = case_files!("pass");
 /// Of every file that a sample or a finding may have.
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
     let of_case = |case: CaseFiles| {
-        [case.module, case.assembly, case.facts, case.log, case.output, case.output_assembly]
+        [
+            case.module,
+            case.assembly,
+            case.facts,
+            case.log,
+            case.amber,
+            case.output,
+            case.output_assembly,
+        ]
     };
     let single =
         [ORIGINAL, FACTS, VARIANT, SEQUENCE, TWIN, DIFF, STEPS, LOG, README, TEST, BACKTRACE];
@@ -121,32 +134,71 @@ pub(super) fn full(
         files.insert(STEPS, described.into_bytes());
     }
 
-    if let (Some(driver), Some(expected), Some(found)) =
-        (target.driver(), &original.baseline.expected, &failure.computed)
+    if let Some(((expected, yardstick), found)) =
+        comparison(target, &original.baseline, failure).zip(failure.computed.as_ref())
     {
-        let difference = expected.difference_png(found, driver.tolerance)?;
+        let difference = expected.difference_png(found, yardstick)?;
         let pictures = PICTURES.into_iter().zip([expected.to_png()?, found.to_png()?, difference]);
         files.extend(pictures.filter_map(|(name, picture)| Some((name, picture?))));
     }
     Ok(files)
 }
 
+/// What a wrong result was compared with, and how.
+fn comparison<'a>(
+    target: &Target,
+    baseline: &'a Baseline,
+    failure: &Failure,
+) -> Option<(&'a Output, Yardstick<'a>)> {
+    let (right, driven) = (baseline.right.as_ref(), baseline.driven.as_ref());
+    match (target.oracle(baseline), failure.witness) {
+        (Oracle::None, _) => None,
+        (Oracle::Tolerance, _) => Some((driven?, target.driver()?.tolerance().into())),
+        (Oracle::Interpreter, Witness::Driver) => Some((driven?, Yardstick::Bounds(right?))),
+        (Oracle::Interpreter, _) => Some((right?, Yardstick::First)),
+    }
+}
+
+/// A test of what the driver ran, or a line on why there can be none.
+fn amber_script(
+    target: &Target,
+    module: &[u8],
+    baseline: &Baseline,
+    failure: &Failure,
+) -> Option<Vec<u8>> {
+    let inputs = baseline.inputs.as_ref().filter(|_| failure.involves_driver())?;
+    let module = Module::from_bytes(failure.written.as_deref().unwrap_or(module)).ok()?;
+    let (output, tolerance) = match target.oracle(baseline) {
+        Oracle::Tolerance => (&baseline.driven, Some(target.driver()?.tolerance())),
+        _ => (&baseline.right, None),
+    };
+    let expected = output.as_ref().map(|output| Expected { output, tolerance });
+    let script = amber::script(&module, &inputs.scene, expected);
+    Some(
+        script
+            .unwrap_or_else(|why| format!("AmberScript cannot express this test: {why}.\n"))
+            .into_bytes(),
+    )
+}
+
 impl CaseFiles {
-    /// `facts` is for a module that must be run.
     pub(super) fn of(
         &self,
+        target: &Target,
         module: &[u8],
-        facts: Option<&FactSequence>,
+        baseline: &Baseline,
         failure: &Failure,
     ) -> Result<Files> {
+        let facts = baseline.inputs.as_ref().map(|inputs| inputs.facts());
         let mut files =
             Files::from([(self.module, module.to_vec()), (self.log, lines(&failure.log))]);
         let written = failure.written.as_deref();
         let optional = [
-            (self.assembly, assembly(module)),
+            (self.assembly, assembly(module, failure)),
             (self.facts, facts.map(messages::to_json).transpose()?),
+            (self.amber, amber_script(target, module, baseline, failure)),
             (self.output, written.map(<[u8]>::to_vec)),
-            (self.output_assembly, written.and_then(assembly)),
+            (self.output_assembly, written.and_then(|written| assembly(written, failure))),
         ];
         files.extend(optional.into_iter().filter_map(|(name, bytes)| Some((name, bytes?))));
         Ok(files)
@@ -154,8 +206,11 @@ impl CaseFiles {
 }
 
 /// What a compiler wrote may not be a module at all.
-fn assembly(module: &[u8]) -> Option<Vec<u8>> {
-    Some(Module::from_bytes(module).ok()?.assembly().into_bytes())
+fn assembly(module: &[u8], failure: &Failure) -> Option<Vec<u8>> {
+    let module = Module::from_bytes(module).ok()?;
+    // Ids in a row get names, which are easier to read, but other logs speak of the numbers.
+    let renumbered = failure.computed.as_ref().and_then(|_| module.renumbered());
+    Some(renumbered.unwrap_or(module).assembly().into_bytes())
 }
 
 fn lines(log: &str) -> Vec<u8> {

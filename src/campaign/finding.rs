@@ -67,6 +67,7 @@ impl Attempt<'_> {
             Verdict::Passed => self.ledger.lock().run.tested.insert(self.position),
             Verdict::Unsupported(reason) => _ = self.tally(Topic::Unsupported, &reason),
             Verdict::Inconclusive(reason) => _ = self.tally(Topic::Inconclusive, &reason),
+            Verdict::Unsound(how) => self.own_fault(&how, Some(variant))?,
             Verdict::Failed(failure) => {
                 match target.objection(&variant.module, original.baseline.is_for_vulkan) {
                     Ok(None) => self.triage(variant, &failure)?,

@@ -56,6 +56,12 @@ impl Folder {
         Self::open(path)
     }
 
+    /// The plan of the campaign that has begun in a folder, if it can be read.
+    pub(crate) fn begun_plan(path: &Path) -> Option<Plan> {
+        let [run] = <[Run; 1]>::try_from(read_state(path).ok()??.runs).ok()?;
+        (run.tested.count() > 0).then_some(run.plan)
+    }
+
     /// Fails if the folder holds the results of another plan.
     pub(crate) fn check_continues(&self, plan: &Plan) -> Result<()> {
         let outcome = match &self.state.runs[..] {

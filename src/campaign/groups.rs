@@ -142,7 +142,8 @@ pub(super) fn group(runs: &[Run]) -> Vec<Group<'_>> {
     for group in &mut groups {
         for &member @ Member { signature, sample } in &group.members {
             let as_grouped = titles_by_steps[&(sample.run, sample.key())].clone();
-            let titles = [member.title(), step_kinds::title(signature, sample), as_grouped];
+            let by_steps = step_kinds::title(&signature.as_in_format_1(), sample);
+            let titles = [member.title(), by_steps, as_grouped];
             group.other_titles.extend(titles.into_iter().chain([signature.to_string()]));
         }
         for signature in group.signatures() {

@@ -7,6 +7,7 @@
 //! `ledger` as a sample. `refining` shrinks and reduces that and finds its `cause`, by which `groups`
 //! makes findings of the samples. `report` renders those, and `retest` runs them again.
 
+mod amber;
 mod backtrace;
 mod cause;
 mod compiler;

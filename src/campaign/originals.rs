@@ -11,8 +11,8 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use super::digest::digest;
 use super::evidence::{self, Files};
 use super::signature::{Kind, one_line};
-use super::state::SetAside;
-use super::target::{Baseline, Failure, Target, Verdict};
+use super::state::{Check, SetAside};
+use super::target::{Baseline, Doubt, Failure, Target, Verdict, Witness};
 use crate::parallel::for_each_in_parallel;
 use crate::proto::FactSequence;
 use crate::system::{files, messages, module_file};
@@ -120,6 +120,16 @@ impl Admission {
         self.admitted.is_empty()
     }
 
+    /// How the results of each original's variants are judged, unless the target gives none.
+    pub(crate) fn checks(&self, target: &Target) -> Vec<Check> {
+        let check = |Admitted { original, .. }: &Admitted| Check {
+            shader: original.name.clone(),
+            oracle: target.oracle(&original.baseline),
+            reason: original.baseline.doubt.as_ref().map(|doubt| one_line(doubt.reason())),
+        };
+        self.admitted.iter().filter(|_| target.runs_modules()).map(check).collect()
+    }
+
     /// How long the target took for this original, or for a typical one if it was not admitted.
     pub(super) fn test_time(&self, name: &str) -> Option<Duration> {
         let own = self.admitted.iter().find(|admitted| admitted.original.name == name);
@@ -178,15 +188,23 @@ pub(crate) fn admit(
 /// The error is the reason to set it aside.
 fn examine(source: &Source, target: &Target, options: FuzzOptions) -> Result<Examined> {
     let (bytes, facts) = source.content.as_ref().map_err(|error| anyhow!("{error:#}"))?;
-    let original = Original::new(&source.name, bytes, facts, target)?;
-    let baseline = &original.baseline;
+    let mut original = Original::new(&source.name, bytes, facts, target)?;
     let start = Instant::now();
-    match target.test(&original.shader.to_bytes(), baseline, target.time_limit)? {
-        Verdict::Passed if baseline.inputs.is_some() && baseline.expected.is_none() => {
+    let (module, baseline) = (original.shader.to_bytes(), &mut original.baseline);
+    let mut verdict = target.test(&module, baseline, target.time_limit)?;
+    // If the interpreter cannot run what the compiler makes of it, the other checks still apply.
+    if let Verdict::Inconclusive(reason) = &verdict
+        && baseline.right.take().is_some()
+    {
+        baseline.doubt = Some(Doubt::CannotRun(reason.clone()));
+        verdict = target.test(&module, baseline, target.time_limit)?;
+    }
+    match verdict {
+        Verdict::Passed if target.compiler().is_none() && baseline.driven.is_none() => {
             bail!("it is not deterministic: the driver failed on it once")
         }
         Verdict::Passed => {}
-        Verdict::Failed(failure) if target.compiler().is_none() && failure.computed.is_some() => {
+        Verdict::Failed(failure) if disagrees_with_itself(target, &failure) => {
             bail!("it is not deterministic: {}", failure.log)
         }
         Verdict::Failed(failure) if failure.signature.kind == Kind::Rejection => {
@@ -196,9 +214,13 @@ fn examine(source: &Source, target: &Target, options: FuzzOptions) -> Result<Exa
             return Ok(Examined::Fails(Box::new(Failing { original, failure: *failure })));
         }
         Verdict::Unsupported(reason) => bail!("unsupported: {reason}"),
-        Verdict::Inconclusive(reason) => bail!("{reason}"),
+        Verdict::Inconclusive(reason) | Verdict::Unsound(reason) => bail!("{reason}"),
     }
     let test_time = start.elapsed();
     let fuzzer = Fuzzer::new(&original.shader, options)?;
     Ok(Examined::Works(Box::new(Admitted { original, fuzzer, test_time })))
+}
+
+fn disagrees_with_itself(target: &Target, failure: &Failure) -> bool {
+    target.compiler().is_none() && failure.witness == Witness::Driver && failure.computed.is_some()
 }

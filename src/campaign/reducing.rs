@@ -21,12 +21,17 @@ pub(super) struct Small {
 pub(super) fn reduce(case: &Case, start: &[u8], allowance: Allowance) -> Result<Option<Small>> {
     let Ok(shader) = Shader::load(start) else { return Ok(None) };
     let mut bests: Vec<Vec<u8>> = Vec::new();
+    // Most candidates fail the test, so wrong code is sought first and validity checked after. An
+    // invalid module cannot pass for wrong code, as it might for a crash.
+    let trusting = case.target.trusting();
+    let quick = trusting.as_ref().map(|target| Case { target, ..*case });
+    let is_valid = |module: &[u8]| Ok(quick.is_some() || case.is_valid(module));
     let hooks = Hooks {
-        is_interesting: &|module| case.is_interesting(module, allowance),
-        is_valid: match case.target.validator {
-            Some(_) => Some(&|module| Ok(case.is_valid(module))),
-            None => None,
+        is_interesting: &|module| match quick {
+            Some(quick) => Ok(quick.is_interesting(module, allowance)? && case.is_valid(module)),
+            None => case.is_interesting(module, allowance),
         },
+        is_valid: case.target.validator.is_some().then_some(&is_valid),
         on_best: &mut |module: &Module| {
             // Each is at most half of the one before, but for the last.
             if let [.., earlier, last] = &bests[..]
@@ -46,7 +51,7 @@ pub(super) fn reduce(case: &Case, start: &[u8], allowance: Allowance) -> Result<
     if bests.is_empty() {
         bests.push(start.to_vec());
     }
-    // The result may be merely slow, or have passed by luck. Then an earlier one must do.
+    // The result may be merely slow, have an invalid output, or have passed by luck. Then an earlier one must do.
     for module in bests.into_iter().rev() {
         if let Some(failure) = case.confirm_within(&module, case.target.time_limit)? {
             return Ok(Some(Small { module, failure, is_complete }));
@@ -89,7 +94,7 @@ pub(super) fn blame(
     let Some(Failure { signature, .. }) = failure(&alone, &input)? else { return Ok(Some(guilt)) };
     // Freed from one message of the validator, the cases of one mistake come to look the same.
     let is_loose = signature.kind == Kind::InvalidOutput;
-    let target = &alone.narrowed(signature.kind);
+    let target = &alone.narrowed(&signature);
     let small =
         reduce(&Case { target, signature: &signature, is_loose, ..*case }, &input, allowance)?;
     guilt.alone = small.map(|small| (alone, small));

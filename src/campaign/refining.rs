@@ -14,7 +14,7 @@ use super::sample::{Extent, Frequency, Naming, Reduction, Sample, Shrinking, Sma
 use super::search::{Event, Search};
 use super::signature::{Kind, Signature};
 use super::state::Topic;
-use super::target::{FileNames, Target};
+use super::target::{FileNames, Witness};
 use super::{backtrace, groups, shrinking, step_kinds};
 use crate::ir::Module;
 use crate::system::messages;
@@ -56,7 +56,7 @@ impl Refinement<'_> {
     fn run(&mut self, original: &Original, time: Duration) -> Result<()> {
         const GONE: &str = "the failure did not come again";
         let start = Instant::now();
-        let target = self.search.target.narrowed(self.signature.kind);
+        let target = self.search.target.narrowed(self.signature);
         let mut case = Case::new(&target, original, self.signature);
         case.frequency = case.measure(&self.files[evidence::VARIANT])?;
         if case.frequency.is_some_and(|frequency| frequency.failures == 0) {
@@ -104,7 +104,8 @@ impl Refinement<'_> {
     fn reduce(&mut self, of_variant: &Case, allowance: Allowance) -> Result<Option<Reduction>> {
         let variant = self.files[evidence::VARIANT].clone();
         let alone = Case { standard: Standard::Itself, ..*of_variant };
-        let obstacle = of_variant.target.obstacle_to_reduction(self.signature);
+        let obstacle =
+            of_variant.target.obstacle_to_reduction(self.signature, &of_variant.original.baseline);
         let reduced = match obstacle {
             Some(_) => None,
             None => reducing::reduce(&alone, &variant, allowance)?,
@@ -117,10 +118,9 @@ impl Refinement<'_> {
                 let Some(failure) = of_variant.confirm_within(&variant, limit)? else {
                     return Ok(None);
                 };
-                let reason =
-                    obstacle.unwrap_or_else(|| "it fails only beside its original".to_owned());
+                let reason = obstacle.unwrap_or("it fails only beside its original");
                 let small = Small { module: variant, failure, is_complete: false };
-                (of_variant, small, Extent::Impossible(reason))
+                (of_variant, small, Extent::Impossible(reason.to_owned()))
             }
         };
         let mut reduction = Reduction {
@@ -163,7 +163,10 @@ impl Refinement<'_> {
             self.files.insert(evidence::BACKTRACE, backtrace.into_bytes());
         }
 
-        let Some(pipeline) = self.search.pipeline else { return Ok(()) };
+        let is_drivers_fault = small.failure.witness == Witness::DriverAndInterpreter;
+        let Some(pipeline) = self.search.pipeline.filter(|_| !is_drivers_fault) else {
+            return Ok(());
+        };
         let deadline = allowance.deadline.max(Instant::now() + LEAST_TIME_FOR_A_PASS);
         let allowance = Allowance { deadline, ..allowance };
         let Some(guilt) = reducing::blame(pipeline, case, &small.module, allowance)? else {
@@ -172,8 +175,10 @@ impl Refinement<'_> {
         cause.pass = Some(guilt.pass);
         if let Some((target, small)) = guilt.alone {
             cause.examine(&Module::from_bytes(&small.module)?);
-            let target = &target.narrowed(small.failure.signature.kind);
-            reduction.pass_case = Some(self.add_case(&PASS, &Case { target, ..*case }, &small)?);
+            let target = &target.narrowed(&small.failure.signature);
+            let signature = &small.failure.signature;
+            reduction.pass_case =
+                Some(self.add_case(&PASS, &Case { target, signature, ..*case }, &small)?);
         }
         Ok(())
     }
@@ -182,16 +187,13 @@ impl Refinement<'_> {
         let Small { module, failure, .. } = small;
         let Case { target, original, .. } = *case;
         let is_for_vulkan = original.baseline.is_for_vulkan;
-        let inputs = own_inputs(target, original, module);
-        self.files.extend(names.of(
-            module,
-            inputs.as_ref().map(|inputs| inputs.facts()),
-            failure,
-        )?);
+        let own = case.own_baseline(module).filter(|_| case.standard == Standard::Itself);
+        let baseline = own.as_ref().unwrap_or(&original.baseline);
+        self.files.extend(names.of(target, module, baseline, failure)?);
         let names = file_names(names, case);
         Ok(SmallCase {
             instructions: Module::from_bytes(module)?.all_insts().len(),
-            command: target.reproduction(failure.signature.kind, names, module, is_for_vulkan),
+            command: target.reproduction(failure, names, module, is_for_vulkan),
         })
     }
 
@@ -252,8 +254,4 @@ impl Refinement<'_> {
 fn file_names(files: &CaseFiles, case: &Case) -> FileNames<'static> {
     let reference = (case.standard == Standard::Original).then_some(evidence::ORIGINAL);
     FileNames { tested: files.module, reference }
-}
-
-fn own_inputs(target: &Target, original: &Original, module: &[u8]) -> Option<crate::scene::Inputs> {
-    target.own_baseline(module, &original.facts, original.baseline.is_for_vulkan)?.inputs
 }

@@ -114,7 +114,9 @@ fn retest_sample(
                     outcome = (Status::FailsInAnotherWay, format!("{name}: {}", other.signature));
                 }
                 Verdict::Unsupported(reason) => outcome.1 = format!("it is refused: {reason}"),
-                Verdict::Inconclusive(reason) => bail!("there is no verdict on {name}: {reason}"),
+                Verdict::Inconclusive(reason) | Verdict::Unsound(reason) => {
+                    bail!("there is no verdict on {name}: {reason}")
+                }
             }
         }
     }

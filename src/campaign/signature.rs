@@ -23,16 +23,25 @@ pub(super) use regex;
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Kind {
     WrongResult,
+    /// The compiler has brought it in.
+    UndefinedBehaviour,
     InvalidOutput,
     Crash,
     Hang,
     Rejection,
 }
 
+impl Kind {
+    pub(crate) fn is_wrong_code(self) -> bool {
+        matches!(self, Self::WrongResult | Self::UndefinedBehaviour)
+    }
+}
+
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
             Self::WrongResult => "wrong result",
+            Self::UndefinedBehaviour => "undefined behaviour",
             Self::InvalidOutput => "invalid output",
             Self::Crash => "crash",
             Self::Hang => "hang",
@@ -62,6 +71,15 @@ impl Signature {
 
     fn telling(kind: Kind, text: &str) -> Self {
         Self { kind, text: one_line(text), vague: false }
+    }
+
+    pub(crate) fn wrong_result() -> Self {
+        Self::vague(Kind::WrongResult, "differs from the original")
+    }
+
+    /// State format 1 had one signature for all wrong code.
+    pub(super) fn as_in_format_1(&self) -> Self {
+        if self.kind.is_wrong_code() { Self::wrong_result() } else { self.clone() }
     }
 
     pub(crate) fn hang() -> Self {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::digest::digest;
 use super::sample::Sample;
 use super::signature::{Signature, first_line};
-use super::target::Target;
+use super::target::{Oracle, Target};
 
 /// Format 2 only added fields, whose defaults describe a run of format 1.
 pub(super) const FORMAT: u32 = 2;
@@ -59,6 +59,9 @@ pub(crate) struct Plan {
     pub fuzzing: String,
     pub seed: u32,
     pub shard: Shard,
+    /// Whether the interpreter says what modules must compute.
+    #[serde(default)]
+    pub interprets: bool,
 }
 
 impl Plan {
@@ -76,6 +79,7 @@ impl Plan {
         ensure!(self.target == old.target, "its target is `{}`", old.target);
         ensure!(self.shaders == old.shaders, "it was started with other shaders");
         ensure!(self.fuzzing == old.fuzzing, "its fuzzing flags are `{}`", old.fuzzing);
+        ensure!(self.interprets == old.interprets, "it uses the interpreter");
         ensure!(self.seed == old.seed, "its seed is {}", old.seed);
         ensure!(self.shard == old.shard, "its shard is {}", old.shard);
         Ok(())
@@ -98,6 +102,8 @@ pub(super) struct Run {
     pub seconds: f64,
     pub tested: Tested,
     pub set_aside: Vec<SetAside>,
+    #[serde(default)]
+    pub checks: Vec<Check>,
     pub buckets: Vec<Bucket>,
     pub tallies: Vec<Tally>,
 }
@@ -130,6 +136,15 @@ impl Tested {
 pub(crate) struct SetAside {
     pub shader: String,
     pub reason: String,
+}
+
+/// How the results of an original's variants are judged.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Check {
+    pub shader: String,
+    pub oracle: Oracle,
+    /// Why the interpreter has no say.
+    pub reason: Option<String>,
 }
 
 /// The failures that have one signature.
@@ -170,7 +185,7 @@ impl Run {
         // With the versions, so that runs against two builds of a target can be merged.
         let id = digest(serde_json::to_vec(&(&plan, &versions))?);
         let (target, build, retests, seconds) = Default::default();
-        let (tested, set_aside, buckets, tallies) = Default::default();
+        let (tested, set_aside, checks, buckets, tallies) = Default::default();
         Ok(Self {
             id,
             plan,
@@ -181,6 +196,7 @@ impl Run {
             seconds,
             tested,
             set_aside,
+            checks,
             buckets,
             tallies,
         })

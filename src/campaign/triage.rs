@@ -117,7 +117,7 @@ impl Hit<'_> {
         let Self { key: (origin, number), seed, original, variant, failure } = *self;
         let steps = variant.sequence.transformation.len();
         let names = FileNames { tested: VARIANT, reference: (steps > 0).then_some(ORIGINAL) };
-        let (kind, is_for_vulkan) = (failure.signature.kind, original.baseline.is_for_vulkan);
+        let is_for_vulkan = original.baseline.is_for_vulkan;
         Sample {
             run: entries.run.id,
             number,
@@ -129,7 +129,12 @@ impl Hit<'_> {
             steps,
             bytes: variant.module.len(),
             kinds: BTreeSet::new(),
-            reproduction: search.target.reproduction(kind, names, &variant.module, is_for_vulkan),
+            reproduction: search.target.reproduction(
+                failure,
+                names,
+                &variant.module,
+                is_for_vulkan,
+            ),
             versions: entries.run.versions.clone(),
             naming: Naming::Cause,
             repeats: 0,

@@ -35,7 +35,8 @@ pub(crate) fn run(search: &Search, versions: Vec<String>) -> Result<Report> {
         }
     }
     let set_aside = search.admission.set_aside.clone();
-    let run = Run { target: Some(target.clone()), versions, set_aside, ..run };
+    let checks = search.admission.checks(target);
+    let run = Run { target: Some(target.clone()), versions, set_aside, checks, ..run };
     Workers { search, ledger: Ledger::new(run, search) }.run()
 }
 

@@ -65,7 +65,10 @@ impl CampaignArgs {
     pub(super) fn run(&self) -> Result<ExitCode> {
         process::turn_off_core_files()?;
         let validator = self.validator.required()?;
-        let target = self.running.target(&self.command, validator, self.timeout)?;
+        // A campaign resumes as it was begun, even if that was before the interpreter.
+        let begun = Folder::begun_plan(&self.folder.output);
+        let interprets = !self.running.no_interpreter && begun.is_none_or(|plan| plan.interprets);
+        let target = self.running.target(&self.command, validator, interprets, self.timeout)?;
         let known = self.folder.known.read()?;
         let options = self.fuzzing.options(|_| ())?;
         let sources = self.shaders.as_deref().map_or_else(|| Ok(Source::embedded()), Source::at)?;
@@ -76,6 +79,7 @@ impl CampaignArgs {
             fuzzing: self.fuzzing.description(),
             seed: self.seed,
             shard: self.shard,
+            interprets,
         };
         let folder = Folder::open(&self.folder.output)?;
         folder.check_continues(&plan)?;
@@ -86,6 +90,14 @@ impl CampaignArgs {
         let admission = campaign::admit(&sources, &target, options, jobs, trying)?;
         for original in &admission.set_aside {
             console::note(format_args!("set aside '{}': {}", original.shader, original.reason));
+        }
+        for check in admission.checks(&target) {
+            if let Some(reason) = check.reason {
+                console::note(format_args!(
+                    "the results of '{}' are {}: {reason}",
+                    check.shader, check.oracle
+                ));
+            }
         }
         let pipeline = Pipeline::of(&target)?;
         let search = Search {

@@ -19,9 +19,12 @@ pub(super) struct RunningArgs {
     /// The device, by its index or a part of its name [default: the first]
     #[arg(long, value_name = "DEVICE", requires = "vulkan")]
     device: Option<String>,
-    /// How far floats and colours may differ: absolutely up to 1, relatively above; 0 is bit for bit
-    #[arg(long, value_name = "T", default_value_t = Tolerance::DEFAULT)]
-    tolerance: Tolerance,
+    /// How far a driver's floats and colours may differ: absolutely up to 1, relatively above; 0 is bit for bit [default: the interpreter's bounds]
+    #[arg(long, value_name = "T")]
+    tolerance: Option<Tolerance>,
+    /// Do not use the interpreter, so only --vulkan can show wrong results
+    #[arg(long)]
+    pub no_interpreter: bool,
     #[command(flatten)]
     inputs: InputArgs,
 }
@@ -31,6 +34,7 @@ impl RunningArgs {
         &self,
         command: &[String],
         validator: Option<Validator>,
+        interprets: bool,
         time_limit: Duration,
     ) -> Result<Target> {
         let compiler = (!command.is_empty()).then(|| Compiler::new(command)).transpose()?;
@@ -38,12 +42,16 @@ impl RunningArgs {
             !self.vulkan || compiler.as_ref().is_none_or(Compiler::writes_module),
             "with --vulkan, the command needs {{out}}, the module to run"
         );
-        let driver = self.vulkan.then(|| Driver {
-            device: self.device.clone(),
-            settings: self.inputs.settings(),
-            tolerance: self.tolerance,
-        });
-        Ok(Target::new(compiler, driver, validator, time_limit))
+        // With no interpreter, the default tolerance is the same whether it is given or not.
+        let tolerance = self.tolerance.filter(|&given| interprets || given != Tolerance::DEFAULT);
+        let driver = self.vulkan.then(|| Driver { device: self.device.clone(), tolerance });
+        Ok(Target::new(
+            (compiler, driver),
+            validator,
+            interprets,
+            self.inputs.settings(),
+            time_limit,
+        ))
     }
 }
 
@@ -65,5 +73,5 @@ pub(super) fn described(description: &str, time_limit: Duration) -> Result<Targe
     }
     let Description { running, command } =
         Description::try_parse_from(words).ok().with_context(damaged)?;
-    running.target(&command, None, time_limit)
+    running.target(&command, None, false, time_limit)
 }

@@ -161,6 +161,14 @@ impl Output {
         self.results[place.result].allowed.get(place.index).copied().unwrap_or(Allowed::Exact)
     }
 
+    pub(crate) fn has(&self, place: Place) -> bool {
+        self.results.get(place.result).is_some_and(|written| place.index < written.len())
+    }
+
+    pub(crate) fn number(&self, place: Place) -> Number {
+        self.results[place.result].get(place.index).0
+    }
+
     pub(crate) fn bits(&self, place: Place) -> u64 {
         self.results[place.result].get(place.index).1
     }

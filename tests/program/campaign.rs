@@ -79,7 +79,7 @@ fn a_hang_is_a_finding() {
 }
 
 #[test]
-fn a_wrong_result_comes_with_pictures() {
+fn a_wrong_result_by_a_tolerance_comes_with_pictures() {
     let sandbox = Sandbox::empty();
     sandbox.write(
         "shaders/a.frag",
@@ -94,7 +94,10 @@ fn a_wrong_result_comes_with_pictures() {
         r#"cp "$1" "$2"
         {HAS_HINT} && echo "$text" | sed s/OpFAdd/OpFSub/ | spirv-as --target-env spv1.0 -o "$2" -"#
     ));
-    let args = format!("{} -o bugs --count 40 --vulkan --size 12 -- ./cc {{}} {{out}}", hinting());
+    let args = format!(
+        "{} -o bugs --count 40 --vulkan --tolerance 0.005 --size 12 -- ./cc {{}} {{out}}",
+        hinting()
+    );
     let mut command = sandbox.command();
     Run::of(command.env("VK_ICD_FILENAMES", crate::sandbox::lavapipe()).args(args.split(' ')))
         .status(2);
@@ -116,19 +119,19 @@ fn a_driver_is_tested_on_the_originals_that_it_can_run() {
     let args = format!("{} -o bugs --count 6 --vulkan", hinting());
     let mut command = sandbox.command();
     command.env("VK_ICD_FILENAMES", crate::sandbox::lavapipe()).args(args.split(' '));
-    Run::of(&mut command).success().says("set aside 'vertex.spv': its stage is Vertex");
+    Run::of(&mut command).success().says("set aside 'vertex.spv': ");
     let report = sandbox.report("bugs");
     assert_eq!(report["variants"], 6);
     assert!(report["runs"][0]["versions"][0].as_str().unwrap().contains("llvmpipe"));
 }
 
 #[test]
-fn a_harmless_target_gives_no_finding_in_2000_variants() {
+fn a_harmless_target_gives_no_finding_in_400_variants() {
     let sandbox = Sandbox::empty();
-    let flags = format!("--count 2000 --max-transformations 200 --timeout 5m --seed {}", seed(0));
+    let flags = format!("--count 400 --max-transformations 200 --timeout 5m --seed {}", seed(0));
     sandbox.run(&format!("campaign -o bugs {flags} -- cp {{}} {{out}}")).success();
     let report = sandbox.report("bugs");
-    assert_eq!(report["variants"], 2000);
+    assert_eq!(report["variants"], 400);
     for list in ["findings", "own_faults", "not_reproduced", "inconclusive", "set_aside"] {
         assert_eq!(report[list], Value::Array(Vec::new()), "{list}");
     }

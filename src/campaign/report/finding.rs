@@ -8,6 +8,7 @@ use super::paths::without_local_paths;
 use super::summary::tenths;
 use crate::campaign::evidence::{self, Files, LOG, REDUCED, VARIANT};
 use crate::campaign::groups::{Group, Member};
+use crate::campaign::operations;
 use crate::campaign::sample::{Extent, Frequency, Reduction, Retest, Shrinking, Status};
 use crate::campaign::signature::{Kind, shortened};
 
@@ -126,6 +127,17 @@ impl Finding {
         format!("{} step{}, {stage}", self.steps, if self.steps == 1 { "" } else { "s" })
     }
 
+    /// A few of those that are left in its smallest case.
+    pub(super) fn operations(&self) -> String {
+        const SHOWN: usize = 4;
+        let reduced = self.reduced.iter().filter(|reduced| reduced.obstacle.is_none());
+        let mut names = Vec::from_iter(reduced.flat_map(|r| operations::telling(&r.operations)));
+        if names.len() > SHOWN {
+            names.splice(SHOWN.., ["…"]);
+        }
+        names.join(" ")
+    }
+
     pub(super) fn pass(&self) -> Option<&str> {
         self.reduced.as_ref()?.pass.as_deref()
     }
@@ -152,7 +164,12 @@ impl Finding {
 
     pub(super) fn expectation(&self) -> &'static str {
         match self.kind {
-            Kind::WrongResult => "The module is valid, so its results must not change.",
+            Kind::WrongResult => {
+                "The module is valid, so it must give the first of the two values."
+            }
+            Kind::UndefinedBehaviour => {
+                "The module is valid and defined, so the output must be too."
+            }
             Kind::InvalidOutput => "The module is valid, so the output must be valid too.",
             Kind::Crash => "The module is valid, so it must not cause a crash.",
             Kind::Hang => "The module is valid, so it must not cause a hang.",

@@ -42,6 +42,10 @@ pub(super) fn page(report: &Report) -> Markup {
             (counts("Failures that did not reproduce", &report.not_reproduced))
             (counts("Tests without a verdict", &report.inconclusive))
             (counts("Faults of spirv-fuzz itself", &report.own_faults))
+            (table("Originals", &["Shader", "Results", "Reason"], &report.originals, |x| html! {
+                td { code { (x.shader) } } td { (x.oracle) }
+                td { code { (without_local_paths(x.reason.as_deref().unwrap_or_default())) } }
+            }))
             (table("Originals that were set aside", &["Shader", "Reason"], &report.set_aside, |x| html! {
                 td { code { (x.shader) } } td { code { (without_local_paths(&x.reason)) } }
             }))
@@ -73,7 +77,7 @@ fn findings<'a>(
     findings: impl IntoIterator<Item = &'a Finding>,
     have_details: bool,
 ) -> Markup {
-    table(heading, &["Finding", "Size", "Hits", "Found after"], findings, |finding| {
+    table(heading, &["Finding", "Needs", "Size", "Hits", "Found after"], findings, |finding| {
         let link = have_details.then(|| format!("#{}", finding.name));
         html! {
             td {
@@ -81,6 +85,7 @@ fn findings<'a>(
                 @if let Some(retest) = &finding.retest { " " mark { (retest.status) } }
                 @if let Some(frequency) = finding.frequency { " " mark { (frequency) } }
             }
+            td { code { (finding.operations()) } }
             td { (finding.size()) } td { (finding.own_hits) } td { (duration(finding.found_after_seconds)) }
         }
     })

@@ -26,6 +26,9 @@ impl Display for Readme<'_> {
         if has(TEST) {
             writeln!(f, "\n`{TEST}` does the same, and exits with 0 while the bug is there.")?;
         }
+        if finding.files.get(REDUCED.amber).is_some_and(|script| script.starts_with(b"#!amber")) {
+            writeln!(f, "`{}` is the same test for Amber, with all its inputs.", REDUCED.amber)?;
+        }
         writeln!(f, "\n## Expected\n\n{}", finding.expectation())?;
         section(f, "Actual", "text", &finding.log(30))?;
         section(f, "Backtrace", "text", &finding.excerpt(BACKTRACE, 12))?;

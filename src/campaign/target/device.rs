@@ -1,115 +1,151 @@
-//! The stage that runs a module and compares its results.
+//! The stage that runs a module on a Vulkan driver, and compares its results.
 
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::verdict::{Baseline, Failure, Verdict};
+use super::baseline::{Baseline, Oracle};
+use super::interpreting::results_of;
+use super::verdict::{Failure, Verdict, Witness};
 use crate::campaign::signature::{self, Kind, Signature};
 use crate::ir::Module;
-use crate::scene::{Device, Outcome, Settings, Tolerance};
+use crate::scene::{Device, Outcome, Output, Tolerance, Yardstick};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Driver {
     pub device: Option<String>,
-    pub settings: Settings,
-    pub tolerance: Tolerance,
+    /// In place of the interpreter's bounds.
+    pub tolerance: Option<Tolerance>,
+}
+
+/// One test on a driver.
+#[derive(Clone, Copy)]
+pub(super) struct Trial<'a> {
+    pub driver: &'a Driver,
+    pub baseline: &'a Baseline,
+    pub oracle: Oracle,
+    pub time_limit: Duration,
 }
 
 impl Driver {
-    /// Blames the compiler only if the driver gets its input right.
-    pub(super) fn run_output(
-        &self,
-        input: &[u8],
-        output: &[u8],
-        baseline: &Baseline,
-        time_limit: Duration,
-    ) -> Result<Verdict> {
-        let Some(inputs) = &baseline.inputs else { return Ok(Verdict::Passed) };
+    pub(crate) fn device(&self) -> Box<dyn Device> {
+        Box::new(crate::vulkan::Driver { wanted: self.device.clone() })
+    }
+
+    pub(crate) fn tolerance(&self) -> Tolerance {
+        self.tolerance.unwrap_or(Tolerance::DEFAULT)
+    }
+}
+
+impl Trial<'_> {
+    /// Runs a variant, or an original.
+    pub(super) fn run(self, module: &[u8]) -> Result<Verdict> {
+        let verdict = self.run_and_compare(module)?;
+        // Wherever the interpreter can, it rules out that the failure is ours.
+        let is_checked = self.oracle == Oracle::Interpreter
+            && matches!(&verdict, Verdict::Failed(f) if f.computed.is_some());
+        if matches!(verdict, Verdict::Failed(_))
+            && !is_checked
+            && let Err(unsound @ Verdict::Unsound(_)) = results_of(module, self.baseline)
+        {
+            return Ok(unsound);
+        }
+        Ok(verdict)
+    }
+
+    /// Runs a compiler's output. By a tolerance, the compiler is blamed if the driver gets its input
+    /// right. The interpreter, though, has passed the output already, so the driver is to blame.
+    pub(super) fn run_output(self, input: &[u8], output: &[u8]) -> Result<Verdict> {
+        let Baseline { inputs: Some(inputs), .. } = self.baseline else {
+            return Ok(Verdict::Passed);
+        };
+        if self.oracle == Oracle::None {
+            return Ok(Verdict::Passed);
+        }
         if let Err(error) = Module::from_bytes(output).and_then(|module| inputs.check_fit(&module))
         {
             return Ok(Verdict::Inconclusive(format!("the output cannot be run: {error:#}")));
         }
         let blame_driver = |what: &str| Verdict::Inconclusive(format!("the driver {what}"));
-        Ok(match self.run(output, baseline, time_limit)? {
+        Ok(match self.run_and_compare(output)? {
+            Verdict::Unsupported(_) if self.oracle == Oracle::Interpreter => Verdict::Passed,
             Verdict::Failed(failure) if failure.signature.kind != Kind::WrongResult => {
                 blame_driver(&format!("fails on the output ({})", failure.signature))
             }
-            wrong @ Verdict::Failed(_) => match self.run(input, baseline, time_limit)? {
-                Verdict::Passed => wrong,
-                _ => blame_driver("fails on the variant even without the compiler"),
-            },
+            Verdict::Failed(mut failure) if self.oracle == Oracle::Interpreter => {
+                failure.signature.text = "the driver gets a correct output wrong".to_owned();
+                Verdict::Failed(failure)
+            }
+            wrong @ Verdict::Failed(_) => {
+                match (results_of(input, self.baseline), self.run_and_compare(input)?) {
+                    (Err(unsound @ Verdict::Unsound(_)), _) => unsound,
+                    (_, Verdict::Passed) => wrong,
+                    _ => blame_driver("fails on the variant even without the compiler"),
+                }
+            }
             verdict => verdict,
         })
     }
 
-    /// Runs a module on the driver alone.
-    pub(crate) fn run(
-        &self,
-        module: &[u8],
-        baseline: &Baseline,
-        time_limit: Duration,
-    ) -> Result<Verdict> {
-        let Some(inputs) = &baseline.inputs else { return Ok(Verdict::Passed) };
+    fn run_and_compare(self, module: &[u8]) -> Result<Verdict> {
+        let Some(inputs) = &self.baseline.inputs else { return Ok(Verdict::Passed) };
         let of_log = |kind, cause: &str, log: &str| {
             let signature = Signature::of_streams(kind, cause, log, "");
-            Failure::new(signature, &format!("{cause}\n{log}")).into()
+            Failure::new(Witness::Driver, signature, &format!("{cause}\n{log}")).into()
         };
-        Ok(match self.device().run(module, inputs, time_limit)? {
-            Outcome::Finished(found) => {
-                let expected = baseline.expected.as_ref();
-                match expected.and_then(|expected| expected.difference(&found, self.tolerance)) {
-                    None => Verdict::Passed,
-                    Some(difference) => {
-                        let signature =
-                            Signature::vague(Kind::WrongResult, "differs from the original");
-                        let log = format!("{difference}; the first is the original's");
-                        Failure { computed: Some(found), ..Failure::new(signature, &log) }.into()
-                    }
-                }
-            }
+        Ok(match self.driver.device().run(module, inputs, self.time_limit)? {
+            Outcome::Finished(found) => self.compare(module, found),
             Outcome::Crashed { cause, log } => of_log(Kind::Crash, &cause, &log),
             Outcome::Rejected { cause, log } => of_log(Kind::Rejection, &cause, &log),
-            Outcome::Undefined(undefined) => Verdict::Inconclusive(undefined.message),
-            Outcome::Hung => Failure::new(Signature::hang(), &Signature::hang().text).into(),
+            Outcome::Hung => {
+                Failure::new(Witness::Driver, Signature::hang(), &Signature::hang().text).into()
+            }
             Outcome::Unsupported(reason) => Verdict::Unsupported(signature::one_line(&reason)),
+            undefined @ Outcome::Undefined(_) => Verdict::Inconclusive(undefined.to_string()),
         })
     }
 
-    pub(crate) fn device(&self) -> Box<dyn Device> {
-        Box::new(crate::vulkan::Driver { wanted: self.device.clone() })
-    }
-
-    /// A command that runs the module `{}` on this driver.
-    pub(crate) fn own_command(&self) -> Result<Vec<String>> {
-        let program = std::env::current_exe().context("cannot find our own executable")?;
-        let words = [&program.display().to_string(), "run", "{}", "--skip-validation"];
-        Ok(words.map(str::to_owned).into_iter().chain(self.flags_of_run()).collect())
-    }
-
-    /// `run` compares nothing, and so takes no tolerance.
-    pub(super) fn flags_of_run(&self) -> Vec<String> {
-        Self { tolerance: Tolerance::DEFAULT, ..self.clone() }.flags()
-    }
-
-    /// The flags that make `compare` run a module as we do.
-    pub(super) fn flags(&self) -> Vec<String> {
-        let (settings, defaults) = (&self.settings, Settings::default());
-        let dimensions = |sizes: &[u32], default: &[u32]| {
-            (sizes != default).then(|| Vec::from_iter(sizes.iter().map(u32::to_string)).join("x"))
+    fn compare(self, module: &[u8], found: Output) -> Verdict {
+        let Baseline { right, driven, .. } = self.baseline;
+        let objection = match (self.oracle, right, driven) {
+            (Oracle::Interpreter, Some(right), _) => {
+                if self.objection_by_bounds(right, &found).is_none() {
+                    return Verdict::Passed;
+                }
+                match results_of(module, self.baseline) {
+                    Ok(own) => own.and_then(|own| self.objection_by_bounds(&own, &found)),
+                    Err(verdict) => return verdict,
+                }
+            }
+            (Oracle::Tolerance, _, Some(driven)) => {
+                let tolerance = self.driver.tolerance();
+                let what =
+                    format!("on the driver, the original against this module, within {tolerance}");
+                driven
+                    .difference(&found, tolerance)
+                    .map(|how| (Witness::Driver, format!("{what}: {how}")))
+            }
+            _ => None,
         };
-        let is_default = self.tolerance == Tolerance::DEFAULT;
-        let flags = [
-            ("--device", self.device.clone()),
-            ("--tolerance", (!is_default).then(|| self.tolerance.to_string())),
-            ("--entry-point", settings.entry_point.clone()),
-            ("--workgroups", dimensions(&settings.workgroups, &defaults.workgroups)),
-            ("--size", dimensions(&settings.size, &defaults.size)),
-        ];
-        let constants = (settings.specialization.iter())
-            .map(|(id, value)| ("--spec-constant", Some(format!("{id}={value}"))));
-        let given = flags.into_iter().chain(constants);
-        given.filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
+        objection.map_or(Verdict::Passed, |(witness, log)| {
+            Failure {
+                computed: Some(found),
+                ..Failure::new(witness, Signature::wrong_result(), &log)
+            }
+            .into()
+        })
+    }
+
+    /// What a device may choose, such as its subgroups, it must choose alike for every module.
+    fn objection_by_bounds(self, right: &Output, found: &Output) -> Option<(Witness, String)> {
+        if let Some(how) = right.check(found) {
+            return Some((
+                Witness::DriverAndInterpreter,
+                format!("the interpreter against the driver: {how}"),
+            ));
+        }
+        let how = self.baseline.driven.as_ref()?.difference(found, Yardstick::Bounds(right))?;
+        Some((Witness::Driver, format!("on the driver, the original against this module: {how}")))
     }
 }

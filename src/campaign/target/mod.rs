@@ -1,26 +1,28 @@
 //! What is under test: a list of stages, each of which hands on a module or gives a verdict.
 
+mod baseline;
 mod device;
+mod interpreting;
 mod reproduction;
 mod verdict;
 
 use std::borrow::Cow;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+pub(super) use baseline::{Baseline, Doubt, Oracle};
 pub(crate) use device::Driver;
 pub(super) use reproduction::FileNames;
-pub(super) use verdict::{Baseline, Failure, Verdict};
+pub(super) use verdict::{Failure, Verdict, Witness};
 
 use super::compiler::Compiler;
 use super::digest::{digest, digest_of_file};
 use super::signature::{self, Kind, Signature};
-use crate::ir::Module;
-use crate::proto::FactSequence;
-use crate::scene::{Inputs, Outcome};
+use crate::scene::Settings;
 use crate::system::validator::{Validator, vulkan_env};
+use device::Trial;
 use reproduction::shell_line;
 
 /// A run that is merely slow is no hang, so a hang must also outlast this many time limits.
@@ -32,6 +34,10 @@ pub(crate) struct Target {
     stages: Vec<Stage>,
     /// Judges what goes in, too. Without one, the built-in verifier is the only judge.
     pub validator: Option<Validator>,
+    /// Whether the interpreter says what modules must compute.
+    interprets: bool,
+    /// Of the scene on which modules run.
+    settings: Settings,
     /// For each stage.
     pub time_limit: Duration,
 }
@@ -43,25 +49,35 @@ enum Stage {
     Command(Compiler),
     /// The module must be valid.
     Validator,
-    /// The module must compute what the original does.
+    /// The module must be defined, and compute what the original does.
+    Interpreter,
+    /// The driver must take the module, and compute what the original does.
     Driver(Driver),
 }
 
 impl Target {
     /// A compiler, a driver, or a compiler whose output runs on a driver.
     pub(crate) fn new(
-        compiler: Option<Compiler>,
-        driver: Option<Driver>,
+        (compiler, driver): (Option<Compiler>, Option<Driver>),
         validator: Option<Validator>,
+        interprets: bool,
+        settings: Settings,
         time_limit: Duration,
     ) -> Self {
-        let check = compiler.as_ref().is_some_and(Compiler::writes_module);
+        let has_output = compiler.as_ref().is_some_and(Compiler::writes_module);
+        let has_tolerance = driver.as_ref().is_some_and(|driver| driver.tolerance.is_some());
         let stages = [
             compiler.map(Stage::Command),
-            check.then_some(Stage::Validator),
+            has_output.then_some(Stage::Validator),
+            (has_output && interprets && !has_tolerance).then_some(Stage::Interpreter),
             driver.map(Stage::Driver),
         ];
-        Self { stages: stages.into_iter().flatten().collect(), validator, time_limit }
+        let stages = stages.into_iter().flatten().collect();
+        Self { stages, validator, interprets, settings, time_limit }
+    }
+
+    pub(super) fn runs_modules(&self) -> bool {
+        self.stages.iter().any(|stage| matches!(stage, Stage::Interpreter | Stage::Driver(_)))
     }
 
     pub(crate) fn compiler(&self) -> Option<&Compiler> {
@@ -99,56 +115,23 @@ impl Target {
         Ok(self.with_compiler(new))
     }
 
-    /// Without the stages that come after a failure of this kind, which saves time in a search for it.
-    pub(super) fn narrowed(&self, kind: Kind) -> Self {
+    /// Without the stages that cannot show this failure, which saves time in a search for it.
+    pub(super) fn narrowed(&self, signature: &Signature) -> Self {
+        let is_wrong_code = signature.kind.is_wrong_code();
         let is_needed = |stage: &&Stage| match stage {
             Stage::Command(_) => true,
-            Stage::Validator => matches!(kind, Kind::InvalidOutput | Kind::WrongResult),
-            Stage::Driver(_) => kind == Kind::WrongResult || self.compiler().is_none(),
+            Stage::Validator => is_wrong_code || signature.kind == Kind::InvalidOutput,
+            Stage::Interpreter => is_wrong_code,
+            Stage::Driver(_) => is_wrong_code || self.compiler().is_none(),
         };
         Self { stages: self.stages.iter().filter(is_needed).cloned().collect(), ..self.clone() }
     }
 
-    /// What the variants of an original are held to. An error says why it cannot be run.
-    pub(super) fn baseline(
-        &self,
-        original: &Module,
-        facts: &FactSequence,
-        is_for_vulkan: bool,
-    ) -> Result<Baseline> {
-        let mut baseline = Baseline { is_for_vulkan, inputs: None, expected: None };
-        let Some(driver) = self.driver() else { return Ok(baseline) };
-        let inputs = Inputs::derive(original, facts, &driver.settings)?;
-        match driver.device().run(&original.to_bytes(), &inputs, self.time_limit)? {
-            Outcome::Finished(output) => baseline.expected = Some(output),
-            // The test of the original will come upon that failure.
-            _ if self.compiler().is_none() => {}
-            failure => bail!("{failure}"),
-        }
-        Ok(Baseline { inputs: Some(inputs), ..baseline })
-    }
-
-    /// What a module is held to that means something else than any original. `None` if it is unfit.
-    pub(super) fn own_baseline(
-        &self,
-        module: &[u8],
-        facts: &FactSequence,
-        is_for_vulkan: bool,
-    ) -> Option<Baseline> {
-        let inputs = match self.driver().filter(|_| self.compiler().is_none()) {
-            Some(driver) => Some(
-                Inputs::derive(&Module::from_bytes(module).ok()?, facts, &driver.settings).ok()?,
-            ),
-            None => None,
-        };
-        Some(Baseline { is_for_vulkan, inputs, expected: None })
-    }
-
-    /// Why a module with this failure cannot be reduced, if so.
-    pub(super) fn obstacle_to_reduction(&self, signature: &Signature) -> Option<String> {
-        let may_be_undefined_behaviour =
-            signature.kind == Kind::WrongResult || self.compiler().is_none() && signature.vague;
-        may_be_undefined_behaviour.then(|| "a smaller module might not be defined".to_owned())
+    /// A cheaper target that shows the same wrong code, but may take an invalid output for it too.
+    pub(super) fn trusting(&self) -> Option<Self> {
+        let stages = self.stages.iter().filter(|stage| **stage != Stage::Validator).cloned();
+        let is_safe = self.stages.contains(&Stage::Interpreter) && self.driver().is_none();
+        is_safe.then(|| Self { stages: stages.collect(), ..self.clone() })
     }
 
     /// An error is trouble on our side, such as a full disk.
@@ -162,7 +145,11 @@ impl Target {
         let mut remarks = String::new();
         let invalid = |objection: &str, remarks: &str| {
             let log = format!("the output is invalid: {objection}\n{remarks}");
-            Verdict::from(Failure::new(Signature::of_invalid_output(objection), &log))
+            Verdict::from(Failure::new(
+                Witness::Validator,
+                Signature::of_invalid_output(objection),
+                &log,
+            ))
         };
         for stage in &self.stages {
             let verdict = match stage {
@@ -174,8 +161,8 @@ impl Target {
                         _ if !finished.succeeded() => {
                             // Standard output is most often a part of the translated shader.
                             let log = format!("{}\n{remarks}{}", finished.ending, finished.stdout);
-                            let failure = Failure::new(Signature::of_command(finished), &log);
-                            Failure { ending: Some(finished.ending), ..failure }.into()
+                            let witness = Witness::Command(finished.ending);
+                            Failure::new(witness, Signature::of_command(finished), &log).into()
                         }
                         _ if !compiler.writes_module() => Verdict::Passed,
                         None => invalid("no module was written", &remarks),
@@ -190,10 +177,15 @@ impl Target {
                     Ok(Some(objection)) => invalid(&objection, &remarks),
                     Err(error) => Verdict::Inconclusive(format!("{error:#}")),
                 },
-                Stage::Driver(driver) => match &module {
-                    Cow::Borrowed(_) => driver.run(input, baseline, time_limit)?,
-                    Cow::Owned(output) => driver.run_output(input, output, baseline, time_limit)?,
-                },
+                Stage::Interpreter => interpreting::check_output(input, &module, baseline),
+                Stage::Driver(driver) => {
+                    let trial =
+                        Trial { driver, baseline, oracle: self.oracle(baseline), time_limit };
+                    match &module {
+                        Cow::Borrowed(_) => trial.run(input)?,
+                        Cow::Owned(output) => trial.run_output(input, output)?,
+                    }
+                }
             };
             match (verdict, &mut module) {
                 (Verdict::Passed, _) => {}
@@ -205,6 +197,17 @@ impl Target {
             }
         }
         Ok(Verdict::Passed)
+    }
+
+    /// Whether the driver, if there is one, gives the original the same results once more.
+    pub(super) fn repeats_original(
+        &self,
+        baseline: &Baseline,
+        time_limit: Duration,
+    ) -> Result<bool> {
+        let Some(driver) = self.driver() else { return Ok(true) };
+        let trial = Trial { driver, baseline, oracle: self.oracle(baseline), time_limit };
+        Ok(matches!(trial.run(&baseline.original)?, Verdict::Passed))
     }
 
     /// The time limit that a failure must reproduce under.
@@ -228,13 +231,15 @@ impl Target {
         Some(validator)
     }
 
-    /// The command line, with the flags that bring in the driver.
+    /// The command line, with the flags that say how modules run.
     pub(crate) fn description(&self) -> String {
+        let mut flags = Vec::from_iter(self.driver().map(|_| "--vulkan".to_owned()));
+        if self.runs_modules() {
+            flags.extend(self.running_flags(self.driver().and_then(|driver| driver.tolerance)));
+        }
+        let flags = Some(shell_line(&flags)).filter(|flags| !flags.is_empty());
         let compiler = self.compiler().map(|compiler| shell_line(compiler.words()));
-        let driver = self.driver().map(|driver| {
-            shell_line(std::iter::once(&"--vulkan".to_owned()).chain(&driver.flags()))
-        });
-        Vec::from_iter(driver.into_iter().chain(compiler)).join(" -- ")
+        Vec::from_iter(flags.into_iter().chain(compiler)).join(" -- ")
     }
 
     /// A line for each program that takes part. Fails if one is missing.
@@ -274,11 +279,11 @@ mod tests {
 
     #[test]
     fn a_saved_target_comes_back_the_same() {
-        let compiler = Compiler::new(&["cp", "{}", "{out}"].map(str::to_owned)).unwrap();
-        let settings = Default::default();
-        let driver = Driver { device: Some("1".into()), settings, tolerance: Tolerance::EXACT };
-        let validator = Validator::new("spirv-val".into());
-        let target = Target::new(Some(compiler), Some(driver), Some(validator), Duration::MAX);
+        let compiler = Compiler::new(&["spirv-opt", "{}", "{out}"].map(str::to_owned)).unwrap();
+        let driver = Driver { device: Some("1".into()), tolerance: Some(Tolerance::EXACT) };
+        let validator = Some(Validator::new("spirv-val".into()));
+        let tested = (Some(compiler), Some(driver));
+        let target = Target::new(tested, validator, true, Settings::default(), Duration::MAX);
         let saved = serde_json::to_string(&target).unwrap();
         assert_eq!(serde_json::from_str::<Target>(&saved).unwrap(), target);
     }

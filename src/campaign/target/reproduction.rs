@@ -3,11 +3,12 @@
 use std::fmt::Write as _;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 
-use super::{Failure, Target};
+use super::{Failure, Target, Witness};
 use crate::campaign::compiler::{Compiler, INPUT, OUTPUT, OUTPUT_FILE};
-use crate::campaign::signature::{Kind, regex};
+use crate::campaign::signature::regex;
+use crate::scene::{Settings, Tolerance};
 use crate::system::process::Ending;
 use crate::system::validator::Validator;
 
@@ -31,7 +32,7 @@ impl Target {
     /// A command that shows the failure when run in the finding's folder.
     pub(crate) fn reproduction(
         &self,
-        kind: Kind,
+        failure: &Failure,
         names: FileNames,
         module: &[u8],
         is_for_vulkan: bool,
@@ -41,7 +42,7 @@ impl Target {
             word.replace(INPUT, names.tested).replace(OUTPUT, OUTPUT_FILE)
         };
         let line = |words: &Vec<String>| shell_line(&Vec::from_iter(words.iter().map(fill_in)));
-        let commands = self.commands(kind, names, module, is_for_vulkan);
+        let commands = self.commands(failure, names, module, is_for_vulkan);
         Vec::from_iter(commands.iter().map(line)).join(" && ")
     }
 
@@ -54,7 +55,7 @@ impl Target {
         tries: u32,
     ) -> Result<String> {
         let signature = &failure.signature;
-        let mut commands = self.commands(signature.kind, names, module, is_for_vulkan);
+        let mut commands = self.commands(failure, names, module, is_for_vulkan);
         let mut script = "#!/bin/sh\n# Exits with 0 while the bug is there. An argument names another module to test.\n".to_owned();
         writeln!(script, "here=$(dirname \"$0\")\nmodule=${{1:-$here/{}}}", names.tested)?;
         let uses_us = commands.iter().any(|words| words[0] == OWN_PROGRAM);
@@ -74,18 +75,18 @@ impl Target {
         for line in earlier {
             writeln!(script, "    {line} || return 1")?;
         }
-        let is_missing = signature.kind == Kind::InvalidOutput && failure.written.is_none();
+        let is_missing = failure.witness == Witness::Validator && failure.written.is_none();
         if is_missing {
             script += "    [ ! -e \"$work/out.spv\" ]\n";
         } else {
-            let (limit, status) = match failure.ending {
-                Some(Ending::TimedOut) => {
+            let (limit, status) = match failure.witness {
+                Witness::Command(Ending::TimedOut) => {
                     (format!("timeout {} ", self.time_limit.as_secs_f64()), TIMED_OUT)
                 }
-                Some(Ending::Exited(status)) => (String::new(), status),
-                Some(Ending::Signalled(signal)) => (String::new(), 128 + signal),
-                None if signature.kind == Kind::InvalidOutput => (String::new(), 1),
-                None => (String::new(), FINDING),
+                Witness::Command(Ending::Exited(status)) => (String::new(), status),
+                Witness::Command(Ending::Signalled(signal)) => (String::new(), 128 + signal),
+                Witness::Validator => (String::new(), 1),
+                _ => (String::new(), FINDING),
             };
             writeln!(script, "    {limit}{last} >\"$work/log\" 2>&1")?;
             write!(script, "    status=$?\n    cat \"$work/log\"\n    [ $status = {status} ]")?;
@@ -113,7 +114,7 @@ impl Target {
     /// The stages up to the one that fails, with placeholders for the files.
     fn commands(
         &self,
-        kind: Kind,
+        failure: &Failure,
         names: FileNames,
         module: &[u8],
         is_for_vulkan: bool,
@@ -123,27 +124,77 @@ impl Target {
         let ours = |words: &[&str], flags: Vec<String>| {
             [OWN_PROGRAM].iter().chain(words).map(|&word| word.to_owned()).chain(flags).collect()
         };
-        if kind == Kind::InvalidOutput {
-            let validator = self.validator_for(module, is_for_vulkan);
-            let validator = validator.unwrap_or_else(|| Validator::new("spirv-val".into()));
-            let mut words = vec![portable(&validator.program)];
-            let environment = validator.target_env.map(|env| ["--target-env".to_owned(), env]);
-            words.extend(environment.into_iter().flatten());
-            words.extend(validator.flags);
-            words.push(tested.to_owned());
-            commands.push(words);
-        } else if let Some(driver) = self.driver() {
-            if kind == Kind::WrongResult {
-                commands.push(ours(&["compare", REFERENCE, tested], driver.flags()));
-            } else if self.compiler().is_none() {
-                commands.push(match names.reference {
-                    Some(_) => ours(&["compare", REFERENCE, tested], driver.flags()),
-                    None => ours(&["run", tested], driver.flags_of_run()),
-                });
+        let compare = ["compare", REFERENCE, tested];
+        commands.extend(match failure.witness {
+            Witness::Command(_) => None,
+            Witness::Validator => Some(self.validator_command(tested, module, is_for_vulkan)),
+            Witness::Interpreter => Some(ours(
+                &[&compare[..], &["--device", "interpreter"]].concat(),
+                self.scene_flags(),
+            )),
+            Witness::DriverAndInterpreter => Some(ours(
+                &[&compare[..], &["--reference", "interpreter"]].concat(),
+                self.running_flags(None),
+            )),
+            Witness::Driver if names.reference.is_none() && failure.computed.is_none() => {
+                Some(ours(&["run", tested], self.running_flags(None)))
             }
-        }
+            Witness::Driver => {
+                let given = self.driver().and_then(|driver| driver.tolerance);
+                let tolerance = given.or((!self.interprets).then_some(Tolerance::DEFAULT));
+                Some(ours(&compare, self.running_flags(tolerance)))
+            }
+        });
         commands
     }
+
+    fn validator_command(&self, tested: &str, module: &[u8], is_for_vulkan: bool) -> Vec<String> {
+        let validator = self.validator_for(module, is_for_vulkan);
+        let validator = validator.unwrap_or_else(|| Validator::new("spirv-val".into()));
+        let mut words = vec![portable(&validator.program)];
+        let environment = validator.target_env.map(|env| ["--target-env".to_owned(), env]);
+        words.extend(environment.into_iter().flatten());
+        words.extend(validator.flags);
+        words.push(tested.to_owned());
+        words
+    }
+
+    /// A command that runs the module `{}` on the driver, and starts no other process.
+    pub(crate) fn driver_command(&self) -> Result<Compiler> {
+        let program = std::env::current_exe().context("cannot find our own executable")?;
+        let words = [&program.display().to_string(), "run", INPUT, "--skip-validation"];
+        Compiler::new(&[words.map(str::to_owned).into(), self.running_flags(None)].concat())
+    }
+
+    /// The flags that make `run` and `compare` use the driver as we do.
+    pub(super) fn running_flags(&self, tolerance: Option<Tolerance>) -> Vec<String> {
+        let device = self.driver().and_then(|driver| driver.device.clone());
+        let own = [("--device", device), ("--tolerance", tolerance.map(|value| value.to_string()))];
+        [given_flags(own), self.scene_flags()].concat()
+    }
+
+    fn scene_flags(&self) -> Vec<String> {
+        let (settings, defaults) = (&self.settings, Settings::default());
+        let dimensions = |sizes: &[u32], default: &[u32]| {
+            (sizes != default).then(|| Vec::from_iter(sizes.iter().map(u32::to_string)).join("x"))
+        };
+        let flags = [
+            ("--entry-point", settings.entry_point.clone()),
+            ("--workgroups", dimensions(&settings.workgroups, &defaults.workgroups)),
+            ("--size", dimensions(&settings.size, &defaults.size)),
+        ];
+        let constants = (settings.specialization.iter())
+            .map(|(id, value)| ("--spec-constant", Some(format!("{id}={value}"))));
+        given_flags(flags.into_iter().chain(constants))
+    }
+}
+
+fn given_flags(flags: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Vec<String> {
+    flags
+        .into_iter()
+        .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
+        .flatten()
+        .collect()
 }
 
 /// The bare name if that finds the same program, and otherwise a path that holds in any folder.

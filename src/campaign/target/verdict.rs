@@ -1,18 +1,8 @@
 //! What a target makes of one module.
 
 use crate::campaign::signature::{self, Signature};
-use crate::scene::{Inputs, Output};
+use crate::scene::Output;
 use crate::system::process::Ending;
-
-/// What an original's variants are held to.
-pub(crate) struct Baseline {
-    /// The original is valid for Vulkan, so they must be.
-    pub is_for_vulkan: bool,
-    /// Without these, no module is run.
-    pub inputs: Option<Inputs>,
-    /// What the original computes from them. Without this, any results will do.
-    pub expected: Option<Output>,
-}
 
 pub(crate) enum Verdict {
     Passed,
@@ -20,23 +10,41 @@ pub(crate) enum Verdict {
     Unsupported(String),
     /// Something other than the target stood in the way.
     Inconclusive(String),
+    /// The variant does not mean what its original does, which is a bug of ours.
+    Unsound(String),
 }
 
 pub(crate) struct Failure {
     pub signature: Signature,
     pub log: String,
+    pub witness: Witness,
     /// For a wrong result, what was computed.
     pub computed: Option<Output>,
-    /// How the command ended, if that is the failure.
-    pub ending: Option<Ending>,
     /// The module that the compiler wrote.
     pub written: Option<Vec<u8>>,
 }
 
+/// Where a failure shows.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Witness {
+    /// The command ended so.
+    Command(Ending),
+    Validator,
+    Interpreter,
+    /// The driver's results are not what the interpreter allows.
+    DriverAndInterpreter,
+    /// The driver failed, or its results are not those that it gave for the original.
+    Driver,
+}
+
 impl Failure {
-    pub(super) fn new(signature: Signature, log: &str) -> Self {
+    pub(super) fn new(witness: Witness, signature: Signature, log: &str) -> Self {
         let log = signature::without_colours(log);
-        Self { signature, log, computed: None, ending: None, written: None }
+        Self { signature, log, witness, computed: None, written: None }
+    }
+
+    pub(crate) fn involves_driver(&self) -> bool {
+        matches!(self.witness, Witness::Driver | Witness::DriverAndInterpreter)
     }
 }
 

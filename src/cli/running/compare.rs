@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use super::{FINDING, RunOptions, Subject, UNRELIABLE, has_extension, show_log};
 use crate::cli::console;
-use crate::interpreter::{Judgement, interpret, judge};
+use crate::interpreter::{Interpreter, Judgement, interpret, judge};
 use crate::scene::{Inputs, Outcome, Output, Tolerance, Yardstick};
 use crate::system::files;
 
@@ -29,6 +29,9 @@ pub(in crate::cli) struct Args {
     /// bit [default: as far as Vulkan allows, or 0.005 where the interpreter cannot tell]
     #[arg(long, value_name = "T")]
     tolerance: Option<Tolerance>,
+    /// Run A there, and only B on the device, to see whether a driver gets B right
+    #[arg(long, value_name = "DEVICE", value_parser = [Interpreter::NAME], conflicts_with = "tolerance")]
+    reference: Option<String>,
     /// Saves a picture that is red where the images differ
     #[arg(short, long, value_name = "FILE.png")]
     output: Option<PathBuf>,
@@ -50,6 +53,7 @@ impl Args {
         })?;
         match self.options.device.is_interpreter() {
             true => self.on_interpreter(&a, &b, &inputs),
+            false if self.reference.is_some() => self.against_interpreter(&a, &b, &inputs),
             false => self.on_driver(&a, &b, &inputs),
         }
     }
@@ -79,6 +83,24 @@ impl Args {
             _ => judgement.objection(),
         };
         conclude(&expected, disagreement)
+    }
+
+    fn against_interpreter(&self, a: &Subject, b: &Subject, inputs: &Inputs) -> Result<ExitCode> {
+        let expected = match interpret(&a.module, inputs) {
+            Outcome::Finished(output) => output,
+            Outcome::Unsupported(reason) => bail!("{}: {reason}", a.cannot_run()),
+            undefined => {
+                return console::print(&format!("{undefined}\n")).map(|()| UNRELIABLE.into());
+            }
+        };
+        let outcome = b.run(&self.options.device, inputs)?;
+        show_log(&outcome);
+        let Outcome::Finished(found) = &outcome else {
+            return conclude(&expected, Some(outcome.to_string()));
+        };
+        self.save_difference(&expected, found, Yardstick::First)?;
+        note_open(expected.open_count(), &expected);
+        conclude(&expected, expected.check(found).map(|difference| difference.to_string()))
     }
 
     fn on_driver(&self, a: &Subject, b: &Subject, inputs: &Inputs) -> Result<ExitCode> {
