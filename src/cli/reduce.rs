@@ -49,11 +49,16 @@ impl ReduceArgs {
         let command =
             self.test.split_first().context("reduce needs a test: add `-- COMMAND [ARGS]`")?;
         Output::check_name(&self.output)?;
-        let input = Input::load(&self.input, self.validator.validator())?;
+        let input = Input::load(&self.input, None)?;
         let output = Output::new(&self.output, &input, false);
-        let validator = strictest_validator(&input)?;
-        let is_valid = validator
-            .map(|validator| move |module: &[u8]| Ok(validator.objection(module)?.is_none()));
+        let binary = &input.shader.to_bytes();
+        let validator = self.validator.validator().map(|it| strictest_that_passes(it, binary));
+        let validator = (validator.transpose())
+            .with_context(|| format!("'{}' did not pass validation", self.input.display()))?;
+        // The input is the largest module, and has passed already.
+        let is_valid = validator.map(|validator| {
+            move |module: &[u8]| Ok(module == binary || validator.objection(module)?.is_none())
+        });
 
         let options = ReduceOptions {
             jobs: self.jobs,
@@ -99,14 +104,13 @@ impl ReduceArgs {
 }
 
 /// Holds candidates to Vulkan's rules if the input keeps them, unless the user has chosen others.
-fn strictest_validator(input: &Input) -> Result<Option<Validator>> {
-    let Some(validator) = input.validator.clone().filter(|it| it.target_env.is_none()) else {
-        return Ok(input.validator.clone());
-    };
-    let module = input.shader.to_bytes();
-    let target_env = Some(vulkan_env(&module).to_owned());
-    let for_vulkan = Validator { target_env, ..validator.clone() };
-    Ok(Some(if for_vulkan.objection(&module)?.is_none() { for_vulkan } else { validator }))
+fn strictest_that_passes(validator: Validator, input: &[u8]) -> Result<Validator> {
+    let for_vulkan =
+        Validator { target_env: Some(vulkan_env(input).to_owned()), ..validator.clone() };
+    if validator.target_env.is_none() && for_vulkan.objection(input)?.is_none() {
+        return Ok(for_vulkan);
+    }
+    validator.check(input).map(|()| validator)
 }
 
 /// The other facts name ids, and would not hold for long.

@@ -137,6 +137,8 @@ fn says_why_it_cannot_begin() {
     run.fails_with("the input is not interesting (exit status 3)").says("all is well");
     sandbox.run("reduce in.spv -o small.spv").fails_with("reduce needs a test");
     sandbox.run("reduce test -o small.spv -- ./test").fails_with("'test' is not a SPIR-V module");
+    let run = sandbox.run("reduce in.spv -o small.spv --validator false -- ./test");
+    run.fails_with("'in.spv' did not pass validation");
     assert!(!sandbox.exists("small.spv"));
 }
 
