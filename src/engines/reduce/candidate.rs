@@ -2,7 +2,7 @@
 
 use super::draft::{Base, Draft};
 use super::edit::{Change, Edit, Reach};
-use super::{calls, flow, mend, reshape, seen, sweep, values};
+use super::{calls, flow, memory, mend, reshape, seen, sweep, values};
 use crate::ir::opcodes::is_variable;
 use crate::ir::{Inst, Module, Op, Owner};
 
@@ -62,7 +62,8 @@ fn apply(draft: &mut Draft, &Edit { at, ref change }: &Edit) {
         Change::Undefine => values::undefine(draft, at),
         Change::Specialise => seen::specialise(draft, at),
         Change::Nullify => values::nullify(draft, at),
-        Change::Localise => values::localise(draft, at),
+        Change::Localise => memory::localise(draft, at),
+        Change::ExtractFrom(whole) => memory::extract_from(draft, at, whole),
         Change::SetOperands(ref args) => draft.module.set_args(at, args),
         Change::Jump(target) => flow::jump(draft, at, target),
         Change::DropCase(label) => _ = draft.dropped_cases.entry(at).or_default().insert(label),

@@ -27,6 +27,9 @@ pub(super) enum Change {
     Nullify,
     /// Gives an access chain a variable of its own to stand for.
     Localise,
+    /// Makes a load through an access chain an extraction, from this value or from all that this
+    /// pointer leads to.
+    ExtractFrom(Id),
     SetOperands(Ids),
 
     /// Makes a terminator a plain branch to this label.

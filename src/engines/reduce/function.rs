@@ -18,6 +18,8 @@ pub(crate) struct Sketch<'a> {
     pub is_costly: &'a dyn Fn(Id) -> bool,
 }
 
+type List<'a> = &'a dyn Fn(&Base) -> Vec<Edit>;
+
 /// Tries each sort of edit once. Returns whether the function became smaller.
 pub(crate) fn reduce_function<C>(
     Sketch { module, may_run, is_costly }: Sketch,
@@ -30,7 +32,7 @@ pub(crate) fn reduce_function<C>(
         true => Vec::new(),
         false => [values::shortcuts(base), cheaper_constants(base, is_costly)].concat(),
     };
-    let lists: [&dyn Fn(&Base) -> Vec<Edit>; 4] = [
+    let lists: [List; 4] = [
         &|base| [flow::skips(base), flow::choices(base)].concat(),
         &deletions,
         &|base| [plainer_operands(base), initialisers(base, may_run)].concat(),

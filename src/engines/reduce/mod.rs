@@ -12,6 +12,7 @@ mod draft;
 mod edit;
 mod flow;
 mod function;
+mod memory;
 mod mend;
 mod passes;
 mod reshape;

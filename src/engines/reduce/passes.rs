@@ -4,7 +4,7 @@ use super::defined::Definedness;
 use super::draft::Base;
 use super::edit::{Edit, Reach};
 use super::search::{Judge, Refusals, Search};
-use super::{calls, declarations, flow, reshape, seen, values};
+use super::{calls, declarations, flow, memory, reshape, seen, values};
 use crate::engines::verdicts::Halt;
 
 struct Pass {
@@ -54,7 +54,8 @@ const STAGES: [&[Pass]; 3] = [
         Pass::new(declarations::operands),
         Pass::new(values::undefined_values).doubtful(),
         Pass::new(values::twins),
-        Pass::new(values::own_variables),
+        Pass::new(memory::whole_loads),
+        Pass::new(memory::own_variables),
         Pass::new(reshape::members).validated(),
         Pass::new(reshape::simpler_types).validated(),
         Pass::new(values::fewer_constants),

@@ -1,7 +1,7 @@
 //! Edits of types: fewer members and lanes, a member in the place of its composite, and one type
 //! in the place of two. Every instruction that builds or indexes such a type follows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -38,13 +38,17 @@ fn index_path(module: &Module, inst: Inst) -> Vec<(Id, usize, Option<u32>)> {
     (first..args.len()).map(step).collect()
 }
 
+/// The composite types that the code indexes with constants, each with those constants.
+fn named_members(base: &Base) -> BTreeSet<(Id, u32)> {
+    let paths = base.code().flat_map(|inst| index_path(&base.module, inst));
+    paths.filter_map(|(ty, _, index)| Some((ty, index?))).collect()
+}
+
 /// Drops the members of structs that no instruction names. The last go first, so that the others
 /// keep their numbers.
 pub(super) fn members(base: &Base) -> Vec<Edit> {
     let module = &base.module;
-    let paths = base.code().flat_map(|inst| index_path(module, inst));
-    let named: FxHashSet<(Id, u32)> =
-        paths.filter_map(|(ty, _, index)| Some((ty, index?))).collect();
+    let named = named_members(base);
     let fixed = fixed_types(base);
     let mut edits = Vec::new();
     for inst in module.section(Section::Globals).filter(|&inst| module.op(inst) == Op::TypeStruct) {
@@ -91,7 +95,7 @@ fn fixed_types(base: &Base) -> FxHashSet<Id> {
 /// Puts one member in the place of each composite, outer types first, and one type for two.
 pub(super) fn simpler_types(base: &Base) -> Vec<Edit> {
     let module = &base.module;
-    let fixed = fixed_types(base);
+    let (fixed, named) = (fixed_types(base), named_members(base));
     let (mut unwrappings, mut merges) = (Vec::new(), Vec::new());
     let (mut lane_counts, mut look_alikes) = (FxHashSet::default(), FxHashMap::default());
     for inst in module.section(Section::Globals).filter(|&inst| module.op(inst).is_type()) {
@@ -105,16 +109,26 @@ pub(super) fn simpler_types(base: &Base) -> Vec<Edit> {
         if fixed.contains(&ty) || module.holds(ty, Traits::TOO_DEEP) {
             continue;
         }
-        match (op, args) {
-            (Op::TypeStruct, [_]) if !module.holds(ty, Traits::BLOCK | Traits::BUILT_IN) => {}
-            (Op::TypeArray | Op::TypeRuntimeArray | Op::TypeMatrix, _) => {}
+        let first_named =
+            named.range((ty, 0)..=(ty, u32::MAX)).next().map_or(0, |&(_, member)| member);
+        let changes = match (op, args) {
+            (Op::TypeStruct, [_]) if !module.holds(ty, Traits::BLOCK | Traits::BUILT_IN) => {
+                vec![Change::Unwrap(0)]
+            }
+            (Op::TypeArray | Op::TypeRuntimeArray | Op::TypeMatrix, _) => {
+                vec![Change::Unwrap(first_named)]
+            }
             // Operations mix vectors of one length, so those change together.
             (Op::TypeVector, &[_, lanes]) if lane_counts.insert(lanes) => {
-                unwrappings.extend((lanes > 2).then(|| Change::DropMember(2).at(inst)));
+                // A wrong result is in some lane, while a crash seldom cares which.
+                let tried = if base.seen.is_empty() { 1 } else { lanes };
+                let scalars =
+                    (0..tried).map(|lane| Change::Unwrap((first_named % lanes + lane) % lanes));
+                scalars.chain((lanes > 2).then_some(Change::DropMember(2))).collect()
             }
             _ => continue,
-        }
-        unwrappings.push(Change::Unwrap(0).at(inst));
+        };
+        unwrappings.extend(changes.into_iter().rev().map(|change| change.at(inst)));
     }
     unwrappings.into_iter().rev().chain(merges).collect()
 }
@@ -250,7 +264,8 @@ fn follow_members(draft: &mut Draft, inst: Inst, reshapings: &Reshapings) {
     }
 }
 
-/// Takes every lane from the first lane of the first vector, unless only the result changes.
+/// A scalar result comes from the vector that its lane came from. A vector takes every lane from the
+/// first lane of the first vector, unless only the result changes.
 fn follow_shuffle(draft: &mut Draft, inst: Inst, reshapings: &Reshapings) {
     let before = &draft.base.module;
     let Some((&[first, second], lanes)) = draft.module.args(inst).split_first_chunk() else {
@@ -260,21 +275,38 @@ fn follow_shuffle(draft: &mut Draft, inst: Inst, reshapings: &Reshapings) {
         [0, 1].map(|index| reshapings.get(&before.type_of(before.arg(inst, index))));
     let of_result = reshapings.get(&before.ty(inst));
     let count = match of_result {
-        Some(Reshaping::Unwrapped(_)) => 1,
+        Some(&Reshaping::Unwrapped(member)) => {
+            let lane = lanes.get(member as usize).copied().unwrap_or(0);
+            let in_first = before.member_count(before.type_of(before.arg(inst, 0))).unwrap_or(0);
+            match lane.checked_sub(in_first) {
+                None => return take_lane(draft, inst, (first, lane), of_first),
+                Some(lane) => return take_lane(draft, inst, (second, lane), of_second),
+            }
+        }
         Some(Reshaping::Without(dropped)) => lanes.len().saturating_sub(dropped.len()),
         _ if of_first.is_none() && of_second.is_none() => return,
         _ => lanes.len(),
     };
-    let (op, args) = match (of_first, count) {
-        (Some(Reshaping::Unwrapped(_)), 1) => return draft.substitute(inst, first),
+    let (op, args) = match (of_first, of_second) {
         (Some(Reshaping::Unwrapped(_)), _) => (Op::CompositeConstruct, vec![first; count]),
-        (_, 1) => (Op::CompositeExtract, vec![first, 0]),
-        (None, _) if of_second.is_none() => {
-            (Op::VectorShuffle, [&[first, second], &lanes[..count]].concat())
-        }
+        (None, None) => (Op::VectorShuffle, [&[first, second], &lanes[..count]].concat()),
         _ => (Op::VectorShuffle, [vec![first, first], vec![0; count]].concat()),
     };
     draft.module.replace(inst, op, &args);
+}
+
+fn take_lane(
+    draft: &mut Draft,
+    inst: Inst,
+    (vector, lane): (Id, u32),
+    reshaping: Option<&Reshaping>,
+) {
+    let lane = match reshaping {
+        Some(Reshaping::Unwrapped(_)) => return draft.substitute(inst, vector),
+        Some(Reshaping::Without(dropped)) => renumber(dropped, lane).unwrap_or(0),
+        _ => lane,
+    };
+    draft.module.replace(inst, Op::CompositeExtract, &[vector, lane]);
 }
 
 /// Changes the declarations. Types and constants that come out the same as earlier ones give way

@@ -6,8 +6,8 @@ use super::draft::{Base, Draft, can_have_constant, is_plain_constant};
 use super::edit::{Change, Edit};
 use super::sweep::is_value;
 use crate::analysis::Demand;
-use crate::ir::opcodes::{is_access_chain, is_merge, is_terminator, is_variable};
-use crate::ir::{Builder, Decoration, Id, Ids, Inst, Module, Op, Section, StorageClass, Use};
+use crate::ir::opcodes::{is_merge, is_terminator, is_variable};
+use crate::ir::{Id, Ids, Inst, Module, Op, Section, Use};
 
 /// How many values are looked at for one that can take the place of their user.
 const SEARCH_LIMIT: usize = 16;
@@ -180,39 +180,4 @@ fn takes_any_constant(module: &Module, used: Use) -> bool {
 
 pub(super) fn nullify(draft: &mut Draft, constant: Inst) {
     draft.module.replace(constant, Op::ConstantNull, &[]);
-}
-
-/// Replaces access chains by variables, so that the composites which they led into can go.
-pub(super) fn own_variables(base: &Base) -> Vec<Edit> {
-    use StorageClass::*;
-    let module = &base.module;
-    let can_be_variable = |&inst: &Inst| match module.pointer(module.ty(inst)) {
-        Some((class @ (Function | Private | Workgroup), ty)) => module.can_allocate(class, ty),
-        Some((Input | Output, ty)) => base.has_validator && module.numeric(ty).is_some(),
-        _ => false,
-    };
-    let chains = base.code().filter(|&inst| is_access_chain(module.op(inst)));
-    chains.filter(can_be_variable).map(|chain| Change::Localise.at(chain)).collect()
-}
-
-pub(super) fn localise(draft: &mut Draft, chain: Inst) {
-    let module = &mut draft.module;
-    let ty = module.ty(chain);
-    let Some((class, _)) = module.pointer(ty) else { return };
-    let locations = module
-        .section(Section::Annotations)
-        .filter_map(|inst| module.decoration_value(module.arg(inst, 0), Decoration::Location));
-    let is_located = matches!(class, StorageClass::Input | StorageClass::Output);
-    // A matrix takes up to four locations.
-    let location = is_located.then(|| locations.max().map_or(0, |last| last.saturating_add(4)));
-    let entry_points: Vec<Inst> = module.entry_points().iter().map(|entry| entry.inst).collect();
-    let mut code = Builder::before(module, chain);
-    let variable = code.value(Op::Variable, ty, &[class as u32]);
-    if let Some(location) = location {
-        code.decorate(variable, Decoration::Location, &[location]);
-    }
-    if class != StorageClass::Function {
-        entry_points.into_iter().for_each(|entry| code.add_to_interface(entry, variable));
-    }
-    draft.substitute(chain, variable);
 }
