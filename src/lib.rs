@@ -13,6 +13,7 @@
 //!
 //! [`shrink`] cuts a sequence down to the steps that a failure needs, [`explain`] says what they do,
 //! [`reduce`] cuts down the module itself, and [`corpus`] has shaders to start from.
+//! [`interpret`] says what a shader must compute, and [`generate`] makes up programs for it.
 //! `examples/fuzz_a_compiler.rs` puts them together.
 //! None of this needs the default feature, `cli`, which builds the program.
 
@@ -30,6 +31,7 @@ mod corpus;
 mod engines;
 mod facts;
 mod interpreter;
+mod invent;
 mod ir;
 mod parallel;
 mod passes;
@@ -47,6 +49,8 @@ mod vulkan;
 pub use corpus::{CorpusShader, corpus};
 pub use engines::explain::{ExplainedStep, Explanation, explain};
 pub use engines::fuzz::{FuzzOptions, Fuzzer, Length, Strategy};
+pub use engines::generate::{GenerateOptions, OptionalCapability, Stage, generate};
+pub use engines::interpret::{Interpretation, interpret};
 pub use engines::reduce::{ReduceOptions, Reduced, reduce};
 pub use engines::replay::{Replay, ReplayOptions, replay};
 pub use engines::shrink::{ShrinkOptions, Shrunk, shrink};

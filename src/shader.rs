@@ -11,6 +11,8 @@ use crate::transformations::Context;
 #[derive(Clone)]
 pub struct Shader {
     pub(crate) context: Context,
+    /// As they were added. They give the uniforms their values in a run.
+    pub(crate) given_facts: FactSequence,
 }
 
 impl Shader {
@@ -18,11 +20,12 @@ impl Shader {
     pub fn load(bytes: &[u8]) -> Result<Self> {
         let module = Module::from_bytes(bytes)?;
         verify(&module)?;
-        Ok(Self { context: Context::new(module) })
+        Ok(Self { context: Context::new(module), given_facts: FactSequence::default() })
     }
 
     /// Adds facts, which are taken on trust. Returns a warning for each that does not fit the module.
     pub fn add_facts(&mut self, facts: &FactSequence) -> Vec<String> {
+        self.given_facts.fact.extend_from_slice(&facts.fact);
         let Context { module, facts: known, .. } = &mut self.context;
         let warning = |(index, fact)| {
             let cause = known.add(module, fact).err()?;

@@ -159,7 +159,7 @@ impl FuzzArgs {
     }
 }
 
-fn draw_seed(largest: u32) -> Result<u32> {
+pub(super) fn draw_seed(largest: u32) -> Result<u32> {
     let drawn = rand::rngs::SysRng.try_next_u64().context("cannot draw a seed: give --seed")?;
     let seed = (drawn % (u64::from(largest) + 1)) as u32;
     console::note(format_args!("seed: {seed}"));

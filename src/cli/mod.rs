@@ -4,6 +4,7 @@ mod campaign;
 mod console;
 mod explain;
 mod fuzz;
+mod generate;
 mod input;
 mod manual;
 mod modes;
@@ -52,6 +53,8 @@ enum Command {
     Reduce(reduce::ReduceArgs),
     /// Runs a campaign's findings again, and says which are fixed
     Retest(retest::RetestArgs),
+    /// Makes up shaders whose results are known exactly
+    Generate(generate::GenerateArgs),
     /// Lists the steps of a sequence in plain words
     Explain(explain::ExplainArgs),
 
@@ -83,6 +86,7 @@ impl Cli {
             Command::Completions(args) => args.run().map(|()| ExitCode::SUCCESS),
             Command::Man(args) => args.run().map(|()| ExitCode::SUCCESS),
             Command::Reduce(args) => args.run().map(|()| ExitCode::SUCCESS),
+            Command::Generate(args) => args.run().map(|()| ExitCode::SUCCESS),
             Command::Explain(args) => args.run().map(|()| ExitCode::SUCCESS),
 
             Command::Run(args) => args.run(),

@@ -3,6 +3,8 @@
 pub(crate) mod explain;
 pub(crate) mod force_red;
 pub(crate) mod fuzz;
+pub(crate) mod generate;
+pub(crate) mod interpret;
 pub(crate) mod reduce;
 pub(crate) mod replay;
 pub(crate) mod shrink;

@@ -38,7 +38,6 @@ impl Run<'_> {
         }
         let is_whole = lanes.len() == 4;
         if !is_whole && quad.iter().any(|invocation| invocation.has_strayed) {
-            self.may_be_undefined = true;
             lanes.iter().for_each(|&lane| quad[lane].open(it.result.slots));
         } else if !is_explicit(it.op()) {
             // Textures have one level, so the derivative itself is not needed.

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::audit::Offence;
 use super::invocation::{Invocation, State};
 use super::program::{IS_HELPER, Instruction, Pc, REGION, Slot, Slots, Step, ZERO};
 use super::run::{Halt, Run};
@@ -182,6 +183,12 @@ impl Run<'_> {
             computation.evaluate()
         };
         self.charge(2 * lanes.len());
+        if let Some(offences) = &mut self.offences
+            && Offence::is_due(it.result.numeric, &lanes, danger)
+        {
+            Offence::record(offences, invocation, it);
+            return Ok(());
+        }
         invocation.set(it.result.slots, lanes.iter().copied());
         if danger == Danger::None { Ok(()) } else { self.face(invocation, danger) }
     }

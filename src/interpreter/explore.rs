@@ -8,18 +8,22 @@ use std::cmp::Ordering;
 use super::execute::Fork;
 use super::invocation::{Invocation, State};
 use super::run::{Halt, Run};
+use crate::semantics::{Cause, Risks};
 
 /// The most forks between two points where all ways have met. A loop may be open for ever.
 const MAX_FORKS: usize = 200;
 /// The most values in the copies of one invocation.
 const MAX_COPIED: usize = 1 << 22;
 
+/// An open value may be undefined on one path, and invocations may take different ones.
+const HIDDEN_BY_PATHS: [Cause; 2] = [Cause::UndefinedBranch, Cause::DivergentDerivative];
+
 impl Run<'_> {
     /// Runs an invocation until it waits or finishes.
     pub fn advance(&mut self, invocation: &mut Invocation) -> Result<(), Halt> {
         while invocation.state == State::Ready {
             if let Some(fork) = self.execute(invocation)? {
-                self.may_be_undefined = true;
+                HIDDEN_BY_PATHS.into_iter().for_each(|cause| self.risks.add(cause));
                 self.explore(invocation, fork)?;
             }
         }
@@ -89,6 +93,7 @@ impl Run<'_> {
     /// From here on the invocation takes only its plain path, and the others might write anything.
     fn lose(&mut self, invocation: &mut Invocation) {
         (invocation.is_lost, invocation.has_strayed) = (true, true);
+        self.risks = Risks::ALL;
         self.is_void |= self.program.writes_shared;
     }
 }

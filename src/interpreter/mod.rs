@@ -5,6 +5,7 @@
 
 mod access;
 mod atomics;
+mod audit;
 mod compute;
 mod derivatives;
 mod execute;
@@ -31,6 +32,8 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::{Id, Module};
 use crate::scene::{Device, Difference, Inputs, Outcome, Output, Undefined};
+use crate::semantics::Risks;
+pub(crate) use audit::Offence;
 use results::{Job, Results};
 use run::Halt;
 
@@ -114,13 +117,16 @@ pub(crate) fn judge(expected: &Output, module: &Module, inputs: &Inputs) -> Judg
     let limit = endless.min(4 * MAX_STEPS);
     match Job::new(module, inputs, limit).run() {
         Ok(results) => judge_results(expected, results),
-        Err(Halt::Undefined(undefined)) if expected.may_be_undefined => Judgement::Unknown(
-            format!("it is undefined, as the original may be: {}", undefined.message),
-        ),
+        Err(Halt::Undefined(undefined)) if expected.risks.has(undefined.cause) => {
+            Judgement::Unknown(format!(
+                "it is undefined, as the original may be: {}",
+                undefined.message
+            ))
+        }
         Err(Halt::Undefined(undefined)) => Judgement::Undefined(*undefined),
         Err(Halt::Unsupported(reason)) => Judgement::Unknown(reason),
         // An open condition may let the original itself run for any time.
-        Err(Halt::OutOfSteps) if limit < endless || expected.may_be_undefined => {
+        Err(Halt::OutOfSteps) if limit < endless || expected.risks == Risks::ALL => {
             Judgement::Unknown(out_of_steps(limit))
         }
         Err(Halt::OutOfSteps) => Judgement::Endless,
@@ -151,4 +157,14 @@ pub(crate) fn observe(module: &Module, inputs: &Inputs) -> FxHashMap<Id, Seen> {
     let mut seen = Job::new(module, inputs, MAX_STEPS).observe().unwrap_or_default();
     seen.retain(|_, seen| !seen.scalars.is_empty());
     seen
+}
+
+/// Runs a module to its end whatever its operations give. The output counts only if there is no
+/// offence.
+pub(crate) fn audit(
+    module: &Module,
+    inputs: &Inputs,
+    step_limit: u64,
+) -> (Vec<Offence>, Option<Output>) {
+    Job::new(module, inputs, step_limit).audit().unwrap_or_default()
 }

@@ -3,15 +3,15 @@
 use anyhow::Context as _;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Seen;
 use super::lower::lower;
 use super::memory::memory_of;
 use super::program::Program;
 use super::run::{Halt, Run, invocation_name, source};
+use super::{Offence, Seen};
 use crate::ir::{ExecutionModel, Id, Module};
 use crate::scene::setup::Work;
 use crate::scene::{Allowed, Inputs, Output, Place, Undefined};
-use crate::semantics::Value;
+use crate::semantics::{Risks, Value};
 
 /// Each run may find reads that contend, and the next then takes other paths.
 const MAX_RUNS: usize = 4;
@@ -65,6 +65,20 @@ impl<'a> Job<'a> {
         Ok(run.seen)
     }
 
+    pub fn audit(&self) -> anyhow::Result<(Vec<Offence>, Option<Output>)> {
+        let program = self.program(false)?;
+        let mut run = Run::new(&program, &self.inputs.scene, self.step_limit);
+        run.offences = Some(Vec::new());
+        let has_ended = run.complete().is_ok();
+        let offences = run.offences.take().unwrap_or_default();
+        let output = match has_ended && offences.is_empty() {
+            true if run.contended.is_empty() && !run.has_met_choice.get() => Some(self.read(&run)),
+            true => self.run().ok().map(|results| results.output),
+            false => None,
+        };
+        Ok((offences, output))
+    }
+
     /// The output, and whether it rests on anything that a device chooses.
     fn settle(&self, program: &Program, assumes_nothing: bool) -> Result<(Output, bool), Halt> {
         let mut contended = FxHashSet::default();
@@ -102,7 +116,7 @@ impl<'a> Job<'a> {
             memory => memory.load_typed(offset, number),
         });
         output.steps = self.step_limit.saturating_add_signed(-run.steps_left).max(1);
-        output.may_be_undefined = run.may_be_undefined || run.is_void;
+        output.risks = if run.is_void { Risks::ALL } else { run.risks };
         output
     }
 }
@@ -124,6 +138,6 @@ impl Results<'_> {
             source(&self.program, origin),
             self.output.name(place)
         );
-        Some(Undefined { kind, message, output: Some(self.output.clone()) })
+        Some(Undefined { kind, cause: origin.cause, message, output: Some(self.output.clone()) })
     }
 }

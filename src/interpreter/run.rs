@@ -4,7 +4,6 @@ use std::cell::Cell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Seen;
 use super::access::Contended;
 use super::compute::{place, volume};
 use super::derivatives::Taken;
@@ -13,10 +12,11 @@ use super::invocation::Invocation;
 use super::memory::Memory;
 use super::program::{Pc, Pin, Program, Slot, Slots};
 use super::races::Order;
+use super::{Offence, Seen};
 use crate::ir::Id;
 use crate::scene::Undefined;
 use crate::scene::setup::{Scene, Work};
-use crate::semantics::{Cause, Danger, Doubt, Origin, Value};
+use crate::semantics::{Cause, Danger, Doubt, Origin, Risks, Value};
 
 /// The most bytes for the slots of all invocations and for following shared memory.
 const MAX_BYTES: usize = 1 << 30;
@@ -51,13 +51,15 @@ pub(super) struct Run<'a> {
     pub exploring_left: i64,
     /// Undefined behaviour is possible, so all results are open.
     pub is_void: bool,
-    pub may_be_undefined: bool,
+    pub risks: Risks,
     /// If this grows, earlier reads were wrongly taken for sure, and the run must be repeated.
     pub contended: FxHashSet<Contended>,
     /// Some atomic's old value was taken for sure.
     pub has_trusted: bool,
     pub deferred: Option<Box<Undefined>>,
     pub seen: FxHashMap<Id, Seen>,
+    /// Only an audit keeps them.
+    pub offences: Option<Vec<Offence>>,
 }
 
 impl<'a> Run<'a> {
@@ -74,11 +76,12 @@ impl<'a> Run<'a> {
             steps_left: step_limit as i64,
             exploring_left: EXPLORING_STEPS,
             is_void: false,
-            may_be_undefined: false,
+            risks: Risks::default(),
             contended: FxHashSet::default(),
             has_trusted: false,
             deferred: None,
             seen: FxHashMap::default(),
+            offences: None,
         }
     }
 
@@ -172,7 +175,7 @@ impl<'a> Run<'a> {
     pub fn face(&mut self, invocation: &Invocation, danger: Danger) -> Result<(), Halt> {
         match danger {
             Danger::None => {}
-            Danger::Remote => self.may_be_undefined = true,
+            Danger::Remote(cause) => self.risks.add(cause),
             Danger::Possible => self.is_void = true,
             Danger::Certain(cause) => return Err(self.fault(invocation, cause, "")),
         }
@@ -199,7 +202,7 @@ impl<'a> Run<'a> {
     pub fn fault_at(&self, pc: Pc, invocation: u32, cause: Cause, detail: &str) -> Halt {
         let kind = cause.text();
         let message = format!("{kind}, at {} in {}{detail}", self.quote(pc), self.name(invocation));
-        Halt::Undefined(Box::new(Undefined { kind, message, output: None }))
+        Halt::Undefined(Box::new(Undefined { kind, cause, message, output: None }))
     }
 
     #[cold]

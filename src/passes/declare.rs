@@ -1,12 +1,39 @@
 //! Finding types, constants and variables, or declaring them when they are missing.
 
 use super::prelude::*;
+use crate::invent::{Feature, Swarm};
+use crate::random::Random;
+use crate::transformations::messages;
 
 /// The largest type whose zero is spelled out.
 const MAX_ZERO_PARTS: u32 = 1024;
 
-impl Run<'_> {
-    pub(super) fn numeric_type(&mut self, numeric: Numeric) -> Option<Id> {
+impl Host for Run<'_> {
+    fn module(&self) -> &Module {
+        &self.cx.module
+    }
+
+    fn module_and_random(&mut self) -> (&Module, &mut Random) {
+        (&self.cx.module, &mut self.random)
+    }
+
+    fn swarm(&self) -> Swarm {
+        self.swarm
+    }
+
+    fn is_live(&self) -> bool {
+        false
+    }
+
+    fn is_full(&self) -> bool {
+        self.step_count() >= self.limit
+    }
+
+    fn fresh(&mut self) -> Id {
+        self.next_unused_id()
+    }
+
+    fn numeric_type(&mut self, numeric: Numeric) -> Option<Id> {
         let Numeric { scalar, width, lanes } = numeric;
         match (self.cx.module.find_numeric(numeric), scalar) {
             (Some(ty), _) => self.cx.module.is_plain(ty).then_some(ty),
@@ -26,46 +53,25 @@ impl Run<'_> {
         }
     }
 
-    fn find_plain(&self, op: Op, args: &[u32]) -> Option<Id> {
-        self.cx.module.declared(op, 0, args).find(|&ty| self.cx.module.is_plain(ty))
-    }
-
-    /// Sometimes overlooks what exists. Compilers tend to confuse a type with its twin.
-    fn find_aggregate(&mut self, op: Op, args: &[u32]) -> Option<Id> {
-        self.find_plain(op, args).filter(|_| !self.tries(Feature::TwinTypes, 50))
-    }
-
-    pub(super) fn matrix_type(&mut self, column_type_id: Id, column_count: u32) -> Option<Id> {
+    fn matrix_type(&mut self, column_type_id: Id, column_count: u32) -> Option<Id> {
         self.find_plain(Op::TypeMatrix, &[column_type_id, column_count]).or_else(|| {
             self.define(|fresh_id| AddTypeMatrix { fresh_id, column_type_id, column_count })
         })
     }
 
-    pub(super) fn array_type(&mut self, element_type_id: Id, length: u32) -> Option<Id> {
+    fn array_type(&mut self, element_type_id: Id, length: u32) -> Option<Id> {
         let size_id = self.number(Numeric::UINT, length.into())?;
         self.find_aggregate(Op::TypeArray, &[element_type_id, size_id])
             .or_else(|| self.define(|fresh_id| AddTypeArray { fresh_id, element_type_id, size_id }))
     }
 
-    pub(super) fn struct_type(&mut self, members: &[Id]) -> Option<Id> {
+    fn struct_type(&mut self, members: &[Id]) -> Option<Id> {
         self.find_aggregate(Op::TypeStruct, members).or_else(|| {
             self.define(|fresh_id| AddTypeStruct { fresh_id, member_type_id: members.to_vec() })
         })
     }
 
-    /// A struct or array with the same members as `ty`, which may be `ty` itself.
-    pub(super) fn twin_type(&mut self, ty: Id) -> Option<Id> {
-        let m = &self.cx.module;
-        match m.op_of(ty) {
-            Op::TypeStruct => self.struct_type(&Ids::from_slice(m.args_of(ty))),
-            Op::TypeArray => {
-                self.array_type(m.arg_of(ty, OpTypeArray::ELEMENT_TYPE), m.member_count(ty)?)
-            }
-            _ => None,
-        }
-    }
-
-    pub(super) fn pointer_type(&mut self, class: StorageClass, base_type_id: Id) -> Option<Id> {
+    fn pointer_type(&mut self, class: StorageClass, base_type_id: Id) -> Option<Id> {
         let found = self.cx.module.find_pointer_type(class, base_type_id);
         found.or_else(|| {
             self.define(|fresh_id| AddTypePointer {
@@ -76,8 +82,7 @@ impl Run<'_> {
         })
     }
 
-    /// `signature` is the return type, then the parameter types.
-    pub(super) fn function_type(&mut self, signature: &[Id]) -> Option<Id> {
+    fn function_type(&mut self, signature: &[Id]) -> Option<Id> {
         let (&return_type_id, parameters) = signature.split_first()?;
         let found = self.cx.module.find_type(Op::TypeFunction, signature);
         found.or_else(|| {
@@ -87,6 +92,69 @@ impl Run<'_> {
                 argument_type_id: parameters.to_vec(),
             })
         })
+    }
+
+    fn lanes(&mut self, numeric: Numeric, lanes: &[u64]) -> Option<Id> {
+        let ty = self.numeric_type(numeric)?;
+        let lane_type = self.cx.module.lane_type(ty);
+        let members: Ids = lanes
+            .iter()
+            .map(|&bits| self.scalar(lane_type, bits, Relevant))
+            .collect::<Option<_>>()?;
+        if ty == lane_type {
+            members.first().copied()
+        } else {
+            self.composite(ty, &members, Relevant)
+        }
+    }
+
+    fn null(&mut self, type_id: Id) -> Option<Id> {
+        let found = self.cx.module.declared(Op::ConstantNull, type_id, &[]).next();
+        found.or_else(|| self.define(|fresh_id| AddConstantNull { fresh_id, type_id }))
+    }
+
+    fn undef(&mut self, type_id: Id) -> Option<Id> {
+        let found = self.cx.module.declared(Op::Undef, type_id, &[]).next();
+        found.or_else(|| self.define(|fresh_id| AddGlobalUndef { fresh_id, type_id }))
+    }
+
+    fn composite_constant(&mut self, ty: Id, members: &[Id]) -> Option<Id> {
+        self.composite(ty, members, Relevant)
+    }
+
+    /// A user could set it, and no kind of step adds one.
+    fn spec_constant(&mut self, _default: Id) -> Option<Id> {
+        None
+    }
+
+    fn specialise(&mut self, op: Op, type_id: Id, args: &[u32]) -> Option<Id> {
+        // The driver evaluates it even if no code uses it.
+        let (cx, m) = (&self.cx, &self.cx.module);
+        require!(cx.operation_is_total(m, op, type_id, args) && !args.contains(&UNDEFINED_LANE));
+        let operand = messages::operands(args, &m.operand_kinds(op, args)?);
+        self.define(|fresh_id| AddSpecConstantOp { fresh_id, type_id, opcode: op as u32, operand })
+    }
+
+    fn private_variable(&mut self, pointee: Id) -> Option<Id> {
+        self.variable(StorageClass::Private, pointee, None)
+    }
+
+    fn add_function(&mut self, sketch: &Module) -> Option<()> {
+        self.apply(AddFunction {
+            instruction: messages::only_function(sketch)?,
+            ..Default::default()
+        })
+    }
+}
+
+impl Run<'_> {
+    fn find_plain(&self, op: Op, args: &[u32]) -> Option<Id> {
+        self.cx.module.declared(op, 0, args).find(|&ty| self.cx.module.is_plain(ty))
+    }
+
+    /// Sometimes overlooks what exists. Compilers tend to confuse a type with its twin.
+    fn find_aggregate(&mut self, op: Op, args: &[u32]) -> Option<Id> {
+        self.find_plain(op, args).filter(|_| !self.tries(Feature::TwinTypes, 50))
     }
 
     pub(super) fn scalar(&mut self, type_id: Id, bits: u64, relevance: Relevance) -> Option<Id> {
@@ -113,34 +181,9 @@ impl Run<'_> {
         })
     }
 
-    /// A relevant scalar, or a vector with these bits in every lane.
-    pub(super) fn number(&mut self, numeric: Numeric, bits: u64) -> Option<Id> {
-        self.lanes(numeric, &vec![bits; numeric.lanes as usize])
-    }
-
-    pub(super) fn lanes(&mut self, numeric: Numeric, lanes: &[u64]) -> Option<Id> {
-        let ty = self.numeric_type(numeric)?;
-        let lane_type = self.cx.module.lane_type(ty);
-        let members: Ids = lanes
-            .iter()
-            .map(|&bits| self.scalar(lane_type, bits, Relevant))
-            .collect::<Option<_>>()?;
-        if ty == lane_type {
-            members.first().copied()
-        } else {
-            self.composite(ty, &members, Relevant)
-        }
-    }
-
     pub(super) fn boolean(&mut self, value: bool, relevance: Relevance) -> Option<Id> {
         let ty = self.numeric_type(Numeric::BOOL)?;
         self.scalar(ty, value.into(), relevance)
-    }
-
-    /// A 32-bit integer of either signedness.
-    pub(super) fn index(&mut self, value: u32) -> Option<Id> {
-        let numeric = Numeric::int(self.random.coin());
-        self.number(numeric, value.into())
     }
 
     pub(super) fn composite(
@@ -178,16 +221,6 @@ impl Run<'_> {
             ),
         };
         self.composite(ty, &members, relevance)
-    }
-
-    pub(super) fn null(&mut self, type_id: Id) -> Option<Id> {
-        let found = self.cx.module.declared(Op::ConstantNull, type_id, &[]).next();
-        found.or_else(|| self.define(|fresh_id| AddConstantNull { fresh_id, type_id }))
-    }
-
-    pub(super) fn undef(&mut self, type_id: Id) -> Option<Id> {
-        let found = self.cx.module.declared(Op::Undef, type_id, &[]).next();
-        found.or_else(|| self.define(|fresh_id| AddGlobalUndef { fresh_id, type_id }))
     }
 
     /// A value for a path that is never taken.
@@ -269,18 +302,10 @@ pub(super) fn add_composite_type(run: &mut Run) -> Option<()> {
             run.matrix_type(column, count)
         }
         2 => run.some_type().and_then(|ty| run.twin_type(ty)),
-        _ => aggregate_type(run, |run| run.some_type()),
+        _ => {
+            let members: Ids = (0..size).filter_map(|_| run.some_type()).collect();
+            run.aggregate_type(&members)
+        }
     };
     ty.map(drop)
-}
-
-/// An array or struct of what `member` draws.
-pub(super) fn aggregate_type(run: &mut Run, member: impl Fn(&mut Run) -> Option<Id>) -> Option<Id> {
-    if run.random.coin() {
-        let longest = run.random.pick(&[3, 12])?;
-        let (element, length) = (member(run)?, run.random.range(1..=longest));
-        return run.array_type(element, length);
-    }
-    let members: Ids = (0..run.random.range(1..=4)).map(|_| member(run)).collect::<Option<_>>()?;
-    run.struct_type(&members)
 }

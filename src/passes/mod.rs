@@ -1,7 +1,6 @@
 //! The random choice of steps. A pass is a function that tries something at one site; the table says
 //! which sites, how often, and which passes should follow it.
 
-mod constants;
 mod control_flow;
 mod declare;
 mod donate;
@@ -15,7 +14,6 @@ mod regions;
 mod run;
 mod sample;
 mod sites;
-mod swarm;
 mod synonyms;
 mod table;
 
@@ -32,9 +30,8 @@ pub(crate) fn list() -> impl Iterator<Item = (&'static str, bool)> {
 /// What nearly every file of passes needs.
 mod prelude {
     pub(super) use super::Run;
-    pub(super) use super::sites::is_small;
-    pub(super) use super::swarm::Feature;
     pub(super) use crate::facts::Mark;
+    pub(super) use crate::invent::{Host, is_small};
     pub(super) use crate::ir::opcodes::*;
     pub(super) use crate::ir::operands::*;
     pub(super) use crate::ir::*;

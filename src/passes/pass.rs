@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::run::Run;
+use crate::invent::Host as _;
 use crate::ir::{Block, Function, Inst, Op};
 
 pub(crate) struct Pass {

@@ -1,7 +1,7 @@
 //! One fuzzing run, and the only door through which a pass changes the module.
 
 use super::sites::Sites;
-use super::swarm::{Feature, Swarm};
+use crate::invent::{Host, Swarm};
 use crate::ir::{Id, MAX_BOUND, Module};
 use crate::proto::{Transformation, UInt32Pair};
 use crate::random::Random;
@@ -65,15 +65,6 @@ impl<'a> Run<'a> {
         self.steps.len()
     }
 
-    pub(crate) fn is_full(&self) -> bool {
-        self.steps.len() >= self.limit
-    }
-
-    /// Whether to use a feature this time.
-    pub(super) fn tries(&mut self, feature: Feature, percent: u32) -> bool {
-        self.swarm.has(feature) && self.random.chance(percent)
-    }
-
     /// Applies and records a step if it is applicable and has no hazard. Replay makes the same
     /// checks and the same edit, so the two cannot disagree.
     pub(super) fn apply<T: Transform + Into<Transformation>>(&mut self, step: T) -> Option<()> {
@@ -105,16 +96,12 @@ impl<'a> Run<'a> {
     }
 
     /// When ids run out this returns one that every step refuses.
-    pub(super) fn fresh(&mut self) -> Id {
+    pub(super) fn next_unused_id(&mut self) -> Id {
         while self.next_id < MAX_BOUND && !self.cx.module.is_unused(self.next_id) {
             self.next_id += 1;
         }
         self.next_id += 1;
         self.next_id - 1
-    }
-
-    pub(super) fn fresh_ids(&mut self, count: usize) -> Vec<Id> {
-        (0..count).map(|_| self.fresh()).collect()
     }
 
     /// Maps each key to a fresh id, in ascending order of keys.

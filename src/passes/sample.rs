@@ -140,19 +140,6 @@ impl Run<'_> {
         self.random.pick(&self.sites.types)
     }
 
-    /// A path of at least one index into a composite type, and the type at its end.
-    pub(super) fn path_into(&mut self, mut ty: Id) -> Option<(Vec<u32>, Id)> {
-        let mut path = Vec::new();
-        while let Some(count) =
-            self.cx.module.member_count(ty).filter(|_| path.is_empty() || self.random.coin())
-        {
-            let index = self.random.below(count as usize) as u32;
-            ty = self.cx.module.member_type(ty, index)?;
-            path.push(index);
-        }
-        (!path.is_empty()).then_some((path, ty))
-    }
-
     /// How many copies of a block there are once all calls are inlined, and roughly how often they
     /// run. Counting stops at figures too large for any caller.
     pub(super) fn multiplicity(&self, block: Block) -> (usize, usize) {

@@ -2,15 +2,9 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Handle, Id, Inst, Module, Op, Owner, Section};
+use crate::invent::is_small;
+use crate::ir::{Handle, Id, Inst, Op, Owner, Section};
 use crate::transformations::Context;
-
-/// Larger types make steps slow and reports long, and find little more.
-const MAX_SMALL_PARTS: u32 = 48;
-
-pub(super) fn is_small(m: &Module, ty: Id) -> bool {
-    m.is_plain(ty) && m.part_count(ty) <= MAX_SMALL_PARTS
-}
 
 #[derive(Clone, Default)]
 pub(crate) struct Sites {

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::inputs::Inputs;
 use super::output::Output;
+use crate::semantics::Cause;
 
 /// Several threads may share one.
 pub(crate) trait Device: Sync {
@@ -43,6 +44,7 @@ pub(crate) enum Outcome {
 pub(crate) struct Undefined {
     /// A few words that are the same wherever it happens.
     pub kind: &'static str,
+    pub cause: Cause,
     /// What happened, at which instruction, and in which invocation.
     pub message: String,
     /// If only values are undefined, the other results still hold.

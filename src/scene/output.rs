@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::allowed::{Allowed, Reading};
 use super::format::Format;
 use super::number::Number;
-use crate::semantics::Value;
+use crate::semantics::{Risks, Value};
 
 /// The final contents of everything that the shader could write.
 #[derive(Clone, Debug)]
@@ -16,8 +16,7 @@ pub(crate) struct Output {
     pub(super) results: Vec<Written>,
     /// The interpreter's count; 0 from a driver.
     pub steps: u64,
-    /// The interpreter found no undefined behaviour, but could not rule it out.
-    pub may_be_undefined: bool,
+    pub risks: Risks,
 }
 
 /// One number of an output.
@@ -132,6 +131,10 @@ impl Output {
     /// Whether the shader has nowhere to write, so that any two runs agree.
     pub(crate) fn is_empty(&self) -> bool {
         self.results.is_empty()
+    }
+
+    pub(crate) fn may_be_undefined(&self) -> bool {
+        self.risks != Risks::default()
     }
 
     /// The number of values.

@@ -69,7 +69,7 @@ impl Computation<'_> {
         }
         let may_fit = high >= start && low < end;
         self.endanger(if may_fit {
-            Danger::Remote
+            Danger::Remote(Cause::FloatDoesNotFit)
         } else {
             Danger::Certain(Cause::FloatDoesNotFit)
         });

@@ -173,7 +173,7 @@ impl Computation<'_> {
             self.endanger(match result {
                 _ if b.origin().is_some() => Danger::Certain(Cause::UndefinedDivisor),
                 _ if !b.is_exact() => Danger::Possible,
-                _ if may_overflow && !a.is_exact() => Danger::Remote,
+                _ if may_overflow && !a.is_exact() => Danger::Remote(Cause::DivisionOverflow),
                 Err(cause @ (Cause::DivisionByZero | Cause::DivisionOverflow)) => {
                     Danger::Certain(cause)
                 }
@@ -199,7 +199,7 @@ impl Computation<'_> {
             let [x, y] = [a, b].map(|value| widen(numeric, is_signed, value.bits));
             let wraps = |exact: i128| exact != widen(numeric, is_signed, exact as u64);
             if !(a.is_exact() && b.is_exact()) {
-                self.endanger(Danger::Remote);
+                self.endanger(Danger::Remote(Cause::ForbiddenWrap));
             } else if unwrapped(x, y).is_some_and(wraps) {
                 self.endanger(Danger::Certain(Cause::ForbiddenWrap));
             }

@@ -22,4 +22,4 @@ pub(crate) use computation::{Computation, Decorations, Lanes, Operand};
 pub(crate) use constants::Constants;
 pub(crate) use operation::{Operation, Partiality};
 pub(crate) use real::{Precision, Real};
-pub(crate) use value::{Cause, Danger, Doubt, Origin, Value};
+pub(crate) use value::{Cause, Danger, Doubt, Origin, Risks, Value};

@@ -103,13 +103,30 @@ impl Cause {
     }
 }
 
+/// The undefined behaviour that a run did not meet, and yet could not rule out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Risks(u32);
+
+impl Risks {
+    /// Some path was not followed, so anything may happen on it. It need not even end.
+    pub(crate) const ALL: Self = Self(u32::MAX);
+
+    pub(crate) fn add(&mut self, cause: Cause) {
+        self.0 |= 1 << cause as u32;
+    }
+
+    pub(crate) fn has(self, cause: Cause) -> bool {
+        self.0 >> cause as u32 & 1 == 1
+    }
+}
+
 /// How near an operation came to undefined behaviour. The worst of several is their maximum.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Danger {
     #[default]
     None,
     /// It cannot be ruled out, but a device would get no more than this one value wrong.
-    Remote,
+    Remote(Cause),
     /// An open operand decides.
     Possible,
     Certain(Cause),

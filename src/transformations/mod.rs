@@ -3,7 +3,7 @@
 pub(crate) mod conditions;
 mod context;
 pub(crate) mod control_flow;
-mod declarations;
+pub(crate) mod declarations;
 pub(crate) mod descriptors;
 pub(crate) mod expressions;
 pub(crate) mod functions;

@@ -104,7 +104,7 @@ impl Target {
         }
         let baseline = self.interpreted(&Module::from_bytes(module).ok()?, facts, is_for_vulkan);
         let is_fit = match self.needs_defined_module(signature) {
-            true => baseline.right.as_ref().is_some_and(|right| !right.may_be_undefined),
+            true => baseline.right.as_ref().is_some_and(|right| !right.may_be_undefined()),
             false => baseline.inputs.is_some() || self.compiler().is_some(),
         };
         is_fit.then_some(baseline)

@@ -11,6 +11,7 @@ use anyhow::{Context as _, Result, bail};
 use super::replay::{ReplayOptions, replay, verify_with_analyses};
 use crate::analysis::verify;
 use crate::corpus::EMBEDDED;
+use crate::invent::Host as _;
 use crate::parallel::for_each_in_parallel;
 use crate::passes::{self, FINAL, Pass, Run, Sites};
 use crate::proto::TransformationSequence;

@@ -47,7 +47,7 @@ impl<'a> Definedness<'a> {
             settings,
             step_limit,
             open_results: output.open_count(),
-            is_doubtful: output.may_be_undefined,
+            is_doubtful: output.may_be_undefined(),
         })
     }
 
@@ -55,7 +55,7 @@ impl<'a> Definedness<'a> {
         let run = |inputs| interpreter::interpret_within(module, &inputs, self.step_limit);
         let outcome = Inputs::derive(module, self.facts, self.settings).map(run);
         let Ok(Outcome::Finished(output)) = outcome else { return false };
-        output.open_count() <= self.open_results && (self.is_doubtful || !output.may_be_undefined)
+        output.open_count() <= self.open_results && (self.is_doubtful || !output.may_be_undefined())
     }
 
     pub(super) fn observe(&self, module: &Module) -> FxHashMap<Id, Seen> {

@@ -141,7 +141,7 @@ impl Inputs {
             allowed: Vec::new(),
             chosen: Vec::new(),
         });
-        Output { results: results.collect(), steps: 0, may_be_undefined: false }
+        Output { results: results.collect(), steps: 0, risks: Default::default() }
     }
 }
 

@@ -128,7 +128,7 @@ impl Declare for AddSpecConstantOp {
 }
 
 /// Whether OpSpecConstantOp may perform an operation.
-fn can_specialise(module: &Module, op: Op) -> bool {
+pub(crate) fn can_specialise(module: &Module, op: Op) -> bool {
     use Op::*;
     match op {
         SConvert | FConvert | SNegate | Not | IAdd | ISub | IMul | UDiv | SDiv | UMod | SRem

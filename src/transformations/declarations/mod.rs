@@ -3,6 +3,8 @@
 mod constants;
 mod types;
 
+pub(crate) use constants::can_specialise;
+
 use super::prelude::*;
 
 pub(crate) struct Declaration {

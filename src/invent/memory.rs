@@ -3,9 +3,10 @@
 use spirv::MemoryAccess;
 
 use super::draft::{Draft, Value};
-use crate::passes::prelude::*;
+use super::palette::Surroundings;
+use super::prelude::*;
 
-impl Draft<'_, '_> {
+impl Draft<'_> {
     pub(super) fn load(&mut self, ty: Id) -> Option<Value> {
         let pointer = self.own_pointer(ty)?;
         let args = self.with_memory_operand(&[pointer.id]);
@@ -15,7 +16,7 @@ impl Draft<'_, '_> {
     pub(super) fn store(&mut self) -> Option<()> {
         let ty = self.some_type()?;
         let target = self.own_pointer(ty)?.id;
-        let (op, source) = match self.run.swarm.has_op(Op::CopyMemory) && self.chance(25) {
+        let (op, source) = match self.host.swarm().has_op(Op::CopyMemory) && self.chance(25) {
             true => (Op::CopyMemory, self.own_pointer(ty)?.id),
             false => (Op::Store, self.value(ty)?),
         };
@@ -25,30 +26,31 @@ impl Draft<'_, '_> {
     }
 
     fn with_memory_operand(&mut self, args: &[Id]) -> Ids {
-        let mask = self.run.tries(Feature::Hints, 8).then_some(MemoryAccess::VOLATILE.bits());
+        let mask = self.host.tries(Feature::Hints, 8).then_some(MemoryAccess::VOLATILE.bits());
         args.iter().copied().chain(mask).collect()
     }
 
     /// A whole variable or parameter, as a call needs.
     pub(super) fn variable(&mut self, pointee: Id) -> Option<Value> {
-        let m = &self.run.cx.module;
+        let (m, random) = self.host.module_and_random();
         let suits = |it: &Value| m.pointer(it.ty) == Some((StorageClass::Function, pointee));
-        let known = self.run.random.pick_from(self.pointers.iter().copied().filter(suits));
+        let known = random.pick_from(self.pointers.iter().copied().filter(suits));
         known.or_else(|| self.local_variable(pointee))
     }
 
     fn own_pointer(&mut self, ty: Id) -> Option<Value> {
         let known = (0..4).find_map(|_| {
-            let root = self.run.random.pick(&self.pointers)?;
+            let root = self.host.random().pick(&self.pointers)?;
             Some((root, self.path_to(self.module().pointer(root.ty)?.1, ty)?))
         });
         let (root, path) = known.or_else(|| {
             let container = self.chance(60).then(|| self.container(ty)).flatten();
             let (whole, path) = container.unwrap_or((ty, Vec::new()));
-            if self.chance(75) {
+            if self.chance(75) || self.is_closed() {
                 return Some((self.local_variable(whole)?, path));
             }
-            let id = self.run.variable(StorageClass::Private, whole, None)?;
+            let id = self.host.private_variable(whole)?;
+            self.palette.globals.push(id);
             self.pointers.push(Value { id, ty: self.module().type_of(id) });
             Some((*self.pointers.last()?, path))
         })?;
@@ -56,13 +58,13 @@ impl Draft<'_, '_> {
     }
 
     /// A pointer to a part of what `pointer` leads to. Indices of arrays may stray from `path`.
-    fn descend(&mut self, mut pointer: Value, path: &[u32]) -> Option<Value> {
+    pub(super) fn descend(&mut self, mut pointer: Value, path: &[u32]) -> Option<Value> {
         let (class, mut ty) = self.module().pointer(pointer.ty)?;
-        let op = match self.run.swarm.has_op(Op::InBoundsAccessChain) && self.chance(30) {
+        let op = match self.host.swarm().has_op(Op::InBoundsAccessChain) && self.chance(30) {
             true => Op::InBoundsAccessChain,
             false => Op::AccessChain,
         };
-        if self.run.tries(Feature::PointerTricks, 15) {
+        if self.host.tries(Feature::PointerTricks, 15) {
             let op = if self.chance(50) { op } else { Op::CopyObject };
             pointer = self.emit(op, pointer.ty, &[pointer.id])?;
         }
@@ -70,8 +72,8 @@ impl Draft<'_, '_> {
         for (done, &member) in path.iter().enumerate() {
             chain.push(self.index(ty, member)?);
             ty = self.module().element_type(ty, member)?;
-            if done + 1 == path.len() || self.run.tries(Feature::PointerTricks, 40) {
-                let pointer_type = self.run.pointer_type(class, ty)?;
+            if done + 1 == path.len() || self.host.tries(Feature::PointerTricks, 40) {
+                let pointer_type = self.host.pointer_type(class, ty)?;
                 pointer = self.emit(op, pointer_type, &chain)?;
                 chain = vec![pointer.id];
             }
@@ -81,33 +83,34 @@ impl Draft<'_, '_> {
 
     fn index(&mut self, whole: Id, member: u32) -> Option<Id> {
         if self.module().op_of(whole) == Op::TypeStruct {
-            return self.run.index(member);
+            return self.host.index(member);
         }
         let integer = self.integer();
-        if self.depth < 3 && self.run.tries(Feature::DynamicIndices, 40) {
+        if self.depth < 3 && self.host.tries(Feature::DynamicIndices, 40) {
             self.depth += 2;
             let index = self.number(integer);
             self.depth -= 2;
             // An index may be too large, but a negative constant is invalid even in dead code.
-            let mask = self.run.random.pick(&[1, 3, 7])?;
-            let (mask, ty) = (self.run.number(integer, mask)?, self.run.numeric_type(integer)?);
-            return Some(self.emit(Op::BitwiseAnd, ty, &[index?, mask])?.id);
+            let mask = match self.is_live() {
+                true => self.module().member_count(whole)? - 1,
+                false => self.host.random().pick(&[1, 3, 7])?,
+            };
+            return Some(self.masked(index?, integer, mask.into())?.id);
         }
         let integer = if member < 128 { integer } else { Numeric::UINT };
-        match member == 0 && self.run.tries(Feature::NullConstants, 25) {
-            true => self.run.numeric_type(integer).and_then(|ty| self.run.null(ty)),
-            false => self.run.number(integer, member.into()),
+        match member == 0 && self.host.tries(Feature::NullConstants, 25) {
+            true => self.host.numeric_type(integer).and_then(|ty| self.host.null(ty)),
+            false => self.host.number(integer, member.into()),
         }
     }
 
     /// A pointer into one of the shader's variables, to a part whose type passes `test`.
-    fn shader_pointer(
-        &mut self,
-        variables: &[Id],
-        test: fn(&Module, Id) -> bool,
-    ) -> Option<(Id, Id)> {
-        let (m, random) = (&self.run.cx.module, &mut self.run.random);
-        let id = random.pick(variables)?;
+    fn shader_pointer(&mut self, writes: bool, test: fn(&Module, Id) -> bool) -> Option<(Id, Id)> {
+        let Surroundings::Shader { sources, sinks } = &self.palette.surroundings else {
+            return None;
+        };
+        let (m, random) = self.host.module_and_random();
+        let id = random.pick(if writes { sinks } else { sources })?;
         let (mut ty, mut path) = (m.pointer_of(id)?.1, Vec::new());
         while !test(m, ty) || (m.is_composite(ty) && random.chance(35)) {
             path.push(random.below(m.member_count(ty).unwrap_or(1) as usize) as u32);
@@ -117,24 +120,18 @@ impl Draft<'_, '_> {
         Some((self.descend(root, &path)?.id, ty))
     }
 
-    /// A value that the compiler cannot know.
     pub(super) fn read_shader_memory(&mut self, ty: Id) -> Option<Value> {
         let is_loadable = |m: &Module, ty| {
             (Traits::EXPLICIT_LAYOUT | Traits::DECORATED).contains(m.traits(ty))
                 && m.part_count(ty) <= 32
         };
-        let (pointer, found) = self.shader_pointer(&self.palette.sources, is_loadable)?;
+        let (pointer, found) = self.shader_pointer(false, is_loadable)?;
         let loaded = self.emit(Op::Load, found, &[pointer])?;
         self.derive(loaded, ty)
     }
 
-    /// Stores to the shader's results, which keeps the computation from being dropped unseen.
-    pub(super) fn publish(&mut self) -> Option<()> {
-        let value = match self.recent(is_small).filter(|_| self.chance(40)) {
-            Some(value) => value,
-            None => self.some_type().and_then(|ty| Some(Value { id: self.value(ty)?, ty }))?,
-        };
-        let (pointer, ty) = self.shader_pointer(&self.palette.sinks, is_small)?;
+    pub(super) fn write_shader_memory(&mut self, value: Value) -> Option<()> {
+        let (pointer, ty) = self.shader_pointer(true, is_small)?;
         let value = self.derive(value, ty)?;
         self.write(Op::Store, 0, 0, &[pointer, value.id]);
         Some(())

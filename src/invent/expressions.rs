@@ -1,19 +1,20 @@
 //! Invents a value of a given type, from the result down, so that all of it is used.
 
 use super::draft::{Draft, Value};
-use super::operations::{FAMILIES, Operand, Operations, Source};
-use crate::passes::prelude::*;
+use super::operations::{Operand, Source};
+use super::prelude::*;
+use crate::semantics::Operation;
 
 const MAX_DEPTH: u32 = 4;
 /// Each call is inlined in the end.
 const MAX_CALLS: u32 = 3;
 
-impl Draft<'_, '_> {
+impl Draft<'_> {
     pub(super) fn value(&mut self, ty: Id) -> Option<Id> {
         if self.depth > 0 && self.chance(self.palette.constants) {
             return self.constant(ty);
         }
-        if self.depth < MAX_DEPTH && self.has_room() && self.chance(85 - 12 * self.depth) {
+        if self.depth < MAX_DEPTH && self.has_room() && self.chance(95 - 15 * self.depth) {
             self.depth += 1;
             let computed = (0..6).find_map(|_| self.computation(ty));
             self.depth -= 1;
@@ -22,34 +23,35 @@ impl Draft<'_, '_> {
             }
         }
         let known = self.recent(|_, found| found == ty).filter(|_| self.chance(85));
-        known
-            .or_else(|| self.read_shader_memory(ty))
-            .map(|value| value.id)
-            .or_else(|| self.constant(ty))
+        known.or_else(|| self.unknown(ty)).map(|value| value.id).or_else(|| self.constant(ty))
     }
 
     pub(super) fn number(&mut self, numeric: Numeric) -> Option<Id> {
-        self.run.numeric_type(numeric).and_then(|ty| self.value(ty))
+        self.host.numeric_type(numeric).and_then(|ty| self.value(ty))
     }
 
     pub(super) fn constant(&mut self, ty: Id) -> Option<Id> {
-        if self.run.tries(Feature::UndefinedValues, 12) {
-            return self.run.undef(ty);
+        if !self.is_live() && self.host.tries(Feature::UndefinedValues, 12) {
+            return self.host.undef(ty);
         }
-        self.run.odd_constant(ty)
+        let constant = self.host.odd_constant(ty)?;
+        let is_special = !self.is_closed() && self.host.tries(Feature::SpecConstants, 8);
+        is_special.then(|| self.host.spec_constant(constant)).flatten().or(Some(constant))
     }
 
     /// Emits an operation on new values of these types, if the swarm has it.
     pub(super) fn operation(&mut self, op: Op, ty: Id, operands: &[Id]) -> Option<Value> {
-        require!(self.run.swarm.has_op(op));
+        require!(self.host.swarm().has_op(op));
         let args: Ids = operands.iter().map(|&ty| self.value(ty)).collect::<Option<_>>()?;
         self.emit(op, ty, &args)
     }
 
     /// `None` if the sort of computation that was drawn cannot give the type.
     fn computation(&mut self, ty: Id) -> Option<Value> {
-        match self.run.random.below(20) {
-            0..=8 => self.arithmetic(ty),
+        let is_mixed = self.host.swarm().has(Feature::MixedExpressions) || !self.is_live();
+        let is_scalar = self.module().numeric(ty).is_some_and(|number| number.lanes == 1);
+        match self.host.random().below(if is_mixed || !is_scalar { 22 } else { 12 }) {
+            0..=8 | 20 | 21 => self.arithmetic(ty),
             9 => self.conversion(ty),
             10 => self.reinterpretation(ty),
             11 => self.selection_of_values(ty),
@@ -63,8 +65,8 @@ impl Draft<'_, '_> {
 
     /// A scalar of the palette that passes `test`.
     pub(super) fn scalar(&mut self, test: fn(Numeric) -> bool) -> Option<Numeric> {
-        self.run
-            .random
+        self.host
+            .random()
             .pick_from(self.palette.scalars.iter().copied().filter(|&scalar| test(scalar)))
     }
 
@@ -74,17 +76,8 @@ impl Draft<'_, '_> {
 
     fn arithmetic(&mut self, ty: Id) -> Option<Value> {
         let result = self.module().numeric(ty)?;
-        let fitting = FAMILIES.iter().filter(|family| (family.yields)(result));
-        let family =
-            self.run.random.pick_from(fitting.flat_map(|it| std::iter::repeat_n(it, it.weight)))?;
-        let (swarm, random) = (self.run.swarm, &mut self.run.random);
-        let (op, mut args) = match family.operations {
-            Operations::Core(ops) => (random.pick(ops).filter(|&op| swarm.has_op(op))?, Vec::new()),
-            Operations::Glsl(ops) => {
-                let op = random.pick(ops).filter(|&op| swarm.has_extended(op))?;
-                (Op::ExtInst, vec![self.module().find_import(ExtSet::Glsl)?, op as u32])
-            }
-        };
+        let fitting = self.palette.operations.iter().filter(|(family, _)| (family.yields)(result));
+        let (family, operation) = self.host.random().pick_from(fitting.copied())?;
         let source = match family.source {
             Source::Result => result,
             Source::Ints => self.scalar(Numeric::is_int)?.with_lanes(result.lanes),
@@ -92,19 +85,82 @@ impl Draft<'_, '_> {
             Source::Vector => result.with_lanes(self.palette.lanes),
             Source::Fixed(source) => source,
         };
-        for operand in family.operands {
-            let numeric = match operand {
-                Operand::Alike if self.run.tries(Feature::MixedSigns, 30) => {
-                    source.with_scalar(Scalar::Int { signed: !source.is_signed() })
-                }
-                Operand::Exact | Operand::Alike => source,
-                Operand::Lane => source.with_lanes(1),
-                Operand::Amounts => self.integer().with_lanes(source.lanes),
-                Operand::Amount => self.integer(),
-            };
-            args.push(self.number(numeric)?);
+        let mut args = Ids::new();
+        for &operand in family.operands {
+            // Folders have rules for an operation on one value twice.
+            let is_alike = matches!(operand, Operand::Exact | Operand::Alike);
+            let again = args.first().copied().filter(|_| is_alike && self.chance(8));
+            args.push(again.or_else(|| self.operand(operand, source))?);
         }
-        self.emit(op, ty, &args)
+        self.apply(operation, ty, &args)
+    }
+
+    pub(super) fn apply(&mut self, operation: Operation, ty: Id, args: &[Id]) -> Option<Value> {
+        match operation {
+            Operation::Core(op) => self.emit(op, ty, args),
+            Operation::Glsl(op) => {
+                let set = self.module().find_import(ExtSet::Glsl)?;
+                self.emit(Op::ExtInst, ty, &[&[set, op as u32], args].concat())
+            }
+        }
+    }
+
+    fn operand(&mut self, operand: Operand, source: Numeric) -> Option<Id> {
+        let is_mixed = source.is_int() && self.host.tries(Feature::MixedSigns, 30);
+        let alike = if is_mixed {
+            source.with_scalar(Scalar::Int { signed: !source.is_signed() })
+        } else {
+            source
+        };
+        let amounts = if self.chance(50) && source.is_int() {
+            alike
+        } else {
+            self.integer().with_lanes(source.lanes)
+        };
+        match operand {
+            Operand::Exact => self.number(source),
+            Operand::Alike => self.number(alike),
+            Operand::Lane => self.number(source.with_lanes(1)),
+            Operand::Unsigned if source.is_float() && self.is_live() && self.chance(60) => {
+                let (ty, value) = (self.host.numeric_type(source)?, self.number(source)?);
+                Some(self.apply(Operation::Glsl(spirv::GlslStd450Op::FAbs), ty, &[value])?.id)
+            }
+            Operand::Unsigned if source.is_float() => self.number(source),
+            Operand::Unsigned => self.at_most(alike, source.mask() / 2),
+            Operand::Shifts => self.at_most(amounts, (source.width - 1).into()),
+            Operand::Field => {
+                let most = self.host.random().pick(&[15, 15, 15, 31])?;
+                self.at_most(amounts.with_lanes(1), most)
+            }
+            Operand::Exponents => self.at_most(amounts, 3),
+        }
+    }
+
+    /// An integer that live code keeps from 0 to `most`, by its value or by a mask.
+    pub(super) fn at_most(&mut self, integer: Numeric, most: u64) -> Option<Id> {
+        if !self.is_live() {
+            return self.number(integer);
+        }
+        if self.chance(self.palette.constants.max(60)) {
+            let lane = |_| match self.host.random().coin() {
+                true => super::constants::odd_bits(self.host, integer) & most,
+                false => self.host.random().bits() & most,
+            };
+            let lanes: Vec<u64> = (0..integer.lanes).map(lane).collect();
+            let ty = self.host.numeric_type(integer)?;
+            return if self.host.tries(Feature::NullConstants, 8) {
+                self.host.null(ty)
+            } else {
+                self.host.lanes(integer, &lanes)
+            };
+        }
+        let value = self.number(integer)?;
+        Some(self.masked(value, integer, most)?.id)
+    }
+
+    pub(super) fn masked(&mut self, value: Id, integer: Numeric, mask: u64) -> Option<Value> {
+        let (ty, mask) = (self.host.numeric_type(integer)?, self.host.number(integer, mask)?);
+        self.emit(Op::BitwiseAnd, ty, &[value, mask])
     }
 
     fn selection_of_values(&mut self, ty: Id) -> Option<Value> {
@@ -113,7 +169,7 @@ impl Draft<'_, '_> {
             Some(number) if !takes_one_condition || self.chance(50) => number.lanes,
             _ => takes_one_condition.then_some(1)?,
         };
-        let condition = self.run.numeric_type(Numeric::BOOL.with_lanes(lanes))?;
+        let condition = self.host.numeric_type(Numeric::BOOL.with_lanes(lanes))?;
         self.operation(Op::Select, ty, &[condition, ty, ty])
     }
 
@@ -124,30 +180,30 @@ impl Draft<'_, '_> {
         let source = scalar.with_lanes(bits / scalar.width);
         require!(source != result && source.width * source.lanes == bits && source.lanes <= 4);
 
-        let source = self.run.numeric_type(source)?;
+        let source = self.host.numeric_type(source)?;
         self.operation(Op::Bitcast, ty, &[source])
     }
 
     fn conversion(&mut self, ty: Id) -> Option<Value> {
         let lanes = self.module().numeric(ty)?.lanes;
         let source = self.scalar(|_| true)?.with_lanes(lanes);
-        let source = self.run.numeric_type(source).filter(|&source| source != ty)?;
+        let source = self.host.numeric_type(source).filter(|&source| source != ty)?;
         let id = self.value(source)?;
         self.convert(Value { id, ty: source }, ty)
     }
 
     /// Converts a scalar or vector to another type with as many lanes.
-    fn convert(&mut self, value: Value, ty: Id) -> Option<Value> {
+    pub(super) fn convert(&mut self, value: Value, ty: Id) -> Option<Value> {
         let (from, to) = (self.module().numeric(value.ty)?, self.module().numeric(ty)?);
         let mut args = vec![value.id];
         let op = match (from.scalar, to.scalar) {
             _ if from == to => return Some(value),
             (Scalar::Bool, _) => {
-                args.extend([self.run.number(to, to.one())?, self.run.number(to, 0)?]);
+                args.extend([self.host.number(to, to.one())?, self.host.number(to, 0)?]);
                 Op::Select
             }
             (_, Scalar::Bool) => {
-                args.push(self.run.number(from, 0)?);
+                args.push(self.host.number(from, 0)?);
                 if from.is_float() { Op::FOrdNotEqual } else { Op::INotEqual }
             }
             (Scalar::Float, Scalar::Float) => Op::FConvert,
@@ -163,7 +219,7 @@ impl Draft<'_, '_> {
     }
 
     fn takes_as_signed(&mut self, number: Numeric) -> bool {
-        number.is_signed() || self.run.tries(Feature::MixedSigns, 30)
+        number.is_signed() || self.host.tries(Feature::MixedSigns, 30)
     }
 
     /// A value of type `ty` that depends on `value`.
@@ -177,11 +233,11 @@ impl Draft<'_, '_> {
             return self.convert(value, ty);
         }
         if from != Some(1) {
-            let (path, part) = self.run.path_into(value.ty)?;
+            let (path, part) = self.host.path_into(value.ty)?;
             let part = self.emit(Op::CompositeExtract, part, &[&[value.id], &path[..]].concat())?;
             return self.derive(part, ty);
         }
-        let (path, part) = self.run.path_into(ty)?;
+        let (path, part) = self.host.path_into(ty)?;
         let part = self.derive(value, part)?;
         let whole = self
             .recent(|_, found| found == ty)
@@ -193,9 +249,10 @@ impl Draft<'_, '_> {
     /// Calls a function whose return type passes `test`.
     pub(super) fn call(&mut self, test: impl Fn(Id) -> bool) -> Option<Value> {
         require!(self.calls < MAX_CALLS);
-        let m = &self.run.cx.module;
+        require!(!self.is_closed());
+        let (m, random) = self.host.module_and_random();
         let callees = self.palette.callees.iter().copied();
-        let callee = self.run.random.pick_from(callees.filter(|&it| test(m.return_type(it))))?;
+        let callee = random.pick_from(callees.filter(|&it| test(m.return_type(it))))?;
         let types: Ids = m.parameters(callee).map(|parameter| m.ty(parameter)).collect();
         let (mut args, returned) = (vec![m.function_id(callee)], m.return_type(callee));
         self.calls += 1;

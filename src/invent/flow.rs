@@ -2,31 +2,41 @@
 
 use spirv::SelectionControl;
 
-use super::draft::{Draft, Edge, Exits, Value};
-use crate::passes::prelude::*;
+use super::draft::{Draft, Edge, Exits, Role, Value};
+use super::prelude::*;
 use crate::transformations::messages::import_selector;
 
 const MAX_NESTING: u32 = 4;
+/// Live loops multiply the time of a run.
+const MAX_LIVE_LOOPS: u32 = 3;
 
-impl Draft<'_, '_> {
+impl Draft<'_> {
     /// `None` means that the function cannot be finished. A simple statement that fails is left out.
     pub(super) fn statement(&mut self, exits: Exits) -> Option<()> {
         let inner = Exits { nesting: exits.nesting + 1, selection: None, ..exits };
-        let (may_nest, swarm) = (exits.nesting < MAX_NESTING, self.run.swarm);
-        match self.run.random.below(16) {
-            0..=2 if may_nest => return self.selection(inner),
-            3 | 4 if may_nest && swarm.has_op(Op::Switch) => return self.switch(inner),
-            5..=7 if may_nest && swarm.has_op(Op::LoopMerge) => return self.repetition(inner),
+        let branched = Exits { is_uniform: false, ..inner };
+        let (is_live, swarm) = (self.is_live(), self.host.swarm());
+        let may_nest = exits.nesting < MAX_NESTING && (!is_live || swarm.has(Feature::Branches));
+        let may_loop =
+            may_nest && (!is_live || exits.loops < MAX_LIVE_LOOPS) && self.allows(Op::LoopMerge);
+        let uses_memory = !is_live || may_nest || swarm.has(Feature::MixedExpressions);
+        match self.host.random().below(18) {
+            0..=2 if may_nest => return self.selection(branched),
+            3 | 4 if may_nest && swarm.has_op(Op::Switch) => return self.switch(branched),
+            5..=7 if may_loop && (is_live || swarm.has_op(Op::LoopMerge)) => {
+                return self.repetition(inner);
+            }
             8 | 9 if swarm.has(Feature::EarlyExits) => return self.conditional_exit(exits),
-            10 => _ = self.call(|_| true),
-            11..=13 => _ = self.store(),
+            10 => _ = self.call(|_| true).and_then(|result| self.publish_if_live(result)),
+            11..=13 if uses_memory => _ = self.store(),
+            14 if is_live => _ = self.cooperate(exits.is_uniform && !self.may_have_left),
             _ => _ = self.publish().or_else(|| self.store()),
         }
         Some(())
     }
 
     pub(super) fn statements(&mut self, exits: Exits) -> Option<()> {
-        for _ in 0..self.run.random.below(4) {
+        for _ in 0..self.host.random().below(4) {
             if self.block.is_some() && self.has_room() {
                 self.statement(exits)?;
             }
@@ -40,15 +50,18 @@ impl Draft<'_, '_> {
         if self.block.is_none() {
             return Some(());
         }
-        if !self.run.tries(Feature::EarlyExits, 35) {
+        if !self.host.tries(Feature::EarlyExits, 35) {
             return self.branch(next);
         }
         match self.exit_target(exits).filter(|_| self.chance(60)) {
             Some(target) => self.branch(target),
             None if exits.in_continue => self.branch(next),
+            // What follows an early return of a live entry point might never run.
+            None if self.role == Role::EntryPoint && !self.is_near_end() => self.branch(next),
             None => {
+                self.may_have_left = true;
                 let aborts = [Op::Unreachable, Op::Kill, Op::TerminateInvocation];
-                let abort = self.run.random.pick(&aborts).filter(|&op| self.can_abort_with(op));
+                let abort = self.host.random().pick(&aborts).filter(|&op| self.can_abort_with(op));
                 match abort.filter(|_| self.chance(60)) {
                     Some(op) => self.end_block(op, &[], &[]),
                     None => self.leave_function(),
@@ -59,28 +72,34 @@ impl Draft<'_, '_> {
 
     fn can_abort_with(&self, op: Op) -> bool {
         let m = self.module();
-        self.run.swarm.has_op(op)
-            && (op == Op::Unreachable || m.is_all_fragment())
+        let is_allowed = match self.is_live() {
+            true => {
+                op != Op::Unreachable && self.role == Role::EntryPoint && self.compute().is_none()
+            }
+            false => op == Op::Unreachable || m.is_all_fragment(),
+        };
+        self.host.swarm().has_op(op)
+            && is_allowed
             && (op != Op::TerminateInvocation || m.has_terminate_invocation())
     }
 
     fn exit_target(&mut self, exits: Exits) -> Option<Id> {
         let targets = [exits.selection, exits.switch, exits.loop_merge, exits.loop_continue];
-        self.run.random.pick_from(targets.into_iter().flatten())
+        self.host.random().pick_from(targets.into_iter().flatten())
     }
 
     /// A break or continue with no construct of its own.
     fn conditional_exit(&mut self, exits: Exits) -> Option<()> {
         let Some(target) = self.exit_target(exits) else { return Some(()) };
-        let (condition, next) = (self.number(Numeric::BOOL)?, self.run.fresh());
+        let (condition, next) = (self.number(Numeric::BOOL)?, self.host.fresh());
         self.branch_either_way(condition, [target, next])?;
         self.open(next, &[])
     }
 
     fn selection(&mut self, exits: Exits) -> Option<()> {
-        let (condition, merge) = (self.number(Numeric::BOOL)?, self.run.fresh());
-        let mut arms = [self.run.fresh(), if self.chance(50) { self.run.fresh() } else { merge }];
-        if self.module().allows_equal_labels() && self.run.tries(Feature::DegenerateFlow, 10) {
+        let (condition, merge) = (self.number(Numeric::BOOL)?, self.host.fresh());
+        let mut arms = [self.host.fresh(), if self.chance(50) { self.host.fresh() } else { merge }];
+        if self.module().allows_equal_labels() && self.host.tries(Feature::DegenerateFlow, 10) {
             arms[0] = arms[1];
         }
         let control = self.hint(SelectionControl::FLATTEN.bits());
@@ -97,16 +116,16 @@ impl Draft<'_, '_> {
     }
 
     fn switch(&mut self, exits: Exits) -> Option<()> {
-        let (integer, merge) = (self.integer(), self.run.fresh());
-        let selector = self.number(integer)?;
-        let least = u32::from(!self.run.swarm.has(Feature::DegenerateFlow));
-        let count = self.run.random.range(least..=4);
-        let arms = self.run.fresh_ids(count as usize);
-        let default = self.run.random.pick(&arms).filter(|_| self.chance(70)).unwrap_or(merge);
+        let (integer, merge) = (self.integer(), self.host.fresh());
+        let mut literal = self.host.random().pick(&[0, 0, u64::MAX - 1, integer.mask() / 2])?;
+        let selector = self.selector(integer, literal)?;
+        let least = u32::from(!self.host.swarm().has(Feature::DegenerateFlow));
+        let count = self.host.random().range(least..=4);
+        let arms = self.host.fresh_ids(count as usize);
+        let default = self.host.random().pick(&arms).filter(|_| self.chance(70)).unwrap_or(merge);
 
         // An arm may fall through only into the one that is listed next.
         let (mut args, mut targets) = (vec![selector, default], vec![default]);
-        let mut literal = self.run.random.pick(&[0, 0, u64::MAX - 1, integer.mask() / 2])?;
         for &target in arms.iter().chain([&merge]) {
             let is_optional = target == default || target == merge;
             for _ in 0..usize::from(!is_optional) + usize::from(self.chance(25)) {
@@ -118,23 +137,39 @@ impl Draft<'_, '_> {
         }
         let control = self.hint(SelectionControl::FLATTEN.bits());
         self.write(Op::SelectionMerge, 0, 0, &[merge, control]);
-        import_selector(self.code.module_mut(), &self.run.cx.module, selector)?;
+        import_selector(self.code.module_mut(), self.host.module(), selector)?;
         let outer = self.scope.clone();
         self.end_block(Op::Switch, &args, &targets)?;
 
         for (index, &arm) in arms.iter().enumerate() {
-            let next = arms.get(index + 1).filter(|_| self.run.tries(Feature::FallThrough, 50));
+            let next = arms.get(index + 1).filter(|_| self.host.tries(Feature::FallThrough, 50));
             self.open(arm, &outer)?;
             self.arm(Exits { switch: Some(merge), ..exits }, next.copied().unwrap_or(merge))?;
         }
         self.open_merge(merge, &outer, exits)
     }
 
+    /// A live selector is most often near the first literal, or only the default would run.
+    fn selector(&mut self, integer: Numeric, first: u64) -> Option<Id> {
+        if !self.is_live() || self.chance(20) {
+            return self.number(integer);
+        }
+        let (ty, offset) = (self.host.numeric_type(integer)?, self.at_most(integer, 3)?);
+        if first == 0 {
+            return Some(offset);
+        }
+        let first = self.host.number(integer, first & integer.mask())?;
+        Some(self.emit(Op::IAdd, ty, &[offset, first])?.id)
+    }
+
     pub(super) fn leave_function(&mut self) -> Option<()> {
         if self.module().is_void(self.return_type) {
             return self.end_block(Op::Return, &[], &[]);
         }
-        let value = self.value(self.return_type)?;
+        let value = match self.role {
+            Role::Computation => self.emit(Op::Load, self.return_type, &[self.anchor])?.id,
+            _ => self.value(self.return_type)?,
+        };
         self.end_block(Op::ReturnValue, &[value], &[])
     }
 
@@ -147,7 +182,7 @@ impl Draft<'_, '_> {
     }
 
     fn branch_either_way(&mut self, condition: Id, mut targets: [Id; 2]) -> Option<()> {
-        self.run.random.shuffle(&mut targets);
+        self.host.random().shuffle(&mut targets);
         self.branch_on(condition, targets)
     }
 
@@ -178,7 +213,7 @@ impl Draft<'_, '_> {
         self.start_block(label);
         let chance = [0, 10, 65][edges.len().min(2)];
         for _ in 0..3 {
-            if self.run.tries(Feature::Phis, chance) {
+            if self.host.tries(Feature::Phis, chance) {
                 self.phi(&edges)?;
             }
         }
@@ -186,15 +221,16 @@ impl Draft<'_, '_> {
     }
 
     fn phi(&mut self, edges: &[Edge]) -> Option<()> {
-        let latest = edges[self.run.random.below(edges.len())].scope.last().map(|value| value.ty);
+        let latest =
+            edges[self.host.random().below(edges.len())].scope.last().map(|value| value.ty);
         let ty = latest.filter(|&ty| is_small(self.module(), ty)).or_else(|| self.some_type())?;
         let mut args = Ids::new();
         for edge in edges {
             let newest = edge.scope.iter().rev().filter(|value| value.ty == ty).take(3);
-            let known = self.run.random.pick_from(newest).filter(|_| self.chance(80));
+            let known = self.host.random().pick_from(newest).filter(|_| self.chance(80));
             args.extend([known.map(|value| value.id).or_else(|| self.constant(ty))?, edge.from]);
         }
-        let id = self.run.fresh();
+        let id = self.host.fresh();
         self.scope.push(Value { id, ty });
         self.write(Op::Phi, ty, id, &args);
         Some(())
@@ -203,8 +239,18 @@ impl Draft<'_, '_> {
     pub(super) fn open_merge(&mut self, merge: Id, outer: &[Value], exits: Exits) -> Option<()> {
         let goes_on = self.is_awaited(merge)
             || exits.in_continue
-            || self.run.tries(Feature::UnreachableCode, 70);
+            || !self.is_live() && self.host.tries(Feature::UnreachableCode, 70);
         self.open(merge, outer)?;
-        if goes_on { Some(()) } else { self.end_block(Op::Unreachable, &[], &[]) }
+        if !goes_on {
+            return self.end_block(Op::Unreachable, &[], &[]);
+        }
+        // What a construct carries out is where a fault in it shows.
+        let sketch = self.code.module();
+        let is_new_phi =
+            |value: &&Value| sketch.op_of(value.id) == Op::Phi && !outer.contains(value);
+        for phi in Vec::from_iter(self.scope.iter().filter(is_new_phi).copied()) {
+            self.publish_if_live(phi);
+        }
+        Some(())
     }
 }

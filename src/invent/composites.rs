@@ -3,11 +3,12 @@
 use spirv::GlslStd450Op;
 
 use super::draft::{Draft, Value};
-use crate::passes::prelude::*;
+use super::prelude::*;
+use crate::semantics::Operation;
 
-impl Draft<'_, '_> {
+impl Draft<'_> {
     pub(super) fn composite_operation(&mut self, ty: Id) -> Option<Value> {
-        match self.run.random.below(14) {
+        match self.host.random().below(14) {
             0..=2 => self.extraction(ty),
             3 | 4 => self.construction(ty),
             5 | 6 => self.insertion(ty),
@@ -21,7 +22,7 @@ impl Draft<'_, '_> {
 
     /// Indices that lead from a value of type `whole` to a part of type `part`, if a few tries find any.
     pub(super) fn path_to(&mut self, whole: Id, part: Id) -> Option<Vec<u32>> {
-        let (m, random) = (&self.run.cx.module, &mut self.run.random);
+        let (m, random) = self.host.module_and_random();
         (0..3).find_map(|_| {
             let (mut path, mut ty) = (Vec::new(), whole);
             while ty != part {
@@ -41,9 +42,13 @@ impl Draft<'_, '_> {
         known.or_else(|| {
             let size = self.palette.lanes;
             let whole = match self.module().numeric(part) {
-                Some(scalar) if scalar.lanes == 1 => self.run.numeric_type(scalar.with_lanes(size)),
-                _ if self.run.tries(Feature::Aggregates, 40) => self.run.array_type(part, size - 1),
-                _ if self.run.tries(Feature::Aggregates, 60) => self.run.struct_type(&[part]),
+                Some(scalar) if scalar.lanes == 1 => {
+                    self.host.numeric_type(scalar.with_lanes(size))
+                }
+                _ if self.host.tries(Feature::Aggregates, 40) => {
+                    self.host.array_type(part, size - 1)
+                }
+                _ if self.host.tries(Feature::Aggregates, 60) => self.host.struct_type(&[part]),
                 _ => None,
             };
             let whole = whole.filter(|&whole| is_small(self.module(), whole))?;
@@ -62,7 +67,7 @@ impl Draft<'_, '_> {
         // Folders look for a composite that is taken apart and put together again.
         let original = self
             .chance(20)
-            .then(|| self.run.twin_type(ty).unwrap_or(ty))
+            .then(|| self.host.twin_type(ty).unwrap_or(ty))
             .and_then(|twin| self.value(twin));
         let (mut members, mut filled) = (Ids::new(), 0);
         while filled < count {
@@ -73,8 +78,8 @@ impl Draft<'_, '_> {
                 continue;
             }
             if let Some(vector) = self.module().numeric(ty).filter(|_| self.chance(35)) {
-                let lanes = self.run.random.range(1..=(count - filled).min(count - 1));
-                member = self.run.numeric_type(vector.with_lanes(lanes))?;
+                let lanes = self.host.random().range(1..=(count - filled).min(count - 1));
+                member = self.host.numeric_type(vector.with_lanes(lanes))?;
                 filled += lanes - 1;
             }
             members.push(self.value(member)?);
@@ -85,29 +90,44 @@ impl Draft<'_, '_> {
 
     /// A few insertions in a row, which may overlap or cover the whole.
     fn insertion(&mut self, ty: Id) -> Option<Value> {
-        require!(self.module().is_composite(ty));
+        require!(self.module().is_composite(ty) && self.allows(Op::CompositeInsert));
+        if self.host.tries(Feature::UndefinedValues, 25) {
+            return self.filled_in(ty);
+        }
         let mut whole = Value { id: self.value(ty)?, ty };
-        for _ in 0..self.run.random.range(1..=3) {
-            let (path, part) = self.run.path_into(ty)?;
+        for _ in 0..self.host.random().range(1..=3) {
+            let (path, part) = self.host.path_into(ty)?;
             let part = self.value(part)?;
             whole = self.emit(Op::CompositeInsert, ty, &[&[part, whole.id], &path[..]].concat())?;
         }
         Some(whole)
     }
 
+    /// Starts from an undefined value, and replaces every member.
+    fn filled_in(&mut self, ty: Id) -> Option<Value> {
+        let count = self.module().member_count(ty).filter(|&count| count <= 4)?;
+        let mut whole = Value { id: self.host.undef(ty)?, ty };
+        for index in self.host.random().permutation(count as usize) {
+            let member = self.value(self.module().member_type(ty, index)?)?;
+            whole = self.emit(Op::CompositeInsert, ty, &[member, whole.id, index])?;
+        }
+        Some(whole)
+    }
+
     fn shuffle(&mut self, ty: Id) -> Option<Value> {
+        require!(self.allows(Op::VectorShuffle));
         let result = self.module().numeric(ty).filter(|result| result.lanes > 1)?;
         let sizes = [(); 2].map(|()| match self.chance(60) {
             true => self.palette.lanes,
-            false => self.run.random.range(2..=4),
+            false => self.host.random().range(2..=4),
         });
         let mut args: Ids = sizes
             .iter()
             .map(|&size| self.number(result.with_lanes(size)))
             .collect::<Option<_>>()?;
         for _ in 0..result.lanes {
-            let lane = self.run.random.range(0..=sizes[0] + sizes[1] - 1);
-            args.push(if self.run.tries(Feature::UndefinedValues, 15) {
+            let lane = self.host.random().range(0..=sizes[0] + sizes[1] - 1);
+            args.push(if !self.is_live() && self.host.tries(Feature::UndefinedValues, 15) {
                 UNDEFINED_LANE
             } else {
                 lane
@@ -117,49 +137,69 @@ impl Draft<'_, '_> {
     }
 
     fn dynamic_lane(&mut self, ty: Id) -> Option<Value> {
-        let (result, index) = (self.module().numeric(ty)?, self.integer());
-        let index = self.run.numeric_type(index)?;
-        if result.lanes > 1 {
-            let lane = self.module().lane_type(ty);
-            return self.operation(Op::VectorInsertDynamic, ty, &[ty, lane, index]);
+        let result = self.module().numeric(ty)?;
+        let is_insertion = result.lanes > 1;
+        let op = if is_insertion { Op::VectorInsertDynamic } else { Op::VectorExtractDynamic };
+        require!(self.host.swarm().has_op(op));
+        let lanes = if is_insertion { result.lanes } else { self.palette.lanes };
+        let mut args = vec![self.number(result.with_lanes(lanes))?];
+        if is_insertion {
+            args.push(self.number(result.with_lanes(1))?);
         }
-        let vector = self.run.numeric_type(result.with_lanes(self.palette.lanes))?;
-        self.operation(Op::VectorExtractDynamic, ty, &[vector, index])
+        let index = self.integer();
+        args.push(self.at_most(index, (lanes - 1).into())?);
+        self.emit(op, ty, &args)
     }
 
     /// One result of an operation that has two.
     fn half_of_a_pair(&mut self, ty: Id) -> Option<Value> {
         let result = self.module().numeric(ty).filter(|result| !result.is_bool())?;
-        let (mut members, mut half) = ([ty, ty], self.run.random.range(0..=1));
+        let (mut members, mut half) = ([ty, ty], self.host.random().range(0..=1));
         let (op, mut args) = if result.is_float() {
+            if self.chance(25) {
+                return self.split_through_pointer(result);
+            }
             let op =
-                self.run.random.pick(&[GlslStd450Op::ModfStruct, GlslStd450Op::FrexpStruct])?;
-            require!(self.run.swarm.has_extended(op));
+                self.host.random().pick(&[GlslStd450Op::ModfStruct, GlslStd450Op::FrexpStruct])?;
+            require!(self.host.swarm().has_extended(op));
             if op == GlslStd450Op::FrexpStruct {
                 (members[1], half) =
-                    (self.run.numeric_type(Numeric::INT.with_lanes(result.lanes))?, 0);
+                    (self.host.numeric_type(Numeric::INT.with_lanes(result.lanes))?, 0);
             }
             (Op::ExtInst, vec![self.module().find_import(ExtSet::Glsl)?, op as u32])
         } else {
             let ops = [Op::SMulExtended, Op::UMulExtended, Op::IAddCarry, Op::ISubBorrow];
-            let op = self.run.random.pick(&ops[..if result.is_signed() { 1 } else { 4 }])?;
-            require!(self.run.swarm.has_op(op));
+            let op = self.host.random().pick(&ops[..if result.is_signed() { 1 } else { 4 }])?;
+            require!(self.host.swarm().has_op(op));
             (op, vec![self.value(ty)?])
         };
         args.push(self.value(ty)?);
-        let pair = self.run.struct_type(&members)?;
+        let pair = self.host.struct_type(&members)?;
         let pair = self.emit(op, pair, &args)?;
         self.emit(Op::CompositeExtract, ty, &[pair.id, half])
     }
 
+    /// Modf or Frexp, which store their second result.
+    fn split_through_pointer(&mut self, float: Numeric) -> Option<Value> {
+        let exponent = Numeric::INT.with_lanes(float.lanes);
+        let (op, second) = self
+            .host
+            .random()
+            .pick(&[(GlslStd450Op::Modf, float), (GlslStd450Op::Frexp, exponent)])?;
+        require!(self.host.swarm().has_extended(op));
+        let (ty, second) = (self.host.numeric_type(float)?, self.host.numeric_type(second)?);
+        let args = [self.value(ty)?, self.variable(second)?.id];
+        self.apply(Operation::Glsl(op), ty, &args)
+    }
+
     fn logical_copy(&mut self, ty: Id) -> Option<Value> {
         require!(self.module().version() >= Version::V1_4);
-        let twin = self.run.twin_type(ty).filter(|&twin| twin != ty)?;
+        let twin = self.host.twin_type(ty).filter(|&twin| twin != ty)?;
         self.operation(Op::CopyLogical, ty, &[twin])
     }
 
     fn linear_algebra(&mut self, ty: Id) -> Option<Value> {
-        require!(self.run.swarm.has(Feature::Matrices));
+        require!(self.host.swarm().has(Feature::Matrices));
         let m = self.module();
         let is_matrix = m.op_of(ty) == Op::TypeMatrix;
         let (column, columns) = if is_matrix {
@@ -170,7 +210,9 @@ impl Draft<'_, '_> {
         let number = m.numeric(column).filter(|number| number.is_float())?;
         let (rows, inner) = (number.lanes, self.palette.lanes);
         // Each operand is given by its rows and columns.
-        let (op, shapes): (_, &[_]) = match (rows > 1, is_matrix, self.run.random.below(4)) {
+        let (op, shapes): (_, &[_]) = match (rows > 1, is_matrix, self.host.random().below(4)) {
+            // Vulkan promises nothing of a determinant.
+            (false, ..) if self.is_live() => return None,
             (false, ..) => (Op::ExtInst, &[(inner, inner)]),
             (_, false, 0 | 1) => (Op::MatrixTimesVector, &[(rows, inner), (inner, 1)]),
             (_, false, _) => (Op::VectorTimesMatrix, &[(inner, 1), (inner, rows)]),
@@ -179,18 +221,19 @@ impl Draft<'_, '_> {
             (.., 2) => (Op::MatrixTimesMatrix, &[(rows, inner), (inner, columns)]),
             _ => (Op::OuterProduct, &[(rows, 1), (columns, 1)]),
         };
+        require!(self.allows(op));
         let mut args = Vec::new();
-        if op == Op::ExtInst {
-            args.extend([
-                self.module().find_import(ExtSet::Glsl)?,
-                GlslStd450Op::Determinant as u32,
-            ]);
-        }
         for &(rows, columns) in shapes {
-            let column = self.run.numeric_type(number.with_lanes(rows))?;
-            let operand = if columns > 1 { self.run.matrix_type(column, columns)? } else { column };
+            let column = self.host.numeric_type(number.with_lanes(rows))?;
+            let operand =
+                if columns > 1 { self.host.matrix_type(column, columns)? } else { column };
             args.push(self.value(operand)?);
         }
-        self.emit(op, ty, &args)
+        let is_core = op != Op::ExtInst;
+        self.apply(
+            if is_core { Operation::Core(op) } else { Operation::Glsl(GlslStd450Op::Determinant) },
+            ty,
+            &args,
+        )
     }
 }

@@ -1,0 +1,37 @@
+//! Makes up code: anything valid where it never runs, and only what is defined where it does.
+//!
+//! A [`draft`] invents one function from the result down, out of a [`palette`] of types and
+//! operations. Its [`Host`] is the module that it is for: a shader that is being fuzzed, or a
+//! [`program`] that starts from nothing. Live code ends and is free of races by the way that it is
+//! built. Whether its operations are defined depends on values, so [`repair`] runs it and mends it.
+
+mod composites;
+mod constants;
+mod cooperation;
+mod draft;
+mod expressions;
+mod flow;
+mod host;
+mod loops;
+mod memory;
+mod operations;
+mod palette;
+mod program;
+mod repair;
+mod results;
+mod swarm;
+mod workshop;
+
+pub(crate) use draft::{Role, invent_function};
+pub(crate) use host::{Host, is_small};
+pub(crate) use palette::{Palette, Surroundings};
+pub(crate) use program::{Recipe, computation, program};
+pub(crate) use swarm::{Feature, Swarm};
+
+mod prelude {
+    pub(super) use super::host::{Host, is_small};
+    pub(super) use super::swarm::Feature;
+    pub(super) use crate::ir::operands::*;
+    pub(super) use crate::ir::*;
+    pub(super) use crate::transformations::require;
+}
