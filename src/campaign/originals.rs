@@ -15,7 +15,7 @@ use super::state::{Check, SetAside};
 use super::target::{Baseline, Doubt, Failure, Target, Verdict, Witness};
 use crate::parallel::for_each_in_parallel;
 use crate::proto::FactSequence;
-use crate::system::{files, messages, module_file};
+use crate::system::{messages, module_file};
 use crate::{FuzzOptions, Fuzzer, Shader};
 
 /// Each original holds its own copy of its donors, so many of both would not fit in memory.
@@ -31,7 +31,11 @@ pub(crate) struct Source {
 impl Source {
     /// The `.spv` files in a folder, or a single one.
     pub(crate) fn at(path: &Path) -> Result<Vec<Self>> {
-        let paths = if path.is_file() { vec![path.to_owned()] } else { files::modules_in(path)? };
+        let paths = if path.is_file() {
+            vec![path.to_owned()]
+        } else {
+            crate::system::shader_search::search(path)?.shaders
+        };
         ensure!(!paths.is_empty(), "'{}' holds no .spv file", path.display());
         let read = |path: &Path| {
             let facts = messages::read_facts_beside(path)?.map(|file| file.facts);

@@ -1,4 +1,4 @@
-//! Loading a module with its facts, as every command does.
+//! Loading a module with the files beside it, as every command does.
 
 use std::path::{Path, PathBuf};
 
@@ -6,14 +6,18 @@ use anyhow::{Context as _, Result};
 
 use super::console;
 use crate::Shader;
-use crate::system::messages::{self, FactsFile};
-use crate::system::module_file;
+use crate::scene::Settings;
+use crate::system::companions::{Companions, Provision, SideFiles};
 use crate::system::validator::Validator;
+use crate::system::{messages, module_file};
 
 pub(super) struct Input {
     pub path: PathBuf,
     pub shader: Shader,
-    pub facts: Option<FactsFile>,
+    pub companions: Companions,
+    pub provision: Provision,
+    /// What its variants need beside them.
+    pub side_files: SideFiles,
     /// The validator that passed it.
     pub validator: Option<Validator>,
 }
@@ -22,18 +26,33 @@ impl Input {
     /// Warns of each fact that does not fit the module.
     pub(super) fn load(path: &Path, validator: Option<Validator>) -> Result<Self> {
         let mut shader = load_module(path)?;
-        let facts = messages::read_facts_beside(path)?;
+        let mut companions = Companions::read(path)?;
         if let Some(validator) = &validator {
             let context = || format!("'{}' did not pass validation", path.display());
             // Not the file's own bytes: some releases misread the strings of a big-endian module.
             validator.check(&shader.to_bytes()).with_context(context)?;
         }
-        if let Some(file) = &facts {
-            for warning in shader.add_facts(&file.facts) {
-                console::warning(format_args!("'{}': {warning}", file.path.display()));
+        let settings = Settings::default();
+        let provision = match companions.provide(shader.module(), &settings) {
+            // Khronos' tool does not read jobs, so none may stop a command that works there.
+            Err(error) if companions.scene.take().is_some_and(|scene| scene.is_job) => {
+                console::warning(format_args!("going on without the job: {error:#}"));
+                companions.provide(shader.module(), &settings)?
             }
+            outcome => outcome?,
+        };
+        provision.warnings.iter().for_each(console::warning);
+        for warning in shader.add_facts(&provision.facts) {
+            console::warning(format_args!("'{}': {warning}", messages::facts_path(path).display()));
         }
-        Ok(Self { path: path.to_owned(), shader, facts, validator })
+
+        let settings = settings.with(&provision.given);
+        let mut side_files = SideFiles::of(shader.module(), &Default::default(), &settings)?;
+        side_files.facts = match provision.facts == companions.stated_facts() {
+            true => companions.facts.as_ref().map(|file| file.bytes.clone()),
+            false => Some(messages::to_json(&provision.facts)?),
+        };
+        Ok(Self { path: path.to_owned(), shader, companions, provision, side_files, validator })
     }
 }
 

@@ -17,7 +17,7 @@ use crate::engines::force_red::force_render_red;
 
 #[derive(clap::Args)]
 pub(super) struct ModeArgs {
-    /// The module, binary or hexadecimal; `-` is standard input. Its facts are read from INPUT's stem + `.facts`
+    /// The module, as a binary, hexadecimal, assembly or GLSL; `-` is standard input. Its facts are read from INPUT's stem + `.facts`
     #[arg(value_hint = clap::ValueHint::FilePath)]
     input: Option<OsString>,
     /// With --shrink, the test: it gets a module as its last argument, and exits 0 if that is interesting

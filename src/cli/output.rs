@@ -8,6 +8,7 @@ use super::console;
 use super::input::Input;
 use crate::engines::replay::replay_prefix;
 use crate::proto::Transformation;
+use crate::system::companions::SideFiles;
 use crate::system::validator::Validator;
 use crate::system::variant_files::{self, Kept, Writer};
 use crate::system::{files, messages};
@@ -39,7 +40,8 @@ impl<'a> Output<'a> {
     pub(super) fn new(path: &'a Path, input: &'a Input, validate: bool) -> Self {
         let mut output = Self { path, validate, input, writer: Writer::default() };
         output.protect(&input.path);
-        input.facts.iter().for_each(|facts| output.protect(&facts.path));
+        input.companions.facts.iter().for_each(|facts| output.protect(&facts.path));
+        input.companions.scene.iter().for_each(|scene| output.protect(&scene.path));
         output
     }
 
@@ -69,7 +71,7 @@ impl<'a> Output<'a> {
             return files::write_atomically(path, &variant.module);
         }
         let (module, sequence) = (&variant.module, &variant.sequence);
-        report(self.writer.write_variant(path, module, sequence, self.facts())?);
+        report(self.writer.write_variant(path, module, sequence, &self.input.side_files)?);
         Ok(())
     }
 
@@ -84,7 +86,11 @@ impl<'a> Output<'a> {
             return self.save(self.path, variant);
         }
         if files::is_standard_stream(self.path) {
-            report(self.writer.write_side_files(self.path, &variant.sequence, self.facts())?);
+            report(self.writer.write_side_files(
+                self.path,
+                &variant.sequence,
+                &self.input.side_files,
+            )?);
         }
         Ok(())
     }
@@ -92,9 +98,14 @@ impl<'a> Output<'a> {
     /// For a module that no sequence leads to.
     pub(super) fn save_module(&self, module: &[u8]) -> Result<()> {
         self.validator().map_or(Ok(()), |validator| validator.check(module))?;
-        self.save_file(self.path, module)?;
-        if self.is_file() {
-            report(self.writer.write_facts(self.path, self.facts())?);
+        self.save_with(module, Some(&self.input.side_files))
+    }
+
+    /// With no side files, those that are there stay.
+    pub(super) fn save_with(&self, module: &[u8], side_files: Option<&SideFiles>) -> Result<()> {
+        report(self.writer.write_module(self.path, module)?);
+        if let Some(side_files) = side_files.filter(|_| self.is_file()) {
+            report(self.writer.write_companions(self.path, side_files)?);
         }
         Ok(())
     }
@@ -102,10 +113,6 @@ impl<'a> Output<'a> {
     pub(super) fn save_file(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         report(self.writer.write(path, bytes)?);
         Ok(())
-    }
-
-    fn facts(&self) -> Option<&[u8]> {
-        self.input.facts.as_ref().map(|file| &file.bytes[..])
     }
 }
 

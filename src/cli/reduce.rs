@@ -17,13 +17,13 @@ use crate::engines::reduce::{Hooks, reduce_with_hooks};
 use crate::engines::verdicts::Predicate;
 use crate::ir::{Module, Section};
 use crate::proto::{FactSequence, fact};
-use crate::scene::Inputs;
+use crate::system::companions::SideFiles;
+use crate::system::interrupt;
 use crate::system::validator::{Validator, vulkan_env};
-use crate::system::{interrupt, messages};
 
 #[derive(clap::Args)]
 pub(super) struct ReduceArgs {
-    /// The module, binary or hexadecimal; `-` is standard input
+    /// The module, as a binary, hexadecimal, assembly or GLSL; `-` is standard input
     input: PathBuf,
     /// The test: it gets a module as its last argument, and exits 0 if that is interesting
     test: Vec<OsString>,
@@ -65,12 +65,12 @@ impl ReduceArgs {
             step_limit: self.testing.step_limit(),
             keep_defined: self.keep_defined,
             facts: if self.keep_defined { uniform_facts(&input) } else { FactSequence::default() },
-            settings: self.inputs.settings(),
+            settings: self.inputs.settings_for(&input.provision.given),
         };
         let test = self.testing.test(command);
         let hooks = Hooks {
             is_interesting: &|module| {
-                test.is_interesting(module, facts_file(module, &options)?.as_deref())
+                test.is_interesting(module, &side_files(module, &options)?.unwrap_or_default())
             },
             is_valid: is_valid.as_ref().map(|is_valid| is_valid as Predicate),
             on_best: &mut |best| {
@@ -115,27 +115,20 @@ fn strictest_that_passes(validator: Validator, input: &[u8]) -> Result<Validator
 
 /// The other facts name ids, and would not hold for long.
 fn uniform_facts(input: &Input) -> FactSequence {
-    let given = input.facts.iter().flat_map(|file| &file.facts.fact);
+    let given = input.companions.facts.iter().flat_map(|file| &file.facts.fact);
     let uniform = given.filter(|it| matches!(it.fact, Some(fact::Fact::ConstantUniformFact(_))));
     FactSequence { fact: uniform.cloned().collect() }
 }
 
 /// What must lie beside a module for `run` to give it the inputs on which it was found defined.
-fn facts_file(module: &[u8], options: &ReduceOptions) -> Result<Option<Vec<u8>>> {
-    if options.facts.fact.is_empty() {
-        return Ok(None);
-    }
-    let inputs = Inputs::derive(&Module::from_bytes(module)?, &options.facts, &options.settings)?;
-    messages::to_json(inputs.facts()).map(Some)
+fn side_files(module: &[u8], options: &ReduceOptions) -> Result<Option<SideFiles>> {
+    let make = || SideFiles::of(&Module::from_bytes(module)?, &options.facts, &options.settings);
+    options.keep_defined.then(make).transpose()
 }
 
 fn save(output: &Output, module: &Module, options: &ReduceOptions) -> Result<()> {
     let binary = module.to_bytes();
-    if let Some(facts) = facts_file(&binary, options)?.filter(|_| output.is_file()) {
-        output.save_file(&messages::facts_path(output.path), &facts)?;
-    }
-    let is_text = output.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("spvasm"));
-    output.save_file(output.path, &if is_text { module.assembly().into_bytes() } else { binary })
+    output.save_with(&binary, side_files(&binary, options)?.as_ref())
 }
 
 /// Whether it declares only an entry point's two types, and that returns at once.

@@ -58,7 +58,7 @@ pub(super) fn cannot_replay(sequence: &Path) -> String {
 pub(super) fn report_outcomes(input: &Input, steps: &[Transformation], outcomes: &[Outcome]) {
     let is_skipped = |outcome: &Outcome| matches!(outcome, Outcome::Skipped);
     if let Some(first) = outcomes.iter().position(is_skipped) {
-        let facts = match input.facts {
+        let facts = match input.companions.facts {
             Some(_) => "with other facts".to_owned(),
             None => format!("with '{}'", messages::facts_path(&input.path).display()),
         };

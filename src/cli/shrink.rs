@@ -49,7 +49,7 @@ impl ShrinkArgs {
 
         let test = self.testing.test(request.test);
         let hooks = Hooks {
-            is_interesting: &|module| test.is_interesting(module, None),
+            is_interesting: &|module| test.is_interesting(module, &Default::default()),
             is_valid: &|module| match &input.validator {
                 Some(validator) => Ok(validator.objection(module)?.is_none()),
                 None => Ok(true),

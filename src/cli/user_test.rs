@@ -10,6 +10,7 @@ use anyhow::{Result, anyhow};
 use super::console::{self, StatusLine, counted};
 use super::values;
 use crate::engines::verdicts::NotInteresting;
+use crate::system::companions::SideFiles;
 use crate::system::process::{Ending, Finished};
 use crate::system::test_command::{CandidateFiles, TestCommand};
 
@@ -69,8 +70,7 @@ pub(super) struct Test {
 }
 
 impl Test {
-    /// `facts` go in a file beside the module.
-    pub(super) fn is_interesting(&self, module: &[u8], facts: Option<&[u8]>) -> Result<bool> {
+    pub(super) fn is_interesting(&self, module: &[u8], side_files: &SideFiles) -> Result<bool> {
         for _ in 0..=self.retries {
             let call = self.calls.fetch_add(1, Relaxed) + 1;
             self.status.show(|| match &*self.best.lock().unwrap_or_else(PoisonError::into_inner) {
@@ -78,7 +78,7 @@ impl Test {
                 Some(best) => format!("test call {call}; best so far: {best}"),
             });
             // A file for each try, as a test may change or delete the one that it is given.
-            let (path, _guards) = self.files.write(module, facts)?;
+            let (path, _guards) = self.files.write(module, side_files)?;
             let finished = self.command.run(&path)?;
             if finished.succeeded() {
                 return Ok(true);

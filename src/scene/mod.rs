@@ -5,6 +5,7 @@
 
 mod allowed;
 mod compare;
+pub(crate) mod description;
 mod device;
 pub(crate) mod format;
 mod inputs;
@@ -18,5 +19,5 @@ pub(crate) mod setup;
 pub(crate) use allowed::Allowed;
 pub(crate) use compare::{Difference, Tolerance, Yardstick};
 pub(crate) use device::{Device, Outcome, Undefined};
-pub(crate) use inputs::{Inputs, MAX_SIZE, Settings, attribute, local_size};
+pub(crate) use inputs::{Given, Inputs, MAX_SIZE, Settings, attribute, local_size};
 pub(crate) use output::{Output, Place};

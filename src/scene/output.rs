@@ -128,6 +128,10 @@ impl Written {
 }
 
 impl Output {
+    /// What to say where [`Self::is_flat`] holds.
+    pub(crate) const FLAT: &str = "results are all one value, which hides most wrong code; \
+        a job, a scene file or --size may give it the inputs that it needs";
+
     /// Whether the shader has nowhere to write, so that any two runs agree.
     pub(crate) fn is_empty(&self) -> bool {
         self.results.is_empty()
@@ -135,6 +139,20 @@ impl Output {
 
     pub(crate) fn may_be_undefined(&self) -> bool {
         self.risks != Risks::default()
+    }
+
+    /// Whether every image has one colour, and every buffer one number many times over. Such a shader
+    /// most likely lacks its inputs.
+    pub(crate) fn is_flat(&self) -> bool {
+        let is_flat = |written: &Written| {
+            let period = match written.layout {
+                Layout::Fields(_) => 1,
+                Layout::Texels { format, .. } => format.channels,
+            };
+            let repeats = |index| written.get(index) == written.get(index - period);
+            written.len() > period && (period..written.len()).all(repeats)
+        };
+        !self.is_empty() && self.results.iter().all(is_flat)
     }
 
     /// The number of values.

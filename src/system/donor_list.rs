@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::files;
+use super::{files, shader_search};
 
-/// The `.spv` files in a folder, or the paths in a list: one a line, with `#` for comments.
+/// The shaders under a folder, or the paths in a list: one a line, with `#` for comments.
 pub(crate) fn read(path: &Path) -> Result<Vec<PathBuf>> {
     if path.is_dir() {
-        return files::modules_in(path);
+        return Ok(shader_search::search(path)?.shaders);
     }
     let bytes = files::read(path)?;
     let text = files::text(&bytes);

@@ -22,6 +22,11 @@ pub(crate) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
+/// In lower case, and empty if there is none.
+pub(crate) fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     read_file(path).with_context(|| format!("cannot read '{}'", path.display()))
 }
@@ -97,14 +102,4 @@ fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::R
     fill(temporary.as_file_mut())?;
     temporary.persist(path)?;
     Ok(())
-}
-
-/// The `.spv` files directly in a folder, sorted by name.
-pub(crate) fn modules_in(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut paths = fs::read_dir(folder)
-        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>())
-        .with_context(|| format!("cannot list '{}'", folder.display()))?;
-    paths.retain(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("spv")));
-    paths.sort();
-    Ok(paths)
 }

@@ -61,6 +61,15 @@ pub(crate) fn guard<T>(
     })
 }
 
+/// A new folder in the system's temporary one, which lasts as long as the guard.
+pub(crate) fn temporary_folder() -> anyhow::Result<(PathBuf, Guard)> {
+    let made = guard(|| {
+        let folder = tempfile::Builder::new().prefix("spirv-fuzz-").tempdir()?.keep();
+        Ok((folder.clone(), Leftover::Folder(folder)))
+    });
+    anyhow::Context::context(made, "cannot make a temporary folder")
+}
+
 /// Makes a signal wait until `work` is done. It must be short, and calls must not nest.
 pub(crate) fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
     static WATCHER: Once = Once::new();

@@ -1,13 +1,18 @@
 //! Files and child processes. Nothing here prints.
 
+pub(crate) mod companions;
 pub(crate) mod donor_list;
 pub(crate) mod files;
 mod hexadecimal;
 pub(crate) mod interrupt;
+mod job_file;
 mod json_layout;
 pub(crate) mod messages;
 pub(crate) mod module_file;
 pub(crate) mod process;
+pub(crate) mod scene_file;
+pub(crate) mod shader_search;
+mod source_text;
 pub(crate) mod test_command;
 pub(crate) mod validator;
 pub(crate) mod variant_files;

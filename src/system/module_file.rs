@@ -1,10 +1,61 @@
-//! Reading a module in any of the forms that we accept.
+//! The forms of a module's file: binary, hexadecimal, assembly and GLSL.
 
-use std::path::Path;
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail};
 
-use super::{files, hexadecimal};
+use super::{files, hexadecimal, source_text};
+use crate::ir::Module;
+
+/// The extensions by which glslang knows the stages.
+const STAGES: [&str; 14] = [
+    "vert", "tesc", "tese", "geom", "frag", "comp", "mesh", "task", "rgen", "rint", "rahit",
+    "rchit", "rmiss", "rcall",
+];
+
+/// What a file's name says that it holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    Binary,
+    Assembly,
+    Glsl { stage: &'static str },
+}
+
+impl Form {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        let inner_stage = stage(&path.with_extension(""));
+        match files::extension(path).as_str() {
+            "spv" => Some(Self::Binary),
+            "spvasm" => Some(Self::Assembly),
+            // GraphicsFuzz writes `a.frag.asm`.
+            "asm" => inner_stage.and(Some(Self::Assembly)),
+            "glsl" => inner_stage.map(|stage| Self::Glsl { stage }),
+            _ => stage(path).map(|stage| Self::Glsl { stage }),
+        }
+    }
+}
+
+fn stage(path: &Path) -> Option<&'static str> {
+    let extension = files::extension(path);
+    STAGES.into_iter().find(|stage| *stage == extension)
+}
+
+/// The names that files beside a shader extend, the nearest first: `a.frag` and `a`, for `a.frag`
+/// and for `a.frag.spv` alike.
+pub(crate) fn stems(path: &Path) -> Vec<PathBuf> {
+    let longest = if stage(path).is_some() { path.to_owned() } else { path.with_extension("") };
+    let without_stage = stage(&longest).map(|_| longest.with_extension(""));
+    [longest].into_iter().chain(without_stage).collect()
+}
+
+/// What to write at `path` for a binary module: text if the name asks for it.
+pub(crate) fn encode<'a>(path: &Path, module: &'a [u8]) -> Result<Cow<'a, [u8]>> {
+    Ok(match Form::of(path) {
+        Some(Form::Assembly) => Module::from_bytes(module)?.assembly().into_bytes().into(),
+        _ => module.into(),
+    })
+}
 
 /// The binary form of the module in a file, or on standard input for `-`. It is not yet checked.
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
@@ -13,23 +64,33 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     } else {
         files::read(path)?
     };
-    to_binary(bytes).with_context(|| format!("'{}' is not a SPIR-V module", path.display()))
-}
-
-fn to_binary(bytes: Vec<u8>) -> Result<Vec<u8>> {
     let magic = [spirv::MAGIC_NUMBER.to_le_bytes(), spirv::MAGIC_NUMBER.to_be_bytes()];
     if bytes.is_empty() || magic.iter().any(|magic| bytes.starts_with(magic)) {
         return Ok(bytes);
     }
-    let text = files::text(&bytes);
+    let (text, name) = (files::text(&bytes), path.display());
+    match Form::of(path) {
+        Some(Form::Assembly) => {
+            source_text::assemble(&text).with_context(|| format!("cannot assemble '{name}'"))
+        }
+        Some(Form::Glsl { stage }) => source_text::compile(&text, stage, path)
+            .with_context(|| format!("cannot compile '{name}'")),
+        _ => decode(&text).with_context(|| format!("'{name}' is not a SPIR-V module")),
+    }
+}
+
+fn decode(text: &str) -> Result<Vec<u8>> {
     // `glslangValidator -x` opens with a comment.
-    let content = files::without_comment_lines(&text);
+    let content = files::without_comment_lines(text);
     if hexadecimal::is_hexadecimal(&content) {
         hexadecimal::decode(&content)
     } else if text.contains("OpCapability") || text.contains("OpMemoryModel") {
-        bail!("it is assembly text; assemble it first, with `spirv-as FILE -o module.spv`")
+        bail!("it is assembly text; end its name in .spvasm, or assemble it with `spirv-as`")
     } else if text.contains("#version") || text.contains("void main") {
-        bail!("it is GLSL source; compile it first, with `glslangValidator -V FILE -o module.spv`")
+        bail!(
+            "it is GLSL source; end its name in its stage, such as .frag or .comp, or compile it \
+            with `glslangValidator -V`"
+        )
     } else {
         bail!("it does not start with the SPIR-V magic number")
     }

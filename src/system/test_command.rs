@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 
+use super::companions::SideFiles;
 use super::interrupt::{self, Guard, Leftover};
-use super::messages;
 use super::process::{self, Finished};
 
 pub(crate) struct TestCommand {
@@ -53,17 +53,18 @@ impl CandidateFiles {
         Self { prefix, keep, next_number: AtomicUsize::new(0) }
     }
 
-    /// Writes a module, and any facts beside it. The files last as long as the guards, if any.
+    /// Writes a module, with its side files. The files last as long as the guards, if any.
     pub(crate) fn write(
         &self,
         module: &[u8],
-        facts: Option<&[u8]>,
+        side_files: &SideFiles,
     ) -> Result<(PathBuf, Vec<Guard>)> {
         loop {
             let mut path = self.prefix.clone();
             path.push(format!("{:04}.spv", self.next_number.fetch_add(1, Ordering::Relaxed)));
             let path = PathBuf::from(path);
-            let beside = facts.map(|facts| (messages::facts_path(&path), facts));
+            let beside = side_files.beside(&path).into_iter();
+            let beside = beside.filter_map(|(path, content)| Some((path, content?)));
             let files = [(path.clone(), module)].into_iter().chain(beside);
             let guards = files.filter_map(|(path, bytes)| self.create(&path, bytes).transpose());
             match guards.collect::<io::Result<_>>() {

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 use prost::Message as _;
 
-use super::{files, json_layout, messages};
+use super::companions::{self, SideFiles};
+use super::{files, json_layout, messages, module_file};
 use crate::proto::TransformationSequence;
 
 /// A file that was in an output's way, and where its content is now.
@@ -56,20 +57,25 @@ impl Writer {
         Ok(kept)
     }
 
+    /// As text, if the name asks for that.
+    pub(crate) fn write_module(&self, path: &Path, module: &[u8]) -> Result<Option<Kept>> {
+        self.write(path, &module_file::encode(path, module)?)
+    }
+
     fn is_input(&self, path: &Path) -> bool {
         !self.inputs.is_empty() && identity(path).is_some_and(|old| self.inputs.contains(&old))
     }
 
-    /// Writes a module, the two forms of its sequence, and the input's facts.
+    /// Writes a module, the two forms of its sequence, and the input's facts and scene.
     pub(crate) fn write_variant(
         &self,
         path: &Path,
         module: &[u8],
         sequence: &TransformationSequence,
-        facts: Option<&[u8]>,
+        side_files: &SideFiles,
     ) -> Result<Vec<Kept>> {
-        let mut kept = Vec::from_iter(self.write(path, module)?);
-        kept.extend(self.write_side_files(path, sequence, facts)?);
+        let mut kept = Vec::from_iter(self.write_module(path, module)?);
+        kept.extend(self.write_side_files(path, sequence, side_files)?);
         Ok(kept)
     }
 
@@ -77,11 +83,11 @@ impl Writer {
         &self,
         path: &Path,
         sequence: &TransformationSequence,
-        facts: Option<&[u8]>,
+        side_files: &SideFiles,
     ) -> Result<Vec<Kept>> {
         let mut kept = Vec::from_iter(self.write(&sequence_path(path), &sequence.encode_to_vec())?);
         kept.extend(self.write_json(&json_sequence_path(path), sequence)?);
-        kept.extend(self.write_facts(path, facts)?);
+        kept.extend(self.write_companions(path, side_files)?);
         Ok(kept)
     }
 
@@ -98,18 +104,26 @@ impl Writer {
         Ok(None)
     }
 
-    /// Copies the input's facts beside `module`.
-    pub(crate) fn write_facts(&self, module: &Path, facts: Option<&[u8]>) -> Result<Option<Kept>> {
-        let path = messages::facts_path(module);
-        if let Some(facts) = facts {
-            return self.write(&path, facts);
-        }
-        // Facts left there by another module would be taken as true of this one.
-        let Some(stale) = files::read_if_present(&path)? else { return Ok(None) };
-        let kept = keep(&path, &stale)?;
-        fs::remove_file(&path).with_context(|| format!("cannot remove '{}'", path.display()))?;
-        Ok(Some(kept))
+    /// Puts the input's facts and scene beside `module`.
+    pub(crate) fn write_companions(&self, module: &Path, files: &SideFiles) -> Result<Vec<Kept>> {
+        let [facts, scene] = files.beside(module);
+        // A module that is named after the input finds the user's own scene file or job.
+        let has_scene = companions::scene_paths(module).iter().any(|path| self.is_input(path));
+        let wanted = [facts].into_iter().chain((!has_scene).then_some(scene));
+        let kept = wanted.map(|(path, content)| match content {
+            Some(content) => self.write(&path, content),
+            None => set_aside(&path),
+        });
+        kept.filter_map(Result::transpose).collect()
     }
+}
+
+/// What another module left there would be taken as true of this one.
+fn set_aside(path: &Path) -> Result<Option<Kept>> {
+    let Some(stale) = files::read_if_present(path)? else { return Ok(None) };
+    let kept = keep(path, &stale)?;
+    fs::remove_file(path).with_context(|| format!("cannot remove '{}'", path.display()))?;
+    Ok(Some(kept))
 }
 
 pub(crate) fn sequence_path(module: &Path) -> PathBuf {

@@ -18,4 +18,6 @@ mod cli_damage;
 mod cli_errors;
 mod cli_reduce;
 mod cli_shrink;
+mod scenes;
+mod sources;
 mod vulkan;

@@ -47,7 +47,7 @@ impl Args {
         let validator = self.options.validation.validator();
         let a = Subject::load(&self.a, validator.as_ref())?;
         let b = Subject::load(&self.b, validator.as_ref())?;
-        let inputs = a.inputs(&self.options.inputs.settings())?;
+        let inputs = a.inputs(&self.options.inputs)?;
         inputs.check_fit(&b.module).with_context(|| {
             format!("{} on the inputs of '{}'", b.cannot_run(), self.a.display())
         })?;

@@ -5,14 +5,15 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
-use super::{InputArgs, Subject, has_extension};
+use super::{InputArgs, Subject};
 use crate::cli::console;
+use crate::system::module_file::Form;
 use crate::system::variant_files::Writer;
 use crate::system::{files, messages};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
-    /// A compute, fragment or vertex shader; the values in a .facts file beside it are kept
+    /// A compute, fragment or vertex shader; the values in the facts, job or scene file beside it are kept
     module: PathBuf,
     /// Where to write, or - for standard output [default: the .facts file beside MODULE]
     #[arg(short, long, value_name = "FILE")]
@@ -23,7 +24,13 @@ pub(in crate::cli) struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let inputs = Subject::load(&self.module, None)?.inputs(&self.inputs.settings())?;
+        let inputs = Subject::load(&self.module, None)?.inputs(&self.inputs)?;
+        if let unstated @ 1.. = inputs.fact_review().unstated {
+            let stated = inputs.facts().fact.len();
+            console::warning(format_args!(
+                "stopped at {stated} facts, and left {unstated} values out"
+            ));
+        }
         let json = messages::to_json(inputs.facts())?;
         let beside = match files::is_standard_stream(&self.module) {
             true => self.module.clone(),
@@ -33,7 +40,7 @@ impl Args {
         if files::is_standard_stream(path) {
             return console::print(&String::from_utf8(json)?).map(|()| ExitCode::SUCCESS);
         }
-        ensure!(!has_extension(path, "spv"), "the output '{}' names a module", path.display());
+        ensure!(Form::of(path).is_none(), "the output '{}' names a module", path.display());
         let mut writer = Writer::default();
         writer.protect(&self.module);
         writer.protect(&beside);

@@ -13,7 +13,8 @@ use anyhow::{Context as _, Result, bail};
 use super::console;
 use super::validation::ValidatorArgs;
 use crate::ir::Module;
-use crate::scene::{Inputs, Outcome, Settings};
+use crate::scene::{Inputs, Outcome};
+use crate::system::companions::Companions;
 use crate::system::validator::{Validator, vulkan_env};
 use crate::system::{files, messages, module_file};
 pub(super) use options::{DeviceArgs, InputArgs};
@@ -60,17 +61,21 @@ impl Subject {
         format!("cannot run '{}'", self.path.display())
     }
 
-    /// The inputs, with the uniform values of the facts beside the module.
-    fn inputs(&self, settings: &Settings) -> Result<Inputs> {
+    /// The inputs, with the values of the files beside the module.
+    fn inputs(&self, flags: &InputArgs) -> Result<Inputs> {
         let is_file = !files::is_standard_stream(&self.path);
-        let file = if is_file { messages::read_facts_beside(&self.path)? } else { None };
-        let facts = file.map(|file| file.facts).unwrap_or_default();
-        let inputs =
-            Inputs::derive(&self.module, &facts, settings).with_context(|| self.cannot_run())?;
-        if inputs.ignored_facts() > 0 {
+        let companions =
+            if is_file { Companions::read(&self.path)? } else { Companions::default() };
+        let provision = companions.provide(&self.module, &flags.settings())?;
+        provision.warnings.iter().for_each(console::warning);
+        let settings = flags.settings_for(&provision.given);
+        let inputs = Inputs::derive(&self.module, &provision.facts, &settings)
+            .with_context(|| self.cannot_run())?;
+        let ignored = inputs.fact_review().ignored;
+        if ignored > 0 {
             console::warning(format_args!(
                 "ignored {} in '{}': each fits no uniform, or contradicts an earlier one",
-                console::counted(inputs.ignored_facts(), "fact"),
+                console::counted(ignored, "fact"),
                 messages::facts_path(&self.path).display(),
             ));
         }

@@ -1,10 +1,12 @@
 //! The flags that choose a device, and those that shape a run.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use crate::cli::console;
 use crate::cli::values::parse_duration;
 use crate::interpreter::Interpreter;
-use crate::scene::{Device, MAX_SIZE, Settings};
+use crate::scene::{Device, Given, MAX_SIZE, Settings};
 use crate::vulkan::Driver;
 
 #[derive(clap::Args)]
@@ -55,7 +57,27 @@ impl InputArgs {
             workgroups: self.workgroups.unwrap_or(defaults.workgroups),
             size: self.size.unwrap_or(defaults.size),
             specialization: self.spec_constant.clone(),
+            ..defaults
         }
+    }
+
+    /// For one shader. Warns of flags that its own files overrule.
+    pub fn settings_for(&self, given: &Arc<Given>) -> Settings {
+        let settings = self.settings().with(given);
+        let is_chosen = |constant| settings.specialization.contains(constant);
+        let flags = [
+            (
+                "--entry-point",
+                self.entry_point.is_some() && self.entry_point != settings.entry_point,
+            ),
+            ("--workgroups", self.workgroups.is_some_and(|flag| flag != settings.workgroups)),
+            ("--size", self.size.is_some_and(|flag| flag != settings.size)),
+            ("--spec-constant", !self.spec_constant.iter().all(is_chosen)),
+        ];
+        for (flag, _) in flags.iter().filter(|(_, is_overruled)| *is_overruled) {
+            console::warning(format_args!("the shader's scene file or job overrules {flag}"));
+        }
+        settings
     }
 }
 

@@ -14,7 +14,7 @@ use crate::system::files;
 #[command(after_help = "Exit status: 0 if it ran; 2 if the driver crashed, hung or rejected the \
     module; 3 if the interpreter finds it undefined; 1 on any other error.")]
 pub(in crate::cli) struct Args {
-    /// A compute or fragment shader, or for the interpreter a vertex one; its uniforms come from the .facts file beside it
+    /// A compute or fragment shader, or for the interpreter a vertex one; its inputs come from the facts, job or scene file beside it
     module: PathBuf,
     /// Saves the results as FILE.json, or the picture as FILE.png
     #[arg(short, long, value_name = "FILE")]
@@ -30,7 +30,7 @@ impl Args {
             ensure!(is_known, "the output '{}' must end in .png or .json", path.display());
         }
         let subject = Subject::load(&self.module, self.options.validation.validator().as_ref())?;
-        let inputs = subject.inputs(&self.options.inputs.settings())?;
+        let inputs = subject.inputs(&self.options.inputs)?;
         let outcome = subject.run(&self.options.device, &inputs)?;
         show_log(&outcome);
         console::print(&format!("{outcome}\n"))?;
@@ -43,6 +43,9 @@ impl Args {
                     output.open_count(),
                     output.len()
                 ));
+            }
+            if output.is_flat() {
+                console::warning(format_args!("its {}", Output::FLAT));
             }
             if let Some(path) = &self.output {
                 save(output, path)?;

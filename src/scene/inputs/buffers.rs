@@ -4,7 +4,9 @@ use anyhow::{Result, ensure};
 
 use super::Builder;
 use super::defaults::{Filling, RUNTIME_LENGTH};
+use super::given::Home;
 use super::layout::{Content, Walk};
+use super::uniform_facts::Origin;
 use crate::ir::{Capability, EntryPoint, Id, Op, StorageClass};
 use crate::scene::output::{Field, Layout};
 use crate::scene::setup::{Buffer, Resource, Slot, Work};
@@ -29,15 +31,16 @@ impl Builder<'_> {
     pub(super) fn add_block(
         &mut self,
         ty: Id,
+        home: Home,
         filling: Filling,
         root: Option<FactRoot>,
         name: Option<String>,
     ) -> Result<usize> {
         let index = self.add_buffer(Buffer::default())?;
-        self.fill(index, ty, filling, root, name)?;
+        self.fill(index, ty, Some(home), filling, root, name)?;
         while let Some((pointee, ty)) = self.unfilled.pop_first() {
             let earlier = self.pointees.len() - self.unfilled.len() - 1;
-            self.fill(pointee, ty, Filling::Data, None, Some(format!("pointee {earlier}")))?;
+            self.fill(pointee, ty, None, Filling::Data, None, Some(format!("pointee {earlier}")))?;
         }
         Ok(index)
     }
@@ -46,7 +49,13 @@ impl Builder<'_> {
         ensure!(!self.makes_pointers(), "it turns integers into buffer addresses");
         let variables = self.variables(entry_point);
         if let Some(block) = variables.iter().find(|v| v.class == StorageClass::PushConstant) {
-            let buffer = self.add_block(block.pointee, Filling::Parameters, None, None)?;
+            let buffer = self.add_block(
+                block.pointee,
+                Home::PushConstants,
+                Filling::Parameters,
+                None,
+                None,
+            )?;
             self.scene.push_constants = Some(buffer);
         }
         Ok(())
@@ -84,13 +93,16 @@ impl Builder<'_> {
         &mut self,
         index: usize,
         ty: Id,
+        home: Option<Home>,
         filling: Filling,
         root: Option<FactRoot>,
         name: Option<String>,
     ) -> Result<()> {
         let (mut bytes, mut fields, mut pointers) = (Vec::new(), Vec::new(), Vec::new());
         let first_ordinal = root.as_ref().and_then(|root| root.element).unwrap_or(0) as usize;
-        let walk = Walk::new(self.module, &self.constants, self.runtime_length());
+        let contents = home.and_then(|home| self.settings.given.buffers.get(&home));
+        let length = contents.and_then(|contents| contents.runtime_length);
+        let walk = Walk::new(self.module, &self.constants, length.unwrap_or(self.runtime_length()));
         let facts = &mut self.facts;
         let least_size = walk.leaves(ty, &mut |leaf| {
             let size = if let Content::Number(number) = leaf.content { number.size } else { 8 };
@@ -99,12 +111,21 @@ impl Builder<'_> {
                 Content::Pointer(pointee) => return pointers.push((leaf.offset, pointee)),
                 Content::Number(number) => number,
             };
-            let mut bits = filling.bits(number, &leaf, first_ordinal + fields.len());
+            let given = contents.and_then(|contents| contents.bits(leaf.offset, number));
+            let (mut bits, mut origin) = match given {
+                Some(bits) => (bits, Origin::Given),
+                None => {
+                    (filling.bits(number, &leaf, first_ordinal + fields.len()), Origin::Default)
+                }
+            };
             if let Some(root) = &root {
                 let path: Vec<u32> = root.element.iter().chain(leaf.path).copied().collect();
-                bits = facts.take(root.slot, &path, number).unwrap_or(bits);
+                if let Some(stated) = facts.take(root.slot, &path, number) {
+                    facts.review.overruled += usize::from(given.is_some_and(|it| it != stated));
+                    (bits, origin) = (stated, Origin::Fact);
+                }
                 if root.is_constant && leaf.is_counted {
-                    facts.state(root.slot, path, number, bits);
+                    facts.state(root.slot, path, number, bits, origin);
                 }
             }
             number.store(&mut bytes, leaf.offset, bits);

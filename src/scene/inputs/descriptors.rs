@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::buffers::FactRoot;
 use super::defaults::{DESCRIPTOR_COUNT, Filling, TRIANGLES};
+use super::given::Home;
 use super::images::{ImageType, depth_compared};
 use super::{Builder, MAX_RESOURCES, Variable};
 use crate::ir::{Capability, Decoration, EntryPoint, Id, Op, Section, StorageClass};
@@ -60,7 +61,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn describe(&self, variable: Variable, slot: Slot) -> Result<Descriptor> {
+    pub(super) fn describe(&self, variable: Variable, slot: Slot) -> Result<Descriptor> {
         let module = self.module;
         let (outer, inner) = (variable.pointee, module.arg_of(variable.pointee, 0));
         let (mut ty, length) = match module.op_of(outer) {
@@ -148,6 +149,7 @@ impl Builder<'_> {
             true => (Filling::of_uniform_block(module, block.ty), None),
             false => (Filling::Data, Some(block.name(element))),
         };
-        self.add_block(block.ty, filling, root, name).map(Resource::Buffer)
+        self.add_block(block.ty, Home::Descriptor(block.slot, element), filling, root, name)
+            .map(Resource::Buffer)
     }
 }

@@ -7,6 +7,7 @@ use spirv::{Dim, ImageFormat};
 use super::Builder;
 use super::defaults::{self, TEXTURE_SIZE};
 use super::descriptors::Descriptor;
+use super::given::{Home, Texture};
 use crate::ir::{Decoration, Id, Module, Op};
 use crate::scene::format::Format;
 use crate::scene::number::Number;
@@ -94,7 +95,11 @@ pub(super) fn depth_compared(module: &Module) -> FxHashSet<Id> {
     reached
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    fn given_texture(&self, descriptor: &Descriptor, element: u32) -> Option<&'a Texture> {
+        self.settings.given.textures.get(&Home::Descriptor(descriptor.slot, element))
+    }
+
     pub(super) fn bind_image(
         &mut self,
         descriptor: &Descriptor,
@@ -123,6 +128,11 @@ impl Builder<'_> {
         let name = (role == Role::Storage && !multisampled).then(|| descriptor.name(element));
         let index =
             self.add_image(image, name, |x, y, z| defaults::texel(x, y, salt.wrapping_add(z)))?;
+        let given = self.given_texture(descriptor, element);
+        if let Some(texture) = given.filter(|texture| texture.fits(&self.scene.images[index])) {
+            self.reserve(texture.texels.len())?;
+            texture.put_in(&mut self.scene.images[index]);
+        }
         if role == Role::InputAttachment {
             ensure!(!multisampled, "multisampled input attachments are not supported");
             self.attach(descriptor, element, index)?;
@@ -176,6 +186,11 @@ impl Builder<'_> {
         for index in 0..self.runtime_length() {
             let texel = defaults::texel(index % TEXTURE_SIZE, index / TEXTURE_SIZE, salt);
             defaults::push_texel(&mut bytes, format, texel);
+        }
+        if let Some(given) =
+            self.given_texture(descriptor, element).filter(|it| it.format == format)
+        {
+            bytes.clone_from(&given.texels);
         }
         let (number, size) = (format.number, bytes.len());
         let buffer = Buffer { bytes, pointers: Vec::new(), texel_format: Some(format) };

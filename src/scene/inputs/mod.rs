@@ -4,14 +4,18 @@ mod buffers;
 mod defaults;
 mod descriptors;
 mod fragment;
+mod given;
 mod images;
 mod layout;
+mod resolving;
+mod restating;
 mod specialization;
 mod uniform_facts;
 mod vertex_shader;
 mod vertices;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use rustc_hash::FxHashMap;
@@ -23,7 +27,8 @@ use crate::ir::{Decoration, EntryPoint, ExecutionModel, Id, Module, Op, Section,
 use crate::proto::FactSequence;
 use crate::semantics::Constants;
 pub(crate) use defaults::attribute;
-use uniform_facts::UniformFacts;
+pub(crate) use given::Given;
+use uniform_facts::{FactReview, UniformFacts};
 
 /// The largest width or height of a picture.
 pub(crate) const MAX_SIZE: u32 = 2048;
@@ -41,12 +46,15 @@ pub(crate) struct Settings {
     pub size: [u32; 2],
     /// SpecIds, each with a value that is read according to the constant's type.
     pub specialization: Vec<(u32, String)>,
+    /// What one shader's own files say, which goes before the other choices.
+    #[serde(skip)]
+    pub given: Arc<Given>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        let specialization = Vec::new();
-        Self { entry_point: None, workgroups: [2, 1, 1], size: [16, 16], specialization }
+        let (specialization, given) = Default::default();
+        Self { entry_point: None, workgroups: [2, 1, 1], size: [16, 16], specialization, given }
     }
 }
 
@@ -57,7 +65,7 @@ pub(crate) struct Inputs {
     /// The name and layout of each of the scene's results.
     results: Vec<(String, Layout)>,
     facts: FactSequence,
-    ignored_facts: usize,
+    review: FactReview,
     settings: Settings,
     /// The locations that the vertex shader feeds.
     varyings: Vec<u32>,
@@ -90,8 +98,8 @@ impl Inputs {
         builder.add_push_constants(entry_point)?;
         let Builder { scene, results, facts, .. } = builder;
         let settings = Settings { entry_point: Some(entry_point.name.clone()), ..settings.clone() };
-        let (facts, ignored_facts) = facts.finish();
-        Ok(Self { scene, results, facts, ignored_facts, settings, varyings })
+        let (facts, review) = facts.finish();
+        Ok(Self { scene, results, facts, review, settings, varyings })
     }
 
     /// The facts that hold when a module runs on these inputs.
@@ -99,9 +107,8 @@ impl Inputs {
         &self.facts
     }
 
-    /// How many of the given uniform facts name no uniform, or contradict an earlier fact.
-    pub(crate) fn ignored_facts(&self) -> usize {
-        self.ignored_facts
+    pub(crate) fn fact_review(&self) -> &FactReview {
+        &self.review
     }
 
     /// Checks that `other` asks for nothing that these inputs lack. A variant never does.

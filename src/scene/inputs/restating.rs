@@ -1,0 +1,61 @@
+//! Describes the given inputs anew, for a file that goes beside a variant or a reduced module.
+
+use anyhow::Result;
+
+use super::Inputs;
+use super::given::Home;
+use super::resolving::Interface;
+use crate::ir::Module;
+use crate::scene::description::{Address, Buffer, Description, Literal, Texels, Texture, Values};
+use crate::scene::setup::Resource;
+
+impl Inputs {
+    /// With their facts, it gives these inputs again to `module`, from which they were derived.
+    /// It uses no names and no other files. `None` if nothing was given.
+    pub(crate) fn description(&self, module: &Module) -> Result<Option<Description>> {
+        let given = &self.settings.given;
+        if given.is_empty() {
+            return Ok(None);
+        }
+        let interface = Interface::new(module, self)?;
+        let mut description = Description { choices: given.choices.clone(), ..Default::default() };
+        for (&home, contents) in &given.buffers {
+            let address = address(home);
+            let Ok((block, Resource::Buffer(index))) = interface.find(&address) else { continue };
+            if !interface.is_block(block) {
+                continue;
+            }
+            let length = contents.runtime_length.unwrap_or(interface.default_length());
+            let bytes = &self.scene.buffers[index].bytes;
+            let scalars = interface.scalars(block.ty, length)?.into_iter();
+            let list = scalars.map(|it| Literal::of(it.number, it.number.load(bytes, it.offset)));
+            let values = Some(Values::List(list.collect()));
+            let members = Default::default();
+            description.buffers.push(Buffer { address, length: None, values, members });
+        }
+        for (&home, texture) in &given.textures {
+            let address = address(home);
+            let is_in_use = interface.find(&address).is_ok_and(|(_, resource)| match resource {
+                Resource::Image(index) => texture.fits(&self.scene.images[index]),
+                Resource::Buffer(index) => {
+                    self.scene.buffers[index].texel_format == Some(texture.format)
+                }
+            });
+            if is_in_use {
+                let number = texture.format.number;
+                let numbers = texture.texels.chunks(number.size);
+                let list = numbers.map(|bytes| Literal::of(number, number.load(bytes, 0)));
+                let texels = Texels::Values(Values::List(list.collect()));
+                description.textures.push(Texture { address, size: Some(texture.size), texels });
+            }
+        }
+        Ok(Some(description))
+    }
+}
+
+fn address(home: Home) -> Address {
+    match home {
+        Home::Descriptor(slot, element) => Address::Slot(slot, element),
+        Home::PushConstants => Address::PushConstants,
+    }
+}
