@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::signature::regex;
-use super::target::Target;
+use super::target::{Failure, Target};
 
 const FRAMES: &str = "backtrace 40";
 const KEPT_FRAMES: usize = 5;
@@ -11,14 +11,15 @@ const KEPT_FRAMES: usize = 5;
 const TIME_FOR_GDB: std::time::Duration = std::time::Duration::from_secs(60);
 
 /// One frame a line. `None` without `gdb`, or if the target does not crash under it.
-pub(super) fn of(target: &Target, module: &[u8]) -> Result<Option<String>> {
+pub(super) fn of(target: &Target, failure: &Failure, module: &[u8]) -> Result<Option<String>> {
     if which::which("gdb").is_err() {
         return Ok(None);
     }
     let (command, followed) = match target.compiler() {
-        Some(compiler) => (compiler.clone(), "parent"),
-        None => (target.driver_command()?, "child"),
+        Some(compiler) if !failure.involves_driver() => (compiler.clone(), "parent"),
+        _ => (target.driver_command(failure)?, "child"),
     };
+    let module = failure.written.as_deref().unwrap_or(module);
     let follow = format!("set follow-fork-mode {followed}");
     let settings = ["set debuginfod enabled off", "set auto-load off", &follow];
     let mut gdb = vec!["gdb", "-nx", "-batch"];

@@ -166,7 +166,10 @@ fn amber_script(
     baseline: &Baseline,
     failure: &Failure,
 ) -> Option<Vec<u8>> {
-    let inputs = baseline.inputs.as_ref().filter(|_| failure.involves_driver())?;
+    let inputs = baseline
+        .inputs
+        .as_ref()
+        .filter(|_| failure.involves_driver() && failure.witness != Witness::DriverCompiler)?;
     let module = Module::from_bytes(failure.written.as_deref().unwrap_or(module)).ok()?;
     let (output, tolerance) = match target.oracle(baseline) {
         Oracle::Tolerance => (&baseline.driven, Some(target.driver()?.tolerance())),

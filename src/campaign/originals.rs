@@ -130,6 +130,7 @@ impl Admission {
             shader: original.name.clone(),
             oracle: target.oracle(&original.baseline),
             reason: original.baseline.doubt.as_ref().map(|doubt| one_line(doubt.reason())),
+            only_compiled: original.baseline.is_only_compiled,
         };
         self.admitted.iter().filter(|_| target.runs_modules()).map(check).collect()
     }
@@ -204,7 +205,7 @@ fn examine(source: &Source, target: &Target, options: FuzzOptions) -> Result<Exa
         verdict = target.test(&module, baseline, target.time_limit)?;
     }
     match verdict {
-        Verdict::Passed if target.compiler().is_none() && baseline.driven.is_none() => {
+        Verdict::Passed if target.compiler().is_none() && baseline.failed_on_driver() => {
             bail!("it is not deterministic: the driver failed on it once")
         }
         Verdict::Passed => {}

@@ -158,7 +158,9 @@ impl Refinement<'_> {
         let cause = &mut reduction.cause;
         cause.examine(&Module::from_bytes(&small.module)?);
         let is_bare_signal = self.signature.kind == Kind::Crash && self.signature.vague;
-        if is_bare_signal && let Some(backtrace) = backtrace::of(case.target, &small.module)? {
+        if is_bare_signal
+            && let Some(backtrace) = backtrace::of(case.target, &small.failure, &small.module)?
+        {
             cause.frames = backtrace::own_frames(&backtrace);
             self.files.insert(evidence::BACKTRACE, backtrace.into_bytes());
         }

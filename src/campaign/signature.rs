@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::system::process::{Ending, Finished};
 
 const MAX_CHARACTERS: usize = 200;
+/// Ends the text of a failure of a driver that was asked to run nothing.
+const IN_COMPILING: &str = ", in the driver's compiler";
 const MAX_CHARACTERS_OF_A_TITLE: usize = 100;
 
 macro_rules! regex {
@@ -98,9 +100,31 @@ impl Signature {
         Self::of_streams(kind, &ending.to_string(), &finished.stderr, &finished.stdout)
     }
 
+    /// A driver goes on after many an error, such as a GPU that it cannot open, so its last counts.
+    pub(crate) fn of_driver(kind: Kind, cause: &str, log: &str) -> Self {
+        let log = without_colours(log);
+        let last_error = error_words().find_iter(&log).last().map_or(0, |found| found.start());
+        let line_start = log[..last_error].rfind('\n').map_or(0, |end| end + 1);
+        let has_report = mesa_report(&log).or_else(|| crash_report(&log)).is_some();
+        Self::of_streams(kind, cause, if has_report { &log } else { &log[line_start..] }, "")
+    }
+
+    pub(crate) fn in_compiling(self) -> Self {
+        let room = MAX_CHARACTERS - IN_COMPILING.len();
+        Self { text: self.text.chars().take(room).chain(IN_COMPILING.chars()).collect(), ..self }
+    }
+
+    /// Nothing ran, so the module need not be defined.
+    pub(crate) fn is_in_compiling(&self) -> bool {
+        self.text.ends_with(IN_COMPILING)
+    }
+
     /// `cause` stands in when the streams say nothing of use.
     pub(crate) fn of_streams(kind: Kind, cause: &str, stderr: &str, stdout: &str) -> Self {
         let (stderr, stdout) = (without_colours(stderr), without_colours(stdout));
+        if let Some(report) = mesa_report(&stderr) {
+            return Self::telling(kind, &report);
+        }
         if let Some(report) = crash_report(&stderr).or_else(|| crash_report(&stdout)) {
             return Self::telling(Kind::Crash, &report);
         }
@@ -139,7 +163,11 @@ impl Signature {
             | (not|n't)\ (yet\ |currently\ )?support | only\ supported | no\ support\ for
             | requires?\ (at\ least\ )?(GLSL|ESSL|MSL|SM\ |shader\ model|Vulkan\ semantics)"
         );
-        matches!(self.kind, Kind::Crash | Kind::Rejection) && admission.is_match(&self.text)
+        // What an assertion says is its condition, which the program took to be true.
+        let is_assertion = self.text.starts_with("assertion `");
+        matches!(self.kind, Kind::Crash | Kind::Rejection)
+            && !is_assertion
+            && admission.is_match(&self.text)
     }
 }
 
@@ -155,6 +183,21 @@ pub(crate) fn first_line(message: &str) -> String {
 fn is_noise(line: &str) -> bool {
     let noise = regex!(r"(?i)^\W*$|^\W*(warning|note|info)\b|\bwarn(ing)?[:\] ]|^Aborted\b");
     noise.is_match(line)
+}
+
+/// Mesa's compilers print a heading, then the place in their source, and only then the cause. ACO
+/// adds the instruction, of which the name is kept.
+fn mesa_report(log: &str) -> Option<String> {
+    let report = regex!(r"(ACO ERROR|SPIR-V parsing FAILED):\s+In file \S*?([\w.+-]+):\d+\s+(.*)");
+    let found = report.captures(log)?;
+    let (cause, instruction) = found[3].split_once(": ").unwrap_or((&found[3], ""));
+    let name = regex!(r"(?:^|= )([a-z]\w+)(?: |!|$)").captures(instruction);
+    let name = name.map(|name| format!(": {}", &name[1])).unwrap_or_default();
+    Some(format!("{}: {}{name} ({})", &found[1], normalise(cause), &found[2]))
+}
+
+fn error_words() -> &'static Regex {
+    regex!(r"(?i)\b(error|fatal|exception|failed|invalid|cannot|could not)\b")
 }
 
 /// An assertion, a Rust panic, a sanitizer's report or an uncaught exception.
@@ -193,7 +236,7 @@ fn crash_report(log: &str) -> Option<String> {
 
 /// The first error, or the last link if a chain of causes follows it.
 fn error_message(log: &str) -> Option<&str> {
-    let is_error = regex!(r"(?i)\b(error|fatal|exception|failed|invalid|cannot|could not)\b");
+    let is_error = error_words();
     let mut lines = log.lines().skip_while(|line| !is_error.is_match(line) || is_noise(line));
     let first = lines.next()?;
     let own = lines.take_while(|line| !line.to_ascii_lowercase().starts_with("error"));

@@ -1,6 +1,6 @@
 //! Apart from `signature.rs`, which a benchmark compiles too.
 
-use super::signature::Signature;
+use super::signature::{Kind, Signature};
 use crate::system::process::{Ending, Finished};
 
 const ABORT: Ending = Ending::Signalled(libc::SIGABRT);
@@ -96,4 +96,29 @@ fn only_an_admission_counts_as_unsupported() {
         assert!(!Signature::of_invalid_output(stderr).is_unsupported(), "{stderr}");
     }
     assert!(!signature(FAILURE, "error: Cannot resolve expression type.").is_unsupported());
+}
+
+#[test]
+fn an_assertion_is_never_an_admission() {
+    let stderr = "cc: lower.c:9: lower: Assertion `!\"unsupported type\"' failed.";
+    assert!(!signature(FAULT, stderr).is_unsupported());
+}
+
+#[test]
+fn a_drivers_signature_is_its_cause_and_not_a_heading_or_an_earlier_error() {
+    let of = |log: &str| {
+        let log = format!("MESA: error: cannot open /dev/dri/card0\n{log}\n");
+        Signature::of_driver(Kind::Crash, "signal SIGABRT", &log).text
+    };
+    let aco =
+        |cause: &str| of(&format!("ACO ERROR:\n    In file ../aco/check.cpp:12\n    {cause}"));
+    assert_eq!(
+        aco("Wrong operand size: v1: %7:v[3] = v_add_f32 %5, %6"),
+        "ACO ERROR: Wrong operand size: v_add_f32 (check.cpp)"
+    );
+    assert_eq!(
+        aco("Unimplemented NIR instr bit size: vec1 8 div ssa_12 = ifind_msb ssa_3"),
+        "ACO ERROR: Unimplemented NIR instr bit size: ifind_msb (check.cpp)"
+    );
+    assert_eq!(of("LLVM ERROR: Cannot select"), "LLVM ERROR: Cannot select");
 }

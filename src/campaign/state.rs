@@ -143,8 +143,10 @@ pub(crate) struct SetAside {
 pub(crate) struct Check {
     pub shader: String,
     pub oracle: Oracle,
-    /// Why the interpreter has no say.
+    /// Why the interpreter has no say, or why the driver cannot run it.
     pub reason: Option<String>,
+    #[serde(default)]
+    pub only_compiled: bool,
 }
 
 /// The failures that have one signature.

@@ -58,20 +58,20 @@ enum Command {
     /// Lists the steps of a sequence in plain words
     Explain(explain::ExplainArgs),
 
-    /// Runs a compute or fragment shader through Vulkan, and prints a digest of its results
+    /// Runs a shader and prints a digest of its results, or has a driver compile it
     Run(running::run::Args),
     /// Runs two shaders on the inputs of the first, and says whether they compute the same
     Compare(running::compare::Args),
     /// Writes the .facts file for the uniform values that `run` uses
     Facts(running::facts::Args),
     /// Lists the Vulkan devices
-    Devices,
+    Devices(running::DriverArgs),
     /// Prints a completion script for a shell
     Completions(manual::CompletionsArgs),
     /// Prints the man page
     Man(manual::ManArgs),
     #[command(name = crate::vulkan::CHILD_COMMAND, hide = true)]
-    VulkanChild { folder: std::path::PathBuf },
+    VulkanChild,
 }
 
 impl Cli {
@@ -92,8 +92,8 @@ impl Cli {
             Command::Run(args) => args.run(),
             Command::Compare(args) => args.run(),
             Command::Facts(args) => args.run(),
-            Command::Devices => running::devices::run(),
-            Command::VulkanChild { folder } => crate::vulkan::serve(&folder),
+            Command::Devices(args) => running::devices::run(&args),
+            Command::VulkanChild => crate::vulkan::serve(),
         }
     }
 }

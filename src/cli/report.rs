@@ -69,6 +69,12 @@ pub(super) fn conclude(report: &Report, folder: &Path) -> Result<ExitCode> {
         }
     }
     writeln!(text, "; see {}", folder.join("index.html").display())?;
+    let (originals, compiled, set_aside) = report.original_counts();
+    for (count, what) in [(compiled, "only compiled by the driver"), (set_aside, "set aside")] {
+        if count > 0 {
+            writeln!(text, "{count} of {}: {what}", counted(originals, "original"))?;
+        }
+    }
     for (counts, what) in [
         (&report.unsupported, "used a feature that the target does not support"),
         (&report.not_reproduced, "failed, but not again"),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, ensure};
 use clap::Parser;
 
-use super::running::InputArgs;
+use super::running::{DriverArgs, InputArgs};
 use crate::campaign::{Compiler, Driver, Target};
 use crate::scene::Tolerance;
 use crate::system::validator::Validator;
@@ -19,6 +19,11 @@ pub(super) struct RunningArgs {
     /// The device, by its index or a part of its name [default: the first]
     #[arg(long, value_name = "DEVICE", requires = "vulkan")]
     device: Option<String>,
+    #[command(flatten)]
+    driver: DriverArgs,
+    /// Have the driver build pipelines, and run nothing; without it, only what cannot run is compiled
+    #[arg(long, requires = "vulkan", conflicts_with = "tolerance")]
+    compile_only: bool,
     /// How far a driver's floats and colours may differ: absolutely up to 1, relatively above; 0 is bit for bit [default: the interpreter's bounds]
     #[arg(long, value_name = "T")]
     tolerance: Option<Tolerance>,
@@ -44,7 +49,14 @@ impl RunningArgs {
         );
         // With no interpreter, the default tolerance is the same whether it is given or not.
         let tolerance = self.tolerance.filter(|&given| interprets || given != Tolerance::DEFAULT);
-        let driver = self.vulkan.then(|| Driver { device: self.device.clone(), tolerance });
+        let crate::vulkan::Driver { wanted: device, icd, env } =
+            self.driver.driver(self.device.clone());
+        ensure!(
+            self.vulkan || icd.is_none() && env.is_empty(),
+            "--icd and --driver-env need --vulkan"
+        );
+        let compile_only = self.compile_only;
+        let driver = self.vulkan.then_some(Driver { device, icd, env, compile_only, tolerance });
         Ok(Target::new(
             (compiler, driver),
             validator,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Settings};
 use super::output::Output;
 use crate::semantics::Cause;
 
@@ -15,6 +15,16 @@ pub(crate) trait Device: Sync {
     /// device: Vulkan is missing, say, or the disk is full.
     fn run(&self, module: &[u8], inputs: &Inputs, time_limit: Duration) -> Result<Outcome>;
 
+    /// A run that no earlier one can have affected, to confirm a result. It costs more.
+    fn run_anew(&self, module: &[u8], inputs: &Inputs, time_limit: Duration) -> Result<Outcome> {
+        self.run(module, inputs, time_limit)
+    }
+
+    /// Builds a pipeline for a valid binary module of any stage, and runs nothing.
+    fn compile(&self, _module: &[u8], _settings: &Settings, _limit: Duration) -> Result<Outcome> {
+        Ok(Outcome::Unsupported("the device has no compiler".to_owned()))
+    }
+
     /// Its name and version, on one line. Fails if it is missing.
     fn description(&self) -> Result<String>;
 }
@@ -22,6 +32,10 @@ pub(crate) trait Device: Sync {
 #[derive(Clone, Debug)]
 pub(crate) enum Outcome {
     Finished(Output),
+    /// Nothing more was asked for.
+    Compiled {
+        log: String,
+    },
     /// Only the interpreter can tell.
     Undefined(Undefined),
     /// The process died, or the device was lost. `log` is what the driver printed.
@@ -34,7 +48,11 @@ pub(crate) enum Outcome {
         cause: String,
         log: String,
     },
-    Hung,
+    Hung {
+        /// What the driver was doing, such as "compiling".
+        during: &'static str,
+        log: String,
+    },
     /// The device lacks something that the module needs, which is no fault of either.
     Unsupported(String),
 }
@@ -61,11 +79,15 @@ impl Outcome {
         }
     }
 
-    /// What the driver printed before it failed.
+    /// What the driver printed.
     pub(crate) fn log(&self) -> &str {
         match self {
-            Self::Crashed { log, .. } | Self::Rejected { log, .. } => log,
-            _ => "",
+            Self::Finished(Output { log, .. })
+            | Self::Compiled { log }
+            | Self::Crashed { log, .. }
+            | Self::Rejected { log, .. }
+            | Self::Hung { log, .. } => log,
+            Self::Undefined(_) | Self::Unsupported(_) => "",
         }
     }
 }
@@ -77,7 +99,10 @@ impl fmt::Display for Outcome {
             Self::Undefined(undefined) => write!(f, "undefined: {}", undefined.message),
             Self::Crashed { cause, .. } => write!(f, "crash: {cause}"),
             Self::Rejected { cause, .. } => write!(f, "rejected: {cause}"),
-            Self::Hung => f.write_str("hang: no answer within the time limit"),
+            Self::Compiled { .. } => f.write_str("compiled"),
+            Self::Hung { during, .. } => {
+                write!(f, "hang: no answer within the time limit, while {during}")
+            }
             Self::Unsupported(reason) => write!(f, "unsupported: {reason}"),
         }
     }

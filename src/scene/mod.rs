@@ -19,5 +19,7 @@ pub(crate) mod setup;
 pub(crate) use allowed::Allowed;
 pub(crate) use compare::{Difference, Tolerance, Yardstick};
 pub(crate) use device::{Device, Outcome, Undefined};
+#[cfg(feature = "cli")]
+pub(crate) use inputs::Interface;
 pub(crate) use inputs::{Given, Inputs, MAX_SIZE, Settings, attribute, local_size};
 pub(crate) use output::{Output, Place};

@@ -17,6 +17,8 @@ pub(crate) struct Output {
     /// The interpreter's count; 0 from a driver.
     pub steps: u64,
     pub risks: Risks,
+    /// What a driver printed.
+    pub log: String,
 }
 
 /// One number of an output.

@@ -30,15 +30,19 @@ pub(crate) struct Scene {
 impl Scene {
     /// The constants of a module as this scene specializes them.
     pub fn constants<'a>(&self, module: &'a Module) -> Constants<'a> {
-        let bits =
-            |bytes: &[u8]| bytes.iter().rev().fold(0, |high, &byte| high << 8 | u64::from(byte));
-        let chosen = self.specialization.iter().map(|(&spec_id, bytes)| (spec_id, bits(bytes)));
-        Constants::new(module, &chosen.collect())
+        specialized(module, &self.specialization)
     }
 
     pub fn needs_buffer_addresses(&self) -> bool {
         !self.triangles.is_empty() || self.buffers.iter().any(|buffer| !buffer.pointers.is_empty())
     }
+}
+
+/// The constants of a module, given the bytes of some by SpecId.
+pub(crate) fn specialized<'a>(module: &'a Module, given: &BTreeMap<u32, Vec<u8>>) -> Constants<'a> {
+    let bits = |bytes: &[u8]| bytes.iter().rev().fold(0, |high, &byte| high << 8 | u64::from(byte));
+    let chosen = given.iter().map(|(&spec_id, bytes)| (spec_id, bits(bytes)));
+    Constants::new(module, &chosen.collect())
 }
 
 pub(crate) type Triangle = [[f32; 3]; 3];

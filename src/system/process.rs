@@ -118,7 +118,7 @@ pub(super) fn supervise(
         (true, Some(code)) => Ending::Exited(code),
         (true, None) => Ending::Signalled(status.signal().unwrap_or_default()),
     };
-    let [stdout, stderr] = streams.map(Capture::finish);
+    let [stdout, stderr] = streams.map(|mut stream| stream.take());
     Ok(Finished { ending, stdout: stdout?, stderr: stderr? })
 }
 
@@ -151,20 +151,22 @@ fn capture_until_exit(
     }
 }
 
-struct Capture {
-    pipe: Option<File>,
+/// What a child prints on one stream.
+pub(crate) struct Capture {
+    /// `None` once it has ended.
+    pub pipe: Option<File>,
     head: Vec<u8>,
     tail: VecDeque<u8>,
     total: u64,
 }
 
 impl Capture {
-    fn new(pipe: Option<impl Into<OwnedFd>>) -> Self {
+    pub fn new(pipe: Option<impl Into<OwnedFd>>) -> Self {
         let pipe = pipe.map(|pipe| File::from(pipe.into()));
         Self { pipe, head: Vec::new(), tail: VecDeque::new(), total: 0 }
     }
 
-    fn read_some(&mut self) -> io::Result<()> {
+    pub fn read_some(&mut self) -> io::Result<()> {
         let Some(pipe) = &mut self.pipe else { return Ok(()) };
         let mut buffer = [0; 16 << 10];
         let count = pipe.read(&mut buffer)?;
@@ -179,8 +181,8 @@ impl Capture {
         Ok(())
     }
 
-    /// Takes only what the pipe holds now, as a process that left the group may keep it open.
-    fn finish(mut self) -> io::Result<String> {
+    /// Empties it. Takes only what the pipe holds now, as a live process may keep it open.
+    pub fn take(&mut self) -> io::Result<String> {
         let waiting = self.pipe.as_ref().map_or(Ok(0), rustix::io::ioctl_fionread)?;
         let end = self.total + waiting;
         while self.pipe.is_some() && self.total < end {
@@ -190,8 +192,9 @@ impl Capture {
         if left_out > 0 {
             self.head.extend(format!("\n[{left_out} bytes left out]\n").bytes());
         }
-        self.head.extend(self.tail);
-        Ok(String::from_utf8_lossy(&self.head).into_owned())
+        self.head.extend(self.tail.drain(..));
+        self.total = 0;
+        Ok(String::from_utf8_lossy(&std::mem::take(&mut self.head)).into_owned())
     }
 }
 

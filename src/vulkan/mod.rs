@@ -1,87 +1,140 @@
 //! A Vulkan driver as a [`Device`]. The driver is only ever loaded by a child process, so its
-//! crashes and hangs are [`Outcome`]s.
+//! crashes and hangs are [`Outcome`]s. One such process serves many tests.
 
+mod child;
 mod driver;
 mod job;
+mod plan;
+mod pool;
 
-use std::process::Command;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
 
 pub(crate) use driver::serve;
 
-use crate::scene::setup::Work;
-use crate::scene::{Device, Inputs, Outcome};
-use crate::system::interrupt::{self, Leftover};
-use crate::system::process::{self, Ending, Finished};
-use job::{DeviceInfo, JOB_FILE, Job, REPLY_FILE, Reply};
+use crate::ir::Module;
+use crate::scene::{Device, Inputs, Interface, Outcome, Settings};
+use crate::system::process::Ending;
+use child::{Answer, Child, STARTING_TIME};
+use job::{DeviceInfo, Job, Phase, Reply};
 
 /// The hidden subcommand that calls [`serve`].
 pub(crate) const CHILD_COMMAND: &str = "vulkan-child";
-const LISTING_TIME: Duration = Duration::from_secs(60);
+/// Starts a line of the log of a run that succeeded only at the second attempt.
+pub(crate) const NOT_AGAIN: &str =
+    "the driver failed after other modules, but not in a new process";
+/// The shortest time after which the usual kernels reset a GPU that is still busy.
+const WATCHDOG_TIME: Duration = Duration::from_secs(2);
 
+/// Which driver to load, and how. Equal ones share their processes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Driver {
     /// An index or a part of a name; by default it is the first device.
     pub wanted: Option<String>,
+    /// The driver's manifest; by default the loader looks for them.
+    pub icd: Option<PathBuf>,
+    /// Set in the driver's process alone.
+    pub env: BTreeMap<String, String>,
+}
+
+impl Driver {
+    pub(crate) fn devices(&self) -> Result<Vec<DeviceInfo>> {
+        match Child::start(self)?.ask(&Job::ListDevices, STARTING_TIME)?.reply {
+            Ok(Reply::Devices(devices)) => Ok(devices),
+            Ok(Reply::Failed(reason)) => bail!("{reason}"),
+            Ok(_) => bail!("the driver's process answered another question"),
+            Err(ending) => bail!("listing the Vulkan devices ended with {ending}"),
+        }
+    }
+
+    /// The flags that choose it.
+    pub(crate) fn flags(&self) -> Vec<String> {
+        let device = self.wanted.clone().map(|wanted| ("--device", wanted));
+        let icd = self.icd.as_ref().map(|path| ("--icd", path.display().to_string()));
+        let env = self.env.iter().map(|(name, value)| ("--driver-env", format!("{name}={value}")));
+        let given = device.into_iter().chain(icd).chain(env);
+        given.flat_map(|(flag, value)| [flag.to_owned(), value]).collect()
+    }
+
+    fn run_in(
+        &self,
+        age: pool::Age,
+        module: &[u8],
+        inputs: &Inputs,
+        limit: Duration,
+    ) -> Result<Outcome> {
+        if let Some(symptom) = pool::why_nothing_executes(self)? {
+            return Ok(Outcome::Unsupported(format!(
+                "the device executes nothing ({symptom}), so it can only be used with --compile-only"
+            )));
+        }
+        let job = Job::Run { module: module.to_vec(), scene: postcard::to_stdvec(&inputs.scene)? };
+        outcome(pool::perform(self, age, &job, limit)?, Some(inputs))
+    }
 }
 
 impl Device for Driver {
     fn run(&self, module: &[u8], inputs: &Inputs, time_limit: Duration) -> Result<Outcome> {
-        if matches!(inputs.scene.work, Work::Vertices { .. }) {
-            let reason =
-                "its stage is Vertex, and only compute and fragment shaders can be run on a driver";
-            return Ok(Outcome::Unsupported(reason.to_owned()));
-        }
-        let scene = Box::new(inputs.scene.clone());
-        let job = Job::Run { device: self.wanted.clone(), module: module.to_vec(), scene };
-        let (reply, finished) = ask(&job, time_limit)?;
-        let log = finished.output();
-        Ok(match reply {
-            Some(Reply::Finished(contents)) => Outcome::Finished(inputs.output(contents)),
-            Some(Reply::Rejected(cause)) => Outcome::Rejected { cause, log },
-            Some(Reply::DeviceLost) => Outcome::Crashed { cause: "device lost".to_owned(), log },
-            Some(Reply::Unsupported(reason)) => Outcome::Unsupported(reason),
-            Some(Reply::Failed(reason)) => bail!("{reason}"),
-            Some(Reply::Devices(_)) => bail!("the driver's process answered another question"),
-            None if finished.ending == Ending::TimedOut => Outcome::Hung,
-            None => Outcome::Crashed { cause: finished.ending.to_string(), log },
-        })
+        self.run_in(pool::Age::Any, module, inputs, time_limit)
+    }
+
+    fn run_anew(&self, module: &[u8], inputs: &Inputs, time_limit: Duration) -> Result<Outcome> {
+        self.run_in(pool::Age::New, module, inputs, time_limit)
+    }
+
+    fn compile(&self, module: &[u8], settings: &Settings, time_limit: Duration) -> Result<Outcome> {
+        let interface = Module::from_bytes(module).and_then(|it| Interface::derive(&it, settings));
+        let job = match interface {
+            Ok(interface) => Job::Compile { module: module.to_vec(), interface },
+            Err(error) => return Ok(Outcome::Unsupported(format!("{error:#}"))),
+        };
+        outcome(pool::perform(self, pool::Age::Any, &job, time_limit)?, None)
     }
 
     fn description(&self) -> Result<String> {
-        Ok(DeviceInfo::choose(&devices()?, self.wanted.as_deref())?.to_string())
+        Ok(pool::device(self)?.to_string())
     }
 }
 
-pub(crate) fn devices() -> Result<Vec<DeviceInfo>> {
-    match ask(&Job::ListDevices, LISTING_TIME)? {
-        (Some(Reply::Devices(devices)), _) => Ok(devices),
-        (Some(Reply::Failed(reason)), _) => bail!("{reason}"),
-        (_, finished) => bail!("listing the Vulkan devices ended with {}", finished.ending),
-    }
-}
-
-/// Files carry the job and the reply, as a driver may print anything on either stream.
-fn ask(job: &Job, time_limit: Duration) -> Result<(Option<Reply>, Finished)> {
-    let (folder, _removal) = interrupt::guard(|| {
-        let folder = tempfile::Builder::new().prefix("spirv-fuzz-").tempdir()?.keep();
-        Ok((folder.clone(), Leftover::Folder(folder)))
+fn outcome(answer: Answer, inputs: Option<&Inputs>) -> Result<Outcome> {
+    let Answer { reply, phase, time_in_phase, log } = answer;
+    let log = log.trim().to_owned();
+    Ok(match (reply, inputs) {
+        (Ok(Reply::Finished(contents)), Some(inputs)) => {
+            let mut output = inputs.output(contents);
+            output.log = log;
+            Outcome::Finished(output)
+        }
+        (Ok(Reply::Compiled), None) => Outcome::Compiled { log },
+        (Ok(Reply::Rejected(cause)), _) => Outcome::Rejected { cause, log },
+        (Ok(Reply::Unsupported(reason)), _) => Outcome::Unsupported(reason),
+        (Ok(Reply::DeviceLost), _) if phase == Phase::Running && time_in_phase >= WATCHDOG_TIME => {
+            Outcome::Hung { during: "running, until the GPU was reset", log }
+        }
+        (Ok(Reply::DeviceLost), _) => Outcome::Crashed { cause: "device lost".to_owned(), log },
+        (Ok(_), _) => bail!("the driver's process answered another question"),
+        (Err(Ending::TimedOut), _) => Outcome::Hung { during: phase.name(), log },
+        (Err(ending), _) => Outcome::Crashed { cause: ending.to_string(), log },
     })
-    .context("cannot make a temporary folder")?;
-    std::fs::write(folder.join(JOB_FILE), postcard::to_stdvec(job)?)
-        .with_context(|| format!("cannot write in '{}'", folder.display()))?;
-    let executable = std::env::current_exe().context("cannot find our own executable")?;
-    let mut command = Command::new(executable);
-    // A cache would grow with each variant, and hide a compiler's fault the second time.
-    command
-        .arg(CHILD_COMMAND)
-        .arg(&folder)
-        .envs([("MESA_SHADER_CACHE_DISABLE", "true"), ("__GL_SHADER_DISK_CACHE", "0")]);
-    let finished = process::run(&mut command, Some(time_limit))?;
-    if finished.ending == Ending::Exited(driver::FILE_TROUBLE.into()) {
-        bail!("the driver's process cannot use '{}': {}", folder.display(), finished.output());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_device_that_is_lost_late_in_a_run_met_the_watchdog() {
+        let lost = |phase, seconds| {
+            let (reply, time_in_phase) = (Ok(Reply::DeviceLost), Duration::from_secs(seconds));
+            let answer = Answer { reply, phase, time_in_phase, log: String::new() };
+            outcome(answer, None).unwrap().to_string()
+        };
+        assert_eq!(lost(Phase::Running, 0), "crash: device lost");
+        assert_eq!(lost(Phase::Compiling, 10), "crash: device lost");
+        assert!(lost(Phase::Running, 10).starts_with("hang: "));
     }
-    let reply = std::fs::read(folder.join(REPLY_FILE)).ok();
-    Ok((reply.and_then(|bytes| postcard::from_bytes(&bytes).ok()), finished))
 }

@@ -289,8 +289,8 @@ fn picks_an_entry_point() {
 
 #[test]
 fn says_why_it_cannot_run() {
-    let sandbox = Sandbox::with_shader("jointed");
-    sandbox.vulkan("run in.spv").fails_with("cannot run 'in.spv': its stage is Vertex");
+    let sandbox = Sandbox::with_shader("fins");
+    sandbox.vulkan("run in.spv").fails_with("cannot run 'in.spv': its stage is Geometry");
     sandbox.vulkan("run missing.spv").fails_with("cannot read 'missing.spv'");
     sandbox.write("cut.spv", &sandbox.read("in.spv")[..102]);
     sandbox.vulkan("run cut.spv").fails_with("'cut.spv' is not a SPIR-V module");

@@ -43,7 +43,7 @@ pub(super) fn page(report: &Report) -> Markup {
             (counts("Tests without a verdict", &report.inconclusive))
             (counts("Faults of spirv-fuzz itself", &report.own_faults))
             (table("Originals", &["Shader", "Results", "Reason"], &report.originals, |x| html! {
-                td { code { (x.shader) } } td { (x.oracle) }
+                td { code { (x.shader) } } td { (x.oracle) @if x.only_compiled { "; the driver only compiles it" } }
                 td { code { (without_local_paths(x.reason.as_deref().unwrap_or_default())) } }
             }))
             (table("Originals that were set aside", &["Shader", "Reason"], &report.set_aside, |x| html! {

@@ -62,6 +62,16 @@ impl Report {
             originals: state.runs.iter().flat_map(|run| run.checks.clone()).collect(),
         }
     }
+
+    /// Of a target that runs modules: all the originals, those that a driver only compiled, and
+    /// those that were set aside.
+    pub(crate) fn original_counts(&self) -> (usize, usize, usize) {
+        if self.originals.is_empty() {
+            return (0, 0, 0);
+        }
+        let compiled = self.originals.iter().filter(|check| check.only_compiled).count();
+        (self.originals.len() + self.set_aside.len(), compiled, self.set_aside.len())
+    }
 }
 
 fn counts(state: &State, topic: Topic) -> Vec<Count> {

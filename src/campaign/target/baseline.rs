@@ -8,7 +8,7 @@ use crate::campaign::signature::{Kind, Signature};
 use crate::interpreter::interpret;
 use crate::ir::Module;
 use crate::proto::FactSequence;
-use crate::scene::{Inputs, Outcome, Output};
+use crate::scene::{Device as _, Inputs, Outcome, Output};
 
 #[derive(Default)]
 pub(crate) struct Baseline {
@@ -22,6 +22,8 @@ pub(crate) struct Baseline {
     pub driven: Option<Output>,
     /// Why the interpreter has no say, if it was asked.
     pub doubt: Option<Doubt>,
+    /// The driver is not to run the original, or cannot.
+    pub is_only_compiled: bool,
     pub(super) original: Vec<u8>,
 }
 
@@ -54,12 +56,17 @@ impl Baseline {
     pub(crate) fn is_original(&self, module: &[u8]) -> bool {
         self.original == module
     }
+
+    pub(crate) fn failed_on_driver(&self) -> bool {
+        self.driven.is_none() && !self.is_only_compiled
+    }
 }
 
 impl Target {
     pub(crate) fn oracle(&self, baseline: &Baseline) -> Oracle {
         let has_tolerance = self.driver().is_some_and(|driver| driver.tolerance.is_some());
         match baseline {
+            Baseline { is_only_compiled: true, .. } if self.compiler().is_none() => Oracle::None,
             Baseline { doubt: Some(Doubt::Undefined(_)), .. } => Oracle::None,
             Baseline { right: Some(_), .. } if !has_tolerance => Oracle::Interpreter,
             Baseline { driven: Some(_), .. } => Oracle::Tolerance,
@@ -76,12 +83,17 @@ impl Target {
     ) -> Result<Baseline> {
         let mut baseline = self.interpreted(original, facts, is_for_vulkan);
         let Some(driver) = self.driver() else { return Ok(baseline) };
-        let Some(inputs) = &baseline.inputs else {
-            let reason = baseline.doubt.as_ref().map_or("it cannot be run", Doubt::reason);
-            bail!("{reason}");
+        let Some(inputs) = baseline.inputs.as_ref().filter(|_| !driver.compile_only) else {
+            return Ok(Baseline { is_only_compiled: true, ..baseline });
         };
         match driver.device().run(&baseline.original, inputs, self.time_limit)? {
             Outcome::Finished(output) => baseline.driven = Some(output),
+            Outcome::Unsupported(reason) => {
+                baseline.is_only_compiled = true;
+                if self.oracle(&baseline) == Oracle::None {
+                    baseline.doubt.get_or_insert(Doubt::CannotRun(reason));
+                }
+            }
             // The test of the original will come upon that failure.
             _ if self.compiler().is_none() => {}
             // The compiler can be tested without the driver.
@@ -103,11 +115,8 @@ impl Target {
             return Some(Baseline { is_for_vulkan, ..Baseline::default() });
         }
         let baseline = self.interpreted(&Module::from_bytes(module).ok()?, facts, is_for_vulkan);
-        let is_fit = match self.needs_defined_module(signature) {
-            true => baseline.right.as_ref().is_some_and(|right| !right.may_be_undefined()),
-            false => baseline.inputs.is_some() || self.compiler().is_some(),
-        };
-        is_fit.then_some(baseline)
+        let is_defined = baseline.right.as_ref().is_some_and(|right| !right.may_be_undefined());
+        (is_defined || !self.needs_defined_module(signature)).then_some(baseline)
     }
 
     /// Why a module with this failure cannot be reduced, if so.
@@ -128,7 +137,7 @@ impl Target {
     fn needs_defined_module(&self, signature: &Signature) -> bool {
         let may_be_at_run_time =
             self.compiler().is_none() && signature.vague && signature.kind != Kind::Rejection;
-        signature.kind.is_wrong_code() || may_be_at_run_time
+        signature.kind.is_wrong_code() || may_be_at_run_time && !signature.is_in_compiling()
     }
 
     fn interpreted(&self, module: &Module, facts: &FactSequence, is_for_vulkan: bool) -> Baseline {
@@ -136,6 +145,13 @@ impl Target {
             Baseline { is_for_vulkan, original: module.to_bytes(), ..Baseline::default() };
         if !self.runs_modules() {
             return baseline;
+        }
+        // The inputs still give the facts about uniforms.
+        if self.compiler().is_none() && self.driver().is_some_and(|driver| driver.compile_only) {
+            return Baseline {
+                inputs: Inputs::derive(module, facts, &self.settings).ok(),
+                ..baseline
+            };
         }
         let inputs = match Inputs::derive(module, facts, &self.settings) {
             Ok(inputs) if is_for_vulkan => inputs,

@@ -1,5 +1,7 @@
 //! The stage that runs a module on a Vulkan driver, and compares its results.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,13 +10,19 @@ use serde::{Deserialize, Serialize};
 use super::baseline::{Baseline, Oracle};
 use super::interpreting::results_of;
 use super::verdict::{Failure, Verdict, Witness};
-use crate::campaign::signature::{self, Kind, Signature};
+use crate::campaign::signature::{self, Kind, Signature, regex};
 use crate::ir::Module;
-use crate::scene::{Device, Outcome, Output, Tolerance, Yardstick};
+use crate::scene::{Device as _, Inputs, Outcome, Output, Settings, Tolerance, Yardstick};
+use crate::vulkan;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Driver {
     pub device: Option<String>,
+    pub icd: Option<PathBuf>,
+    pub env: BTreeMap<String, String>,
+    /// Without it, the driver compiles only what it cannot run.
+    pub compile_only: bool,
     /// In place of the interpreter's bounds.
     pub tolerance: Option<Tolerance>,
 }
@@ -24,13 +32,14 @@ pub(crate) struct Driver {
 pub(super) struct Trial<'a> {
     pub driver: &'a Driver,
     pub baseline: &'a Baseline,
+    pub settings: &'a Settings,
     pub oracle: Oracle,
     pub time_limit: Duration,
 }
 
 impl Driver {
-    pub(crate) fn device(&self) -> Box<dyn Device> {
-        Box::new(crate::vulkan::Driver { wanted: self.device.clone() })
+    pub(crate) fn device(&self) -> vulkan::Driver {
+        vulkan::Driver { wanted: self.device.clone(), icd: self.icd.clone(), env: self.env.clone() }
     }
 
     pub(crate) fn tolerance(&self) -> Tolerance {
@@ -57,12 +66,13 @@ impl Trial<'_> {
     /// Runs a compiler's output. By a tolerance, the compiler is blamed if the driver gets its input
     /// right. The interpreter, though, has passed the output already, so the driver is to blame.
     pub(super) fn run_output(self, input: &[u8], output: &[u8]) -> Result<Verdict> {
-        let Baseline { inputs: Some(inputs), .. } = self.baseline else {
-            return Ok(Verdict::Passed);
+        let inputs = self.inputs().filter(|_| self.oracle != Oracle::None);
+        let Some(inputs) = inputs else {
+            return Ok(match self.compile(output)? {
+                Verdict::Unsupported(_) if self.oracle == Oracle::Interpreter => Verdict::Passed,
+                verdict => verdict,
+            });
         };
-        if self.oracle == Oracle::None {
-            return Ok(Verdict::Passed);
-        }
         if let Err(error) = Module::from_bytes(output).and_then(|module| inputs.check_fit(&module))
         {
             return Ok(Verdict::Inconclusive(format!("the output cannot be run: {error:#}")));
@@ -88,21 +98,43 @@ impl Trial<'_> {
         })
     }
 
+    /// `None` if nothing is to run.
+    fn inputs(&self) -> Option<&Inputs> {
+        let runs = !self.driver.compile_only && !self.baseline.is_only_compiled;
+        self.baseline.inputs.as_ref().filter(|_| runs)
+    }
+
+    fn compile(self, module: &[u8]) -> Result<Verdict> {
+        // A compiler or the reducer may have removed a specialization constant.
+        let fitted = Module::from_bytes(module).map(|module| self.settings.fitted_to(&module));
+        let settings = fitted.as_ref().unwrap_or(self.settings);
+        let outcome = self.driver.device().compile(module, settings, self.time_limit)?;
+        Ok(judge_ending(outcome, Witness::DriverCompiler))
+    }
+
     fn run_and_compare(self, module: &[u8]) -> Result<Verdict> {
-        let Some(inputs) = &self.baseline.inputs else { return Ok(Verdict::Passed) };
-        let of_log = |kind, cause: &str, log: &str| {
-            let signature = Signature::of_streams(kind, cause, log, "");
-            Failure::new(Witness::Driver, signature, &format!("{cause}\n{log}")).into()
-        };
-        Ok(match self.driver.device().run(module, inputs, self.time_limit)? {
-            Outcome::Finished(found) => self.compare(module, found),
-            Outcome::Crashed { cause, log } => of_log(Kind::Crash, &cause, &log),
-            Outcome::Rejected { cause, log } => of_log(Kind::Rejection, &cause, &log),
-            Outcome::Hung => {
-                Failure::new(Witness::Driver, Signature::hang(), &Signature::hang().text).into()
+        let Some(inputs) = self.inputs() else { return self.compile(module) };
+        let judge = |outcome| match outcome {
+            Outcome::Finished(found) => {
+                let remark = remark(&found.log);
+                match self.compare(module, found) {
+                    Verdict::Passed => remark,
+                    verdict => verdict,
+                }
             }
-            Outcome::Unsupported(reason) => Verdict::Unsupported(signature::one_line(&reason)),
-            undefined @ Outcome::Undefined(_) => Verdict::Inconclusive(undefined.to_string()),
+            other => judge_ending(other, Witness::Driver),
+        };
+        let device = self.driver.device();
+        Ok(match judge(device.run(module, inputs, self.time_limit)?) {
+            Verdict::Failed(failure) if failure.computed.is_some() => {
+                match judge(device.run_anew(module, inputs, self.time_limit)?) {
+                    Verdict::Passed => {
+                        Verdict::Inconclusive(format!("{}: wrong result", vulkan::NOT_AGAIN))
+                    }
+                    verdict => verdict,
+                }
+            }
+            verdict => verdict,
         })
     }
 
@@ -148,4 +180,34 @@ impl Trial<'_> {
         let how = self.baseline.driven.as_ref()?.difference(found, Yardstick::Bounds(right))?;
         Some((Witness::Driver, format!("on the driver, the original against this module: {how}")))
     }
+}
+
+/// For an outcome that has no results to compare.
+fn judge_ending(outcome: Outcome, witness: Witness) -> Verdict {
+    let (signature, log) = match &outcome {
+        Outcome::Finished(_) | Outcome::Compiled { .. } => return remark(outcome.log()),
+        Outcome::Unsupported(reason) => return Verdict::Unsupported(signature::one_line(reason)),
+        Outcome::Undefined(_) => return Verdict::Inconclusive(outcome.to_string()),
+        Outcome::Crashed { cause, log } => {
+            (Signature::of_driver(Kind::Crash, cause, log), format!("{cause}\n{log}"))
+        }
+        Outcome::Rejected { cause, log } => {
+            (Signature::of_driver(Kind::Rejection, cause, log), format!("{cause}\n{log}"))
+        }
+        Outcome::Hung { during, log } => {
+            (Signature::hang(), format!("{}, while {during}\n{log}", Signature::hang().text))
+        }
+    };
+    let signature =
+        if witness == Witness::DriverCompiler { signature.in_compiling() } else { signature };
+    Failure::new(witness, signature, &log).into()
+}
+
+/// A test that broke a rule of Vulkan, or failed at its first attempt, is no clean pass.
+fn remark(log: &str) -> Verdict {
+    if let Some(rule) = regex!(r"VUID-[\w-]+").find(log) {
+        return Verdict::Inconclusive(format!("the validation layer reports {}", rule.as_str()));
+    }
+    let second_attempt = log.lines().find(|line| line.starts_with(vulkan::NOT_AGAIN));
+    second_attempt.map_or(Verdict::Passed, |line| Verdict::Inconclusive(line.to_owned()))
 }

@@ -20,7 +20,7 @@ pub(super) use verdict::{Failure, Verdict, Witness};
 use super::compiler::Compiler;
 use super::digest::{digest, digest_of_file};
 use super::signature::{self, Kind, Signature};
-use crate::scene::Settings;
+use crate::scene::{Device as _, Settings};
 use crate::system::validator::{Validator, vulkan_env};
 use device::Trial;
 use reproduction::shell_line;
@@ -118,13 +118,25 @@ impl Target {
     /// Without the stages that cannot show this failure, which saves time in a search for it.
     pub(super) fn narrowed(&self, signature: &Signature) -> Self {
         let is_wrong_code = signature.kind.is_wrong_code();
+        let is_in_compiling = signature.is_in_compiling();
         let is_needed = |stage: &&Stage| match stage {
             Stage::Command(_) => true,
-            Stage::Validator => is_wrong_code || signature.kind == Kind::InvalidOutput,
+            Stage::Validator => {
+                is_wrong_code || is_in_compiling || signature.kind == Kind::InvalidOutput
+            }
             Stage::Interpreter => is_wrong_code,
-            Stage::Driver(_) => is_wrong_code || self.compiler().is_none(),
+            Stage::Driver(_) => is_wrong_code || is_in_compiling || self.compiler().is_none(),
         };
-        Self { stages: self.stages.iter().filter(is_needed).cloned().collect(), ..self.clone() }
+        let narrowed = |stage: &Stage| match stage.clone() {
+            Stage::Driver(driver) if is_in_compiling => {
+                Stage::Driver(Driver { compile_only: true, ..driver })
+            }
+            stage => stage,
+        };
+        Self {
+            stages: self.stages.iter().filter(is_needed).map(narrowed).collect(),
+            ..self.clone()
+        }
     }
 
     /// A cheaper target that shows the same wrong code, but may take an invalid output for it too.
@@ -179,8 +191,7 @@ impl Target {
                 },
                 Stage::Interpreter => interpreting::check_output(input, &module, baseline),
                 Stage::Driver(driver) => {
-                    let trial =
-                        Trial { driver, baseline, oracle: self.oracle(baseline), time_limit };
+                    let trial = self.trial(driver, baseline, time_limit);
                     match &module {
                         Cow::Borrowed(_) => trial.run(input)?,
                         Cow::Owned(output) => trial.run_output(input, output)?,
@@ -199,6 +210,21 @@ impl Target {
         Ok(Verdict::Passed)
     }
 
+    fn trial<'a>(
+        &'a self,
+        driver: &'a Driver,
+        baseline: &'a Baseline,
+        time_limit: Duration,
+    ) -> Trial<'a> {
+        Trial {
+            driver,
+            baseline,
+            settings: &self.settings,
+            oracle: self.oracle(baseline),
+            time_limit,
+        }
+    }
+
     /// Whether the driver, if there is one, gives the original the same results once more.
     pub(super) fn repeats_original(
         &self,
@@ -206,7 +232,7 @@ impl Target {
         time_limit: Duration,
     ) -> Result<bool> {
         let Some(driver) = self.driver() else { return Ok(true) };
-        let trial = Trial { driver, baseline, oracle: self.oracle(baseline), time_limit };
+        let trial = self.trial(driver, baseline, time_limit);
         Ok(matches!(trial.run(&baseline.original)?, Verdict::Passed))
     }
 
@@ -234,6 +260,9 @@ impl Target {
     /// The command line, with the flags that say how modules run.
     pub(crate) fn description(&self) -> String {
         let mut flags = Vec::from_iter(self.driver().map(|_| "--vulkan".to_owned()));
+        if self.driver().is_some_and(|driver| driver.compile_only) {
+            flags.push(reproduction::COMPILE_ONLY.to_owned());
+        }
         if self.runs_modules() {
             flags.extend(self.running_flags(self.driver().and_then(|driver| driver.tolerance)));
         }
@@ -280,7 +309,11 @@ mod tests {
     #[test]
     fn a_saved_target_comes_back_the_same() {
         let compiler = Compiler::new(&["spirv-opt", "{}", "{out}"].map(str::to_owned)).unwrap();
-        let driver = Driver { device: Some("1".into()), tolerance: Some(Tolerance::EXACT) };
+        let driver = Driver {
+            device: Some("1".into()),
+            tolerance: Some(Tolerance::EXACT),
+            ..Driver::default()
+        };
         let validator = Some(Validator::new("spirv-val".into()));
         let tested = (Some(compiler), Some(driver));
         let target = Target::new(tested, validator, true, Settings::default(), Duration::MAX);

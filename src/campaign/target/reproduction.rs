@@ -14,6 +14,7 @@ use crate::system::validator::Validator;
 
 /// Beside `{}` and `{out}`: the module whose results are right.
 const REFERENCE: &str = "{reference}";
+pub(super) const COMPILE_ONLY: &str = "--compile-only";
 const OWN_PROGRAM: &str = "spirv-fuzz";
 /// What `timeout` exits with when the time is up.
 const TIMED_OUT: i32 = 124;
@@ -136,6 +137,9 @@ impl Target {
                 &[&compare[..], &["--reference", "interpreter"]].concat(),
                 self.running_flags(None),
             )),
+            Witness::DriverCompiler => {
+                Some(ours(&["run", tested, COMPILE_ONLY], self.running_flags(None)))
+            }
             Witness::Driver if names.reference.is_none() && failure.computed.is_none() => {
                 Some(ours(&["run", tested], self.running_flags(None)))
             }
@@ -160,17 +164,19 @@ impl Target {
     }
 
     /// A command that runs the module `{}` on the driver, and starts no other process.
-    pub(crate) fn driver_command(&self) -> Result<Compiler> {
+    pub(crate) fn driver_command(&self, failure: &Failure) -> Result<Compiler> {
         let program = std::env::current_exe().context("cannot find our own executable")?;
         let words = [&program.display().to_string(), "run", INPUT, "--skip-validation"];
-        Compiler::new(&[words.map(str::to_owned).into(), self.running_flags(None)].concat())
+        let mut words = [words.map(str::to_owned).into(), self.running_flags(None)].concat();
+        words.extend((failure.witness == Witness::DriverCompiler).then(|| COMPILE_ONLY.to_owned()));
+        Compiler::new(&words)
     }
 
     /// The flags that make `run` and `compare` use the driver as we do.
     pub(super) fn running_flags(&self, tolerance: Option<Tolerance>) -> Vec<String> {
-        let device = self.driver().and_then(|driver| driver.device.clone());
-        let own = [("--device", device), ("--tolerance", tolerance.map(|value| value.to_string()))];
-        [given_flags(own), self.scene_flags()].concat()
+        let driver = self.driver().map(|driver| driver.device().flags()).unwrap_or_default();
+        let tolerance = given_flags([("--tolerance", tolerance.map(|value| value.to_string()))]);
+        [driver, tolerance, self.scene_flags()].concat()
     }
 
     fn scene_flags(&self) -> Vec<String> {

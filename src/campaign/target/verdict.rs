@@ -1,6 +1,6 @@
 //! What a target makes of one module.
 
-use crate::campaign::signature::{self, Signature};
+use crate::campaign::signature::{self, Kind, Signature};
 use crate::scene::Output;
 use crate::system::process::Ending;
 
@@ -35,6 +35,8 @@ pub(crate) enum Witness {
     DriverAndInterpreter,
     /// The driver failed, or its results are not those that it gave for the original.
     Driver,
+    /// The driver failed when it was only asked to compile.
+    DriverCompiler,
 }
 
 impl Failure {
@@ -44,13 +46,18 @@ impl Failure {
     }
 
     pub(crate) fn involves_driver(&self) -> bool {
-        matches!(self.witness, Witness::Driver | Witness::DriverAndInterpreter)
+        matches!(
+            self.witness,
+            Witness::Driver | Witness::DriverAndInterpreter | Witness::DriverCompiler
+        )
     }
 }
 
 impl From<Failure> for Verdict {
     fn from(failure: Failure) -> Self {
-        match failure.signature.is_unsupported() {
+        // A driver is only given what it says that it supports.
+        let is_drivers_crash = failure.involves_driver() && failure.signature.kind == Kind::Crash;
+        match failure.signature.is_unsupported() && !is_drivers_crash {
             true => Self::Unsupported(failure.signature.text),
             false => Self::Failed(Box::new(failure)),
         }

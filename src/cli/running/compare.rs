@@ -111,23 +111,23 @@ impl Args {
         let tolerance = self.tolerance.unwrap_or(Tolerance::DEFAULT);
         let yardstick = bounds.map_or(tolerance.into(), Yardstick::Bounds);
 
-        let rerun = || anyhow::Ok(disagreement(&first, &a.run(device, inputs)?, yardstick));
-        if let Some(how) = rerun()? {
+        if let Some(how) = disagreement(&first, &a.run(device, inputs)?, yardstick) {
             return self.unstable(&how);
         }
         let Outcome::Finished(expected) = &first else {
             show_log(&first);
             bail!("'{}' itself fails ({first}), so there is nothing to compare", self.a.display());
         };
-        let second = b.run(device, inputs)?;
-        let disagreement = disagreement(&first, &second, yardstick);
-        if disagreement.is_some() {
+        let second = b.run_anew(device, inputs)?;
+        let difference = disagreement(&first, &second, yardstick);
+        if difference.is_some() {
             for _ in 0..CONFIRMING_RUNS {
-                if let Some(how) = rerun()? {
+                if let Some(how) = disagreement(&first, &a.run_anew(device, inputs)?, yardstick) {
                     return self.unstable(&how);
                 }
             }
         }
+        show_log(&first);
         show_log(&second);
         if let Outcome::Finished(found) = &second {
             self.save_difference(expected, found, yardstick)?;
@@ -135,7 +135,7 @@ impl Args {
         if let Some(interpreted) = &interpreted {
             self.note_bounds(interpreted, expected);
         }
-        conclude(expected, disagreement)
+        conclude(expected, difference)
     }
 
     /// Says what the interpreter added to a comparison on a driver.

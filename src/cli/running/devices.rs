@@ -4,12 +4,13 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+use super::DriverArgs;
 use crate::cli::console;
 use crate::interpreter::Interpreter;
 use crate::scene::Device as _;
 
-pub(in crate::cli) fn run() -> Result<ExitCode> {
-    let devices = crate::vulkan::devices();
+pub(in crate::cli) fn run(args: &DriverArgs) -> Result<ExitCode> {
+    let devices = args.driver(None).devices();
     for device in devices.iter().flatten() {
         console::print(&format!("{}: {device}\n", device.index))?;
     }

@@ -14,10 +14,10 @@ use super::console;
 use super::validation::ValidatorArgs;
 use crate::ir::Module;
 use crate::scene::{Inputs, Outcome};
-use crate::system::companions::Companions;
+use crate::system::companions::{Companions, Provision};
 use crate::system::validator::{Validator, vulkan_env};
 use crate::system::{files, messages, module_file};
-pub(super) use options::{DeviceArgs, InputArgs};
+pub(super) use options::{DeviceArgs, DriverArgs, InputArgs};
 
 /// The exit status when the driver fails, or two results differ.
 pub(super) const FINDING: u8 = 2;
@@ -63,11 +63,7 @@ impl Subject {
 
     /// The inputs, with the values of the files beside the module.
     fn inputs(&self, flags: &InputArgs) -> Result<Inputs> {
-        let is_file = !files::is_standard_stream(&self.path);
-        let companions =
-            if is_file { Companions::read(&self.path)? } else { Companions::default() };
-        let provision = companions.provide(&self.module, &flags.settings())?;
-        provision.warnings.iter().for_each(console::warning);
+        let provision = self.provision(flags)?;
         let settings = flags.settings_for(&provision.given);
         let inputs = Inputs::derive(&self.module, &provision.facts, &settings)
             .with_context(|| self.cannot_run())?;
@@ -82,9 +78,35 @@ impl Subject {
         Ok(inputs)
     }
 
+    fn provision(&self, flags: &InputArgs) -> Result<Provision> {
+        let is_file = !files::is_standard_stream(&self.path);
+        let companions =
+            if is_file { Companions::read(&self.path)? } else { Companions::default() };
+        let provision = companions.provide(&self.module, &flags.settings())?;
+        provision.warnings.iter().for_each(console::warning);
+        Ok(provision)
+    }
+
     /// What the device does not support is an error here.
     fn run(&self, device: &DeviceArgs, inputs: &Inputs) -> Result<Outcome> {
-        let outcome = device.device().run(&self.bytes, inputs, device.timeout);
+        self.supported(device.device().run(&self.bytes, inputs, device.timeout))
+    }
+
+    /// In a process that has run nothing else.
+    fn run_anew(&self, device: &DeviceArgs, inputs: &Inputs) -> Result<Outcome> {
+        self.supported(device.device().run_anew(&self.bytes, inputs, device.timeout))
+    }
+
+    fn compile(&self, device: &DeviceArgs, flags: &InputArgs) -> Result<Outcome> {
+        let settings = &flags.settings_for(&self.provision(flags)?.given);
+        let cannot = || format!("cannot compile '{}'", self.path.display());
+        match device.device().compile(&self.bytes, settings, device.timeout).with_context(cannot)? {
+            Outcome::Unsupported(reason) => bail!("{}: {reason}", cannot()),
+            outcome => Ok(outcome),
+        }
+    }
+
+    fn supported(&self, outcome: Result<Outcome>) -> Result<Outcome> {
         match outcome.with_context(|| self.cannot_run())? {
             Outcome::Unsupported(reason) => bail!("{}: {reason}", self.cannot_run()),
             outcome => Ok(outcome),

@@ -1,5 +1,6 @@
 //! The flags that choose a device, and those that shape a run.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,10 +11,31 @@ use crate::scene::{Device, Given, MAX_SIZE, Settings};
 use crate::vulkan::Driver;
 
 #[derive(clap::Args)]
+pub(in crate::cli) struct DriverArgs {
+    /// The manifest of the one Vulkan driver to load, such as radeon_icd.json
+    #[arg(long, value_name = "FILE")]
+    icd: Option<PathBuf>,
+    /// Sets an environment variable for the driver alone; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_variable)]
+    driver_env: Vec<(String, String)>,
+}
+
+impl DriverArgs {
+    /// The manifest's path is made absolute, as a campaign may go on from another folder.
+    pub fn driver(&self, wanted: Option<String>) -> Driver {
+        let absolute = |path: &PathBuf| std::path::absolute(path).unwrap_or_else(|_| path.clone());
+        let (icd, env) = (self.icd.as_ref().map(absolute), self.driver_env.iter().cloned());
+        Driver { wanted, icd, env: env.collect() }
+    }
+}
+
+#[derive(clap::Args)]
 pub(in crate::cli) struct DeviceArgs {
     /// A Vulkan device, by its index or a part of its name, or `interpreter` [default: the first]
     #[arg(long, value_name = "DEVICE")]
     device: Option<String>,
+    #[command(flatten)]
+    driver: DriverArgs,
     /// How long the driver may take for one run, such as 30s or 2m
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = parse_duration)]
     pub timeout: Duration,
@@ -28,7 +50,7 @@ impl DeviceArgs {
     pub fn device(&self) -> Box<dyn Device> {
         match self.is_interpreter() {
             true => Box::new(Interpreter),
-            false => Box::new(Driver { wanted: self.device.clone() }),
+            false => Box::new(self.driver.driver(self.device.clone())),
         }
     }
 }
@@ -101,6 +123,12 @@ fn parse_size(text: &str) -> Result<[u32; 2], String> {
         Some(&[width, height]) => Ok([width, height]),
         _ => Err(format!("expected one or two numbers from 1 to {MAX_SIZE}, such as 64 or 64x32")),
     }
+}
+
+fn parse_variable(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    let parts = parts.map(|(name, value)| (name.to_owned(), value.to_owned()));
+    parts.ok_or("expected a name and a value, such as RADV_FORCE_FAMILY=navi21")
 }
 
 fn parse_constant(text: &str) -> Result<(u32, String), &'static str> {

@@ -11,14 +11,19 @@ use crate::scene::{Outcome, Output};
 use crate::system::files;
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit status: 0 if it ran; 2 if the driver crashed, hung or rejected the \
-    module; 3 if the interpreter finds it undefined; 1 on any other error.")]
+#[command(
+    after_help = "Exit status: 0 if it ran, or compiled; 2 if the driver crashed, hung or rejected the \
+    module; 3 if the interpreter finds it undefined; 1 on any other error."
+)]
 pub(in crate::cli) struct Args {
-    /// A compute or fragment shader, or for the interpreter a vertex one; its inputs come from the facts, job or scene file beside it
+    /// A compute, fragment or vertex shader; its inputs come from the facts, job or scene file beside it
     module: PathBuf,
     /// Saves the results as FILE.json, or the picture as FILE.png
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Has the driver build a pipeline, and runs nothing; this takes a shader of any stage
+    #[arg(long, conflicts_with = "output")]
+    compile_only: bool,
     #[command(flatten)]
     options: RunOptions,
 }
@@ -30,8 +35,11 @@ impl Args {
             ensure!(is_known, "the output '{}' must end in .png or .json", path.display());
         }
         let subject = Subject::load(&self.module, self.options.validation.validator().as_ref())?;
-        let inputs = subject.inputs(&self.options.inputs)?;
-        let outcome = subject.run(&self.options.device, &inputs)?;
+        let RunOptions { device, inputs, .. } = &self.options;
+        let outcome = match self.compile_only {
+            true => subject.compile(device, inputs)?,
+            false => subject.run(device, &subject.inputs(inputs)?)?,
+        };
         show_log(&outcome);
         console::print(&format!("{outcome}\n"))?;
         if let Some(output) = outcome.output() {
@@ -52,7 +60,7 @@ impl Args {
             }
         }
         Ok(match outcome {
-            Outcome::Finished(_) => ExitCode::SUCCESS,
+            Outcome::Finished(_) | Outcome::Compiled { .. } => ExitCode::SUCCESS,
             Outcome::Undefined(_) => UNRELIABLE.into(),
             _ => FINDING.into(),
         })

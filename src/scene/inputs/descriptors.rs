@@ -35,8 +35,20 @@ impl Descriptor {
 }
 
 impl Builder<'_> {
-    /// Unused variables are bound too, since a variant may come to use them.
     pub(super) fn add_descriptors(&mut self, entry_point: &EntryPoint) -> Result<()> {
+        let compared = depth_compared(self.module);
+        for (slot, aliases) in self.slots(entry_point)? {
+            let binding = self.bind(&aliases, &compared).context(slot)?;
+            self.scene.bindings.insert(slot, binding);
+        }
+        Ok(())
+    }
+
+    /// The variables in each slot. Unused ones count too, since a variant may come to use them.
+    pub(super) fn slots(
+        &self,
+        entry_point: &EntryPoint,
+    ) -> Result<BTreeMap<Slot, Vec<Descriptor>>> {
         let module = self.module;
         let mut globals = module.section(Section::Globals);
         let is_untyped = globals.any(|inst| module.op(inst) == Op::UntypedVariableKHR);
@@ -53,12 +65,7 @@ impl Builder<'_> {
                 Err(_) => {}
             }
         }
-        let compared = depth_compared(module);
-        for (slot, aliases) in slots {
-            let binding = self.bind(&aliases, &compared).context(slot)?;
-            self.scene.bindings.insert(slot, binding);
-        }
-        Ok(())
+        Ok(slots)
     }
 
     pub(super) fn describe(&self, variable: Variable, slot: Slot) -> Result<Descriptor> {
@@ -82,7 +89,9 @@ impl Builder<'_> {
             }
             (Op::TypeStruct, _) => DescriptorKind::StorageBuffer,
             (Op::TypeSampler, _) => DescriptorKind::Sampler,
-            (Op::TypeAccelerationStructureKHR, _) if module.has(Capability::RayQueryKHR) => {
+            (Op::TypeAccelerationStructureKHR, _)
+                if module.has(Capability::RayQueryKHR) || module.has(Capability::RayTracingKHR) =>
+            {
                 DescriptorKind::AccelerationStructure
             }
             (Op::TypeImage, _) => ImageType::read(module, ty)?.kind,
@@ -98,8 +107,8 @@ impl Builder<'_> {
         Ok(Descriptor { variable, slot, kind, ty, length })
     }
 
-    /// Makes the resources of the variables that share one slot.
-    fn bind(&mut self, aliases: &[Descriptor], compared: &FxHashSet<Id>) -> Result<Binding> {
+    /// The descriptor that serves all the variables of one slot, and how many of it they take.
+    pub(super) fn serving(&self, aliases: &[Descriptor]) -> Result<(Descriptor, u32)> {
         use DescriptorKind::*;
         let is_texture = |kind| matches!(kind, SampledImage | CombinedImageSampler);
         let has_sampler = |kind| matches!(kind, Sampler | CombinedImageSampler);
@@ -118,8 +127,13 @@ impl Builder<'_> {
         let clashes =
             |alias: &Descriptor| !is_served(alias.kind) && self.is_used(alias.variable.id);
         ensure!(!aliases.iter().any(clashes), "resources of different kinds share it");
+        Ok((main, aliases.iter().filter_map(|alias| alias.length).max().unwrap_or(1)))
+    }
 
-        let count = aliases.iter().filter_map(|alias| alias.length).max().unwrap_or(1);
+    /// Makes the resources of the variables that share one slot.
+    fn bind(&mut self, aliases: &[Descriptor], compared: &FxHashSet<Id>) -> Result<Binding> {
+        use DescriptorKind::*;
+        let (main, count) = self.serving(aliases)?;
         let compares = aliases.iter().any(|alias| compared.contains(&alias.variable.id));
         let mut resources = Vec::new();
         for element in 0..count {

@@ -6,6 +6,8 @@ mod descriptors;
 mod fragment;
 mod given;
 mod images;
+#[cfg(feature = "cli")]
+mod interface;
 mod layout;
 mod resolving;
 mod restating;
@@ -28,6 +30,8 @@ use crate::proto::FactSequence;
 use crate::semantics::Constants;
 pub(crate) use defaults::attribute;
 pub(crate) use given::Given;
+#[cfg(feature = "cli")]
+pub(crate) use interface::Interface;
 use uniform_facts::{FactReview, UniformFacts};
 
 /// The largest width or height of a picture.
@@ -55,6 +59,16 @@ impl Default for Settings {
     fn default() -> Self {
         let (specialization, given) = Default::default();
         Self { entry_point: None, workgroups: [2, 1, 1], size: [16, 16], specialization, given }
+    }
+}
+
+impl Settings {
+    /// Without the specialization constants that a module lacks, as an optimiser may remove them.
+    pub(crate) fn fitted_to(&self, module: &Module) -> Self {
+        let mut settings = self.clone();
+        let declared = specialization::declared(module);
+        settings.specialization.retain(|(id, _)| declared.iter().any(|(found, _)| found == id));
+        settings
     }
 }
 
@@ -113,10 +127,7 @@ impl Inputs {
 
     /// Checks that `other` asks for nothing that these inputs lack. A variant never does.
     pub(crate) fn check_fit(&self, other: &Module) -> Result<()> {
-        let mut settings = self.settings.clone();
-        // An optimiser may have removed a constant.
-        let declared = specialization::declared(other);
-        settings.specialization.retain(|(id, _)| declared.iter().any(|(found, _)| found == id));
+        let settings = self.settings.fitted_to(other);
         let theirs = Self::derive(other, &FactSequence::default(), &settings)?;
         let (ours, wanted) = (&self.scene, &theirs.scene);
         let stage = |scene: &Scene| std::mem::discriminant(&scene.work);
@@ -148,17 +159,30 @@ impl Inputs {
             allowed: Vec::new(),
             chosen: Vec::new(),
         });
-        Output { results: results.collect(), steps: 0, risks: Default::default() }
+        Output {
+            results: results.collect(),
+            steps: 0,
+            risks: Default::default(),
+            log: String::new(),
+        }
+    }
+}
+
+/// Those with this name, or all. There is at least one.
+fn named_entry_points<'a>(module: &'a Module, name: Option<&str>) -> Result<Vec<&'a EntryPoint>> {
+    let named = module.entry_points().iter().filter(|e| name.is_none_or(|n| e.name == n));
+    let named: Vec<_> = named.collect();
+    match name {
+        _ if !named.is_empty() => Ok(named),
+        Some(name) => bail!("it has no entry point named {name:?}"),
+        None => bail!("it has no entry point"),
     }
 }
 
 fn choose_entry_point<'a>(module: &'a Module, name: Option<&str>) -> Result<&'a EntryPoint> {
     use ExecutionModel::{Fragment, GLCompute, Vertex};
-    let mut named = module.entry_points().iter().filter(|e| name.is_none_or(|n| e.name == n));
-    let first = named.clone().next().with_context(|| match name {
-        Some(name) => format!("it has no entry point named {name:?}"),
-        None => "it has no entry point".to_owned(),
-    })?;
+    let named = named_entry_points(module, name)?;
+    let (first, mut named) = (named[0], named.into_iter());
     let preferred = named.clone().find(|entry| matches!(entry.model, Some(Fragment | GLCompute)));
     preferred.or_else(|| named.find(|entry| entry.model == Some(Vertex))).with_context(|| {
         let stage = first.model.map_or("unknown".to_owned(), |model| format!("{model:?}"));

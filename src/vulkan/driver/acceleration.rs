@@ -13,8 +13,10 @@ const ALIGNMENT: u64 = 256;
 
 /// One instance of the triangles, which are not opaque.
 pub(super) fn build(gpu: &Gpu, triangles: &[Triangle]) -> Step<vk::AccelerationStructureKHR> {
-    let builder =
-        Builder { gpu, api: acceleration_structure::Device::new(&gpu.instance, &gpu.device) };
+    let builder = Builder {
+        gpu,
+        api: acceleration_structure::Device::new(&gpu.adapter.instance, &gpu.device),
+    };
     let coordinates = triangles.as_flattened().as_flattened();
     let vertices: Vec<u8> = coordinates.iter().flat_map(|number| number.to_le_bytes()).collect();
     let mesh = vk::AccelerationStructureGeometryTrianglesDataKHR::default()

@@ -3,45 +3,47 @@
 use ash::vk;
 
 use super::Step;
-use super::descriptors::{Sets, stage};
 use super::device::Gpu;
-use super::pipeline::Pipeline;
-use super::resources::{DeviceImage, Resources};
+use super::loaded::Loaded;
+use super::resources::{DeviceImage, HostBuffer};
 use crate::scene::format::Format;
-use crate::scene::setup::{Image, Resource, Scene, Work};
+use crate::scene::setup::{Image, Resource, Work};
+use crate::vulkan::job::Reply;
 
 /// Images stay in one layout throughout.
 const LAYOUT: vk::ImageLayout = vk::ImageLayout::GENERAL;
+
+const SENTINEL: u32 = 0x600d_f00d;
 
 /// A command buffer that is being recorded.
 pub(super) struct Recorder<'a> {
     device: &'a ash::Device,
     queue: vk::Queue,
+    pool: vk::CommandPool,
     pub buffer: vk::CommandBuffer,
 }
 
+pub(super) fn sentinel(gpu: &Gpu) -> Step<HostBuffer> {
+    gpu.host_buffer(&[0; 4], vk::BufferUsageFlags::TRANSFER_DST)
+}
+
 /// Returns once the device is idle. The parent keeps the time limit.
-pub(super) fn submit(
-    gpu: &Gpu,
-    scene: &Scene,
-    resources: &Resources,
-    sets: &Sets,
-    pipeline: &Pipeline,
-) -> Step<()> {
+pub(super) fn submit(gpu: &Gpu, loaded: &mut Loaded, pipeline: vk::Pipeline) -> Step<()> {
+    let Loaded { scene, resources, .. } = &*loaded;
     let recorder = Recorder::begin(gpu)?;
     recorder.barrier(&resources.images);
     for (image, made) in scene.images.iter().zip(&resources.images) {
         recorder.upload(image, made);
     }
     recorder.barrier(&[]);
-    recorder.run(scene, resources, sets, pipeline);
+    recorder.run(loaded, pipeline);
     recorder.barrier(&[]);
     for &result in &scene.results {
         if let Resource::Image(index) = result {
             recorder.download(&scene.images[index], &resources.images[index]);
         }
     }
-    recorder.finish()
+    recorder.finish_surely(&mut loaded.sentinel)
 }
 
 fn whole(image: &Image, made: &DeviceImage) -> [vk::BufferImageCopy; 1] {
@@ -74,7 +76,7 @@ impl<'a> Recorder<'a> {
             let pool = device.create_command_pool(&pool, None)?;
             let buffer = device.allocate_command_buffers(&one.command_pool(pool))?[0];
             device.begin_command_buffer(buffer, &Default::default())?;
-            Ok(Self { device, queue: device.get_device_queue(gpu.queue_family, 0), buffer })
+            Ok(Self { device, queue: device.get_device_queue(gpu.queue_family, 0), pool, buffer })
         }
     }
 
@@ -87,11 +89,23 @@ impl<'a> Recorder<'a> {
         unsafe {
             self.device.end_command_buffer(self.buffer)?;
             self.device.queue_submit(self.queue, &work, vk::Fence::null())?;
-            Ok(self.device.queue_wait_idle(self.queue)?)
+            self.device.queue_wait_idle(self.queue)?;
+            self.device.destroy_command_pool(self.pool, None);
         }
+        Ok(())
     }
 
-    /// Makes all earlier writes visible to all that follows, and gives new images their layout.
+    /// Finishes with a write to `sentinel`. A lost device may drop commands and report success.
+    pub fn finish_surely(self, sentinel: &mut HostBuffer) -> Step<()> {
+        sentinel.fill(&[]);
+        self.barrier(&[]);
+        // SAFETY: a sentinel is one word that can be the target of a transfer.
+        unsafe { self.device.cmd_fill_buffer(self.buffer, sentinel.handle, 0, 4, SENTINEL) };
+        self.finish()?;
+        if sentinel.bytes() == SENTINEL.to_ne_bytes() { Ok(()) } else { Err(Reply::DeviceLost) }
+    }
+
+    /// Makes all earlier writes visible to all that follows, and gives images whose contents do not matter their layout.
     fn barrier(&self, new_images: &[DeviceImage]) {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
         let any = Access::MEMORY_READ | Access::MEMORY_WRITE;
@@ -148,7 +162,8 @@ impl<'a> Recorder<'a> {
         unsafe { self.device.cmd_copy_image_to_buffer(self.buffer, from, LAYOUT, to, &regions) };
     }
 
-    fn run(&self, scene: &Scene, resources: &Resources, sets: &Sets, pipeline: &Pipeline) {
+    fn run(&self, loaded: &Loaded, pipeline: vk::Pipeline) {
+        let Loaded { scene, resources, layout, sets, .. } = loaded;
         let Self { device, buffer, .. } = *self;
         let point = match scene.work {
             Work::Dispatch { .. } => vk::PipelineBindPoint::COMPUTE,
@@ -157,20 +172,24 @@ impl<'a> Recorder<'a> {
         // SAFETY: the pipeline, the sets and the push constants share one layout, and the scene is
         // within the device's limits.
         unsafe {
-            device.cmd_bind_pipeline(buffer, point, pipeline.handle);
-            if !sets.sets.is_empty() {
-                device.cmd_bind_descriptor_sets(buffer, point, sets.layout, 0, &sets.sets, &[]);
+            device.cmd_bind_pipeline(buffer, point, pipeline);
+            if !sets.is_empty() {
+                device.cmd_bind_descriptor_sets(buffer, point, layout.pipeline, 0, sets, &[]);
             }
             if let Some(index) = scene.push_constants {
                 let bytes = resources.buffers[index].bytes();
-                device.cmd_push_constants(buffer, sets.layout, stage(scene), 0, bytes);
+                device.cmd_push_constants(buffer, layout.pipeline, layout.stages, 0, bytes);
             }
             if let Work::Dispatch { groups: [x, y, z], .. } = scene.work {
                 device.cmd_dispatch(buffer, x, y, z);
             }
-            if let Some(pass) = &pipeline.pass {
+            if let Some(vertices) = &loaded.vertices {
+                device.cmd_bind_vertex_buffers(buffer, 0, &[vertices.handle], &[0]);
+            }
+            if let Some(pass) = &loaded.pass {
+                let count = if let Work::Vertices { count, .. } = scene.work { count } else { 3 };
                 device.cmd_begin_render_pass(buffer, pass, vk::SubpassContents::INLINE);
-                device.cmd_draw(buffer, 3, 1, 0, 0);
+                device.cmd_draw(buffer, count, 1, 0, 0);
                 device.cmd_end_render_pass(buffer);
             }
         }

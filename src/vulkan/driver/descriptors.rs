@@ -1,27 +1,14 @@
-//! Creates the pipeline layout and fills the descriptor sets.
+//! Fills the descriptor sets.
 
 use ash::vk;
 
 use super::Step;
 use super::device::Gpu;
+use super::layout::Layout;
 use super::resources::Resources;
-use crate::scene::setup::{Binding, DescriptorKind, Resource, Scene, Work};
+use crate::scene::setup::{Binding, DescriptorKind, Resource, Scene};
 
-pub(super) struct Sets {
-    pub layout: vk::PipelineLayout,
-    /// From set 0 on, without gaps.
-    pub sets: Vec<vk::DescriptorSet>,
-}
-
-pub(super) fn stage(scene: &Scene) -> vk::ShaderStageFlags {
-    match scene.work {
-        Work::Dispatch { .. } => vk::ShaderStageFlags::COMPUTE,
-        Work::Draw(_) => vk::ShaderStageFlags::FRAGMENT,
-        Work::Vertices { .. } => vk::ShaderStageFlags::VERTEX,
-    }
-}
-
-fn descriptor_type(kind: DescriptorKind) -> vk::DescriptorType {
+pub(super) fn descriptor_type(kind: DescriptorKind) -> vk::DescriptorType {
     match kind {
         DescriptorKind::UniformBuffer => vk::DescriptorType::UNIFORM_BUFFER,
         DescriptorKind::StorageBuffer => vk::DescriptorType::STORAGE_BUFFER,
@@ -36,30 +23,24 @@ fn descriptor_type(kind: DescriptorKind) -> vk::DescriptorType {
     }
 }
 
-pub(super) fn create(gpu: &Gpu, scene: &Scene, resources: &Resources) -> Step<Sets> {
-    let set_count = scene.bindings.keys().map(|slot| slot.set + 1).max().unwrap_or(0);
-    let layouts = (0..set_count).map(|set| set_layout(gpu, scene, set));
-    let layouts = layouts.collect::<Step<Vec<_>>>()?;
-    let pushed = scene.push_constants.map(|index| {
-        let size = scene.buffers[index].bytes.len() as u32;
-        vk::PushConstantRange { stage_flags: stage(scene), offset: 0, size }
-    });
-    let info = vk::PipelineLayoutCreateInfo::default()
-        .set_layouts(&layouts)
-        .push_constant_ranges(pushed.as_slice());
-    // SAFETY: the scene is within the device's limits.
-    let layout = unsafe { gpu.device.create_pipeline_layout(&info, None) }?;
-    if layouts.is_empty() {
-        return Ok(Sets { layout, sets: Vec::new() });
+/// From set 0 on, without gaps.
+pub(super) fn create(
+    gpu: &Gpu,
+    scene: &Scene,
+    resources: &Resources,
+    layout: &Layout,
+) -> Step<Vec<vk::DescriptorSet>> {
+    if layout.sets.is_empty() {
+        return Ok(Vec::new());
     }
-
+    let set_count = layout.sets.len() as u32;
     let sizes = scene.bindings.values().map(|binding| vk::DescriptorPoolSize {
         ty: descriptor_type(binding.kind),
         descriptor_count: binding.count as u32,
     });
     let sizes: Vec<_> = sizes.collect();
     let pool = vk::DescriptorPoolCreateInfo::default().max_sets(set_count).pool_sizes(&sizes);
-    let info = vk::DescriptorSetAllocateInfo::default().set_layouts(&layouts);
+    let info = vk::DescriptorSetAllocateInfo::default().set_layouts(&layout.sets);
     // SAFETY: the pool has room for just these sets.
     let sets = unsafe {
         let pool = gpu.device.create_descriptor_pool(&pool, None)?;
@@ -72,22 +53,7 @@ pub(super) fn create(gpu: &Gpu, scene: &Scene, resources: &Resources) -> Step<Se
             .descriptor_type(descriptor_type(binding.kind));
         fill(gpu, write, binding, resources)?;
     }
-    Ok(Sets { layout, sets })
-}
-
-fn set_layout(gpu: &Gpu, scene: &Scene, set: u32) -> Step<vk::DescriptorSetLayout> {
-    let bindings = scene.bindings.iter().filter(|(slot, _)| slot.set == set);
-    let bindings = bindings.map(|(slot, binding)| {
-        vk::DescriptorSetLayoutBinding::default()
-            .binding(slot.binding)
-            .descriptor_type(descriptor_type(binding.kind))
-            .descriptor_count(binding.count as u32)
-            .stage_flags(stage(scene))
-    });
-    let bindings: Vec<_> = bindings.collect();
-    let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-    // SAFETY: the binding numbers are distinct, as they are keys of a map.
-    Ok(unsafe { gpu.device.create_descriptor_set_layout(&info, None) }?)
+    Ok(sets)
 }
 
 fn fill(

@@ -4,6 +4,7 @@ use ash::vk;
 
 use crate::scene::format::{Format, FormatKind};
 use crate::scene::number::Class;
+use crate::vulkan::plan::Attribute;
 
 pub(super) fn vulkan_format(format: Format) -> vk::Format {
     use {Class::*, vk::Format as Vk};
@@ -15,6 +16,12 @@ pub(super) fn vulkan_format(format: Format) -> vk::Format {
         FormatKind::Plain => match (format.channels, format.number.class, format.number.size) {
             (4, Float, 4) => Vk::R32G32B32A32_SFLOAT,
             (4, Float, 2) => Vk::R16G16B16A16_SFLOAT,
+            (4, Float, 8) => Vk::R64G64B64A64_SFLOAT,
+            (2, Float, 8) => Vk::R64G64_SFLOAT,
+            (4, Sint, 8) => Vk::R64G64B64A64_SINT,
+            (2, Sint, 8) => Vk::R64G64_SINT,
+            (4, Uint, 8) => Vk::R64G64B64A64_UINT,
+            (2, Uint, 8) => Vk::R64G64_UINT,
             (2, Float, 4) => Vk::R32G32_SFLOAT,
             (2, Float, 2) => Vk::R16G16_SFLOAT,
             (1, Float, 4) => Vk::R32_SFLOAT,
@@ -54,6 +61,10 @@ pub(super) fn vulkan_format(format: Format) -> vk::Format {
             _ => Vk::UNDEFINED,
         },
     }
+}
+
+pub(super) fn attribute_format(Attribute { number, lanes, .. }: Attribute) -> Format {
+    Format { kind: FormatKind::Plain, channels: lanes as usize, number }
 }
 
 #[cfg(test)]

@@ -1,7 +1,8 @@
 //! The child process, which alone loads Vulkan.
 //!
-//! It does one job and ends, so no Vulkan object is ever destroyed, and every handle stays valid.
-//! One thread makes all the calls. The SAFETY comments here take both for granted.
+//! What a module needs is destroyed after its job. Devices and scenes never are: the process ends
+//! when it has kept too many, and after any failure. One thread makes all the calls. The SAFETY
+//! comments here take all that for granted.
 
 mod acceleration;
 mod commands;
@@ -9,24 +10,24 @@ mod descriptors;
 mod device;
 mod features;
 mod formats;
+mod graphics;
+mod layout;
 mod limits;
+mod loaded;
+mod needs;
 mod pipeline;
 mod resources;
+mod server;
 
-use std::path::Path;
+use std::fs::File;
+use std::os::fd::AsFd as _;
 use std::time::Duration;
 
 use ash::vk;
 use rustix::process::{Resource, Rlimit, getppid, setrlimit};
 
-use super::job::{JOB_FILE, Job, REPLY_FILE, Reply};
-use crate::ir::Module;
-use crate::scene::setup::Scene;
-use device::{Gpu, Loader};
-use resources::Resources;
-
-/// The exit status when the job or the reply cannot be passed on; EX_IOERR.
-pub(super) const FILE_TROUBLE: u8 = 74;
+use super::job::{self, Reply};
+use server::Server;
 
 /// A step of a job, which may end it early with a reply.
 type Step<T> = Result<T, Reply>;
@@ -46,23 +47,28 @@ impl From<anyhow::Error> for Reply {
     }
 }
 
-/// Does the job in `folder`, leaves the reply there and ends the process.
-pub(crate) fn serve(folder: &Path) -> ! {
+/// For what is wrong with a module, or what we cannot give it.
+fn unsupported(error: anyhow::Error) -> Reply {
+    Reply::Unsupported(format!("{error:#}"))
+}
+
+/// Does the jobs that come over the socket on standard input, until it closes.
+pub(crate) fn serve() -> ! {
     // A campaign may crash the driver thousands of times.
     _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
     end_when_orphaned();
-    let answer = || -> anyhow::Result<()> {
-        let job = postcard::from_bytes(&std::fs::read(folder.join(JOB_FILE))?)?;
-        let reply = perform(job).unwrap_or_else(|early| early);
-        Ok(std::fs::write(folder.join(REPLY_FILE), postcard::to_stdvec(&reply)?)?)
-    };
-    match answer() {
-        Ok(()) => exit_at_once(0),
-        Err(error) => {
-            eprintln!("{error}");
-            exit_at_once(FILE_TROUBLE)
-        }
+    let Ok(socket) = std::io::stdin().as_fd().try_clone_to_owned() else { exit_at_once(1) };
+    let socket = File::from(socket);
+    let mut server = Server::new(&socket);
+    while let Ok(job) = job::receive(&socket) {
+        // A fault of ours must not pass for a crash of the driver.
+        let reply = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| server.perform(job)));
+        let reply = reply.unwrap_or_else(|_| Err(Reply::Failed("spirv-fuzz has a bug".to_owned())));
+        // SAFETY: a null stream means all of them. C buffers what a driver prints to a pipe.
+        unsafe { libc::fflush(std::ptr::null_mut()) };
+        _ = job::send(&socket, &reply.unwrap_or_else(|early| early));
     }
+    exit_at_once(0)
 }
 
 /// Skips the driver's exit handlers, which would race with its threads.
@@ -79,27 +85,4 @@ fn end_when_orphaned() {
         }
         exit_at_once(1)
     });
-}
-
-fn perform(job: Job) -> Step<Reply> {
-    let loader = Loader::start()?;
-    match job {
-        Job::ListDevices => Ok(Reply::Devices(loader.devices())),
-        Job::Run { device, module, scene } => {
-            // This also turns a big-endian module round.
-            let code = ash::util::read_spv(&mut std::io::Cursor::new(&module));
-            let code = code.map_err(anyhow::Error::from)?;
-            let gpu = loader.open(device.as_deref(), &Module::from_bytes(&module)?, &scene)?;
-            execute(&gpu, &code, &scene).map(Reply::Finished)
-        }
-    }
-}
-
-fn execute(gpu: &Gpu, code: &[u32], scene: &Scene) -> Step<Vec<Vec<u8>>> {
-    limits::check(&gpu.limits, scene)?;
-    let resources = Resources::create(gpu, scene)?;
-    let sets = descriptors::create(gpu, scene, &resources)?;
-    let pipeline = pipeline::create(gpu, code, scene, &resources, sets.layout)?;
-    commands::submit(gpu, scene, &resources, &sets, &pipeline)?;
-    Ok(scene.results.iter().map(|&result| resources.contents(result)).collect())
 }

@@ -2,7 +2,7 @@
 
 use ash::vk;
 
-use super::device::Gpu;
+use super::device::{Adapter, Gpu};
 use super::formats::vulkan_format;
 use super::{Step, acceleration};
 use crate::scene::format::Format;
@@ -16,6 +16,8 @@ pub(super) struct HostBuffer {
     pub view: vk::BufferView,
     memory: *mut u8,
     size: usize,
+    /// With the padding that the device asked for.
+    allocated: usize,
 }
 
 pub(super) struct DeviceImage {
@@ -34,18 +36,27 @@ pub(super) struct Resources {
 
 impl Resources {
     pub fn create(gpu: &Gpu, scene: &Scene) -> Step<Self> {
-        let buffers = scene.buffers.iter().map(|buffer| gpu.shader_buffer(buffer));
-        let mut buffers = buffers.collect::<Step<Vec<_>>>()?;
-        for (index, buffer) in scene.buffers.iter().enumerate() {
-            for &(offset, pointee) in buffer.pointers.iter() {
-                let address = gpu.address(&buffers[pointee]);
-                buffers[index].bytes_mut()[offset..][..8].copy_from_slice(&address.to_le_bytes());
-            }
-        }
+        let has_addresses = scene.needs_buffer_addresses();
+        let buffers = scene.buffers.iter().map(|buffer| gpu.shader_buffer(buffer, has_addresses));
+        let buffers = buffers.collect::<Step<_>>()?;
         let images = scene.images.iter().map(|image| gpu.image(image)).collect::<Step<_>>()?;
         let has_structure = !scene.triangles.is_empty();
         let structure = has_structure.then(|| acceleration::build(gpu, &scene.triangles));
         Ok(Self { buffers, images, structure: structure.transpose()? })
+    }
+
+    /// Gives everything the contents that a run starts from.
+    pub fn reset(&mut self, gpu: &Gpu, scene: &Scene) {
+        for (index, buffer) in scene.buffers.iter().enumerate() {
+            self.buffers[index].fill(&buffer.bytes);
+            for &(offset, pointee) in buffer.pointers.iter() {
+                let address = gpu.address(&self.buffers[pointee]).to_le_bytes();
+                self.buffers[index].bytes_mut()[offset..][..8].copy_from_slice(&address);
+            }
+        }
+        for (made, image) in self.images.iter_mut().zip(&scene.images) {
+            made.staging.fill(&image.texels);
+        }
     }
 
     /// For use once the device is idle.
@@ -64,7 +75,14 @@ impl HostBuffer {
         unsafe { std::slice::from_raw_parts(self.memory, self.size) }
     }
 
-    fn bytes_mut(&mut self) -> &mut [u8] {
+    /// Starts it with `bytes`, and clears the rest. A read just out of bounds may see the padding.
+    pub fn fill(&mut self, bytes: &[u8]) {
+        // SAFETY: as in `bytes_mut`; the whole allocation is mapped.
+        unsafe { self.memory.write_bytes(0, self.allocated) };
+        self.bytes_mut()[..bytes.len()].copy_from_slice(bytes);
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: as in `bytes`, and nothing else points to this mapping.
         unsafe { std::slice::from_raw_parts_mut(self.memory, self.size) }
     }
@@ -79,9 +97,11 @@ impl Gpu {
         &self,
         needs: vk::MemoryRequirements,
         wanted: vk::MemoryPropertyFlags,
+        has_address: bool,
     ) -> Step<vk::DeviceMemory> {
+        let Adapter { instance, physical, .. } = &self.adapter;
         // SAFETY: the handle came from this instance.
-        let memory = unsafe { self.instance.get_physical_device_memory_properties(self.physical) };
+        let memory = unsafe { instance.get_physical_device_memory_properties(*physical) };
         let mut types = (0..).zip(memory.memory_types_as_slice());
         let (index, _) = types
             .find(|(i, t)| {
@@ -89,7 +109,7 @@ impl Gpu {
             })
             .ok_or_else(|| Reply::Failed("the device has no suitable memory".to_owned()))?;
         let mut flags = vk::MemoryAllocateFlagsInfo::default();
-        if self.has_buffer_addresses {
+        if has_address {
             flags.flags = vk::MemoryAllocateFlags::DEVICE_ADDRESS;
         }
         let info = vk::MemoryAllocateInfo::default()
@@ -112,35 +132,32 @@ impl Gpu {
         let info = vk::BufferCreateInfo::default().size(bytes.len() as u64).usage(usage);
         let mappable =
             vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        let has_address = usage.contains(vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS);
         // SAFETY: the memory is new, meets the buffer's needs and is at least as long as `bytes`.
-        unsafe {
+        let mut buffer = unsafe {
             let handle = self.device.create_buffer(&info, None)?;
             let needs = self.device.get_buffer_memory_requirements(handle);
-            let memory = self.allocate(needs, mappable)?;
+            let memory = self.allocate(needs, mappable, has_address)?;
             self.device.bind_buffer_memory(handle, memory, 0)?;
             let flags = vk::MemoryMapFlags::empty();
             let memory = self.device.map_memory(memory, 0, vk::WHOLE_SIZE, flags)?.cast::<u8>();
-            // A read just out of bounds may see the padding.
-            memory.write_bytes(0, needs.size as usize);
-            memory.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-            Ok(HostBuffer { handle, view: vk::BufferView::null(), memory, size: bytes.len() })
-        }
+            let (size, allocated) = (bytes.len(), needs.size as usize);
+            HostBuffer { handle, view: vk::BufferView::null(), memory, size, allocated }
+        };
+        buffer.fill(bytes);
+        Ok(buffer)
     }
 
-    fn shader_buffer(&self, buffer: &Buffer) -> Step<HostBuffer> {
+    fn shader_buffer(&self, buffer: &Buffer, has_address: bool) -> Step<HostBuffer> {
         use vk::{BufferUsageFlags as Usage, FormatFeatureFlags as Can};
         let Some(format) = buffer.texel_format else {
             let mut usage = Usage::UNIFORM_BUFFER | Usage::STORAGE_BUFFER;
-            if self.has_buffer_addresses {
+            if has_address {
                 usage |= Usage::SHADER_DEVICE_ADDRESS;
             }
             return self.host_buffer(&buffer.bytes, usage);
         };
-        // SAFETY: the handle came from this instance.
-        let can = unsafe {
-            self.instance
-                .get_physical_device_format_properties(self.physical, vulkan_format(format))
-        };
+        let can = self.adapter.format_properties(vulkan_format(format));
         if !can.buffer_features.contains(Can::UNIFORM_TEXEL_BUFFER | Can::STORAGE_TEXEL_BUFFER) {
             return Err(unusable(format));
         }
@@ -174,7 +191,7 @@ impl Gpu {
         let (handle, view) = unsafe {
             let handle = self.device.create_image(&info, None)?;
             let needs = self.device.get_image_memory_requirements(handle);
-            let memory = self.allocate(needs, vk::MemoryPropertyFlags::empty())?;
+            let memory = self.allocate(needs, vk::MemoryPropertyFlags::empty(), false)?;
             self.device.bind_image_memory(handle, memory, 0)?;
             (handle, self.device.create_image_view(&view.image(handle), None)?)
         };
@@ -186,8 +203,8 @@ impl Gpu {
         let &vk::ImageCreateInfo { format, image_type, tiling, usage, flags, extent, .. } = info;
         // SAFETY: the handle came from this instance.
         let allowed = unsafe {
-            self.instance.get_physical_device_image_format_properties(
-                self.physical,
+            self.adapter.instance.get_physical_device_image_format_properties(
+                self.adapter.physical,
                 format,
                 image_type,
                 tiling,
