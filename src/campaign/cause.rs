@@ -14,6 +14,8 @@ const TELLING_FRAMES: usize = 2;
 pub(super) struct Cause {
     /// The first pass after which the module is bad.
     pub pass: Option<String>,
+    /// The same for all passes that share their code with that one.
+    pub component: Option<String>,
     /// The innermost functions of a backtrace that are the target's own.
     pub frames: Vec<String>,
     /// Those that are left in the smallest case.
@@ -38,7 +40,7 @@ pub(super) struct Suspect<'a> {
 impl Suspect<'_> {
     pub(super) fn is_like(self, other: Self) -> bool {
         let (ours, theirs) = (self.cause, other.cause);
-        if ours.pass != theirs.pass {
+        if ours.component != theirs.component {
             return false;
         }
         let is_same_signature = self.signature == other.signature;

@@ -1,30 +1,40 @@
-//! Finding: testing one variant, and telling the target's failures from our own.
+//! Finding: testing one module, and telling the target's failures from our own.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
 use super::digest::digest;
-use super::ledger::Ledger;
+use super::generated::{self, Subject};
+use super::ledger::{Entries, Ledger};
 use super::originals::{Admitted, Failing, Original};
-use super::sample::Origin;
+use super::sample::{Origin, Sample};
 use super::search::{Event, Search};
+use super::signature::Signature;
 use super::state::Topic;
 use super::target::{Failure, Verdict};
 use super::triage::Hit;
 use super::{evidence, known};
 use crate::Variant;
 
-pub(super) fn test_variant(search: &Search, ledger: &Ledger, position: u64) -> Result<()> {
-    let admitted = &search.admission.admitted;
+/// Once a hang has been found, a test gets this many times as long as its original took.
+const PATIENCE_AFTER_A_HANG: u32 = 50;
+const LEAST_PATIENCE: Duration = Duration::from_secs(1);
+
+pub(super) fn test(search: &Search, ledger: &Ledger, position: u64) -> Result<()> {
     let number = search.plan.number(position);
-    let Admitted { original, fuzzer, .. } = &admitted[(number % admitted.len() as u64) as usize];
     let seed = search.plan.variant_seed(number);
-    let attempt = Attempt { search, ledger, position, number, seed, original };
-    match without_panic(|| fuzzer.fuzz(seed)) {
-        Ok(variant) => attempt.test(&variant),
-        Err(error) => attempt.own_fault(&format!("{error:#}"), None),
+    let attempt = Attempt { search, ledger, position, number, seed, shader: generated::NAME };
+    if search.plan.generates
+        && let Subject::Program { is_fuzzed } = generated::subject(number)
+    {
+        return generated::test_program(&attempt, is_fuzzed.then_some(search.fuzzing));
     }
+    let admitted = &search.admission.admitted;
+    let Admitted { original, fuzzer, .. } = &admitted[(number % admitted.len() as u64) as usize];
+    Attempt { shader: &original.name, ..attempt }
+        .test_variant(original, without_panic(|| fuzzer.fuzz(seed)))
 }
 
 /// Enters the failure of an original, unless an earlier start has.
@@ -41,7 +51,7 @@ pub(super) fn enter_original(search: &Search, ledger: &Ledger, index: usize) -> 
     let identity = format!("{} {} {}", original.name, failure.signature, entries.run.retests);
     let key = (Origin::Original, digest(identity).into());
     drop(entries);
-    let variant = &Variant { module: original.shader.to_bytes(), sequence: Default::default() };
+    let variant = &original.as_variant();
     Hit { key, seed: 0, original, variant, failure }.triage(search, ledger, |entries, is_hit| {
         if is_hit && let Some(bucket) = entries.run.bucket_mut(&failure.signature) {
             bucket.originals.insert(original.name.clone());
@@ -49,67 +59,120 @@ pub(super) fn enter_original(search: &Search, ledger: &Ledger, index: usize) -> 
     })
 }
 
-/// One variant on its way through the tests.
-struct Attempt<'a> {
-    search: &'a Search<'a>,
-    ledger: &'a Ledger,
+/// One position of the campaign on its way through the tests. Every path records its outcome and
+/// the position together, so a resumed run counts it once.
+#[derive(Clone, Copy)]
+pub(super) struct Attempt<'a> {
+    pub search: &'a Search<'a>,
+    pub ledger: &'a Ledger,
     position: u64,
-    number: u64,
-    seed: u32,
-    original: &'a Original,
+    pub number: u64,
+    pub seed: u32,
+    shader: &'a str,
 }
 
 impl Attempt<'_> {
-    /// Every path records its outcome and the position together, so a resumed run counts it once.
-    fn test(&self, variant: &Variant) -> Result<()> {
-        let (target, original) = (self.search.target, self.original);
-        match target.test(&variant.module, &original.baseline, target.time_limit)? {
-            Verdict::Passed => self.ledger.lock().run.tested.insert(self.position),
-            Verdict::Unsupported(reason) => _ = self.tally(Topic::Unsupported, &reason),
-            Verdict::Inconclusive(reason) => _ = self.tally(Topic::Inconclusive, &reason),
-            Verdict::Unsound(how) => self.own_fault(&how, Some(variant))?,
-            Verdict::Failed(failure) => {
-                match target.objection(&variant.module, original.baseline.is_for_vulkan) {
-                    Ok(None) => self.triage(variant, &failure)?,
-                    Ok(Some(objection)) => self.own_fault(&objection, Some(variant))?,
-                    Err(error) => _ = self.tally(Topic::Inconclusive, &error.to_string()),
-                }
-            }
+    pub(super) fn test_variant(&self, original: &Original, variant: Result<Variant>) -> Result<()> {
+        match variant {
+            Ok(variant) => self.conclude(original, &variant, self.verdict(original, &variant)?),
+            Err(error) => self.own_fault(&format!("{error:#}"), None),
         }
+    }
+
+    pub(super) fn verdict(&self, original: &Original, variant: &Variant) -> Result<Verdict> {
+        self.search.target.test(&variant.module, &original.baseline, self.time_limit())
+    }
+
+    /// A hang that is frequent must not take all the time. A new one still gets the longer limit.
+    fn time_limit(&self) -> Duration {
+        let Search { target, admission, .. } = self.search;
+        let entries = self.ledger.lock();
+        let hangs = entries.run.bucket(&Signature::hang());
+        let is_known = hangs.is_some_and(|bucket| bucket.samples.iter().any(Sample::is_current));
+        let usual =
+            (is_known && self.search.is_steering()).then(|| admission.test_time(self.shader));
+        let patience =
+            usual.flatten().map(|usual| (usual * PATIENCE_AFTER_A_HANG).max(LEAST_PATIENCE));
+        patience.unwrap_or(Duration::MAX).min(target.time_limit)
+    }
+
+    pub(super) fn conclude(
+        &self,
+        original: &Original,
+        variant: &Variant,
+        verdict: Verdict,
+    ) -> Result<()> {
+        match verdict {
+            Verdict::Passed => {
+                self.count_hit(&mut self.ledger.lock(), None);
+                Ok(())
+            }
+            Verdict::Unsupported(reason) => self.tally(Topic::Unsupported, &reason),
+            Verdict::Inconclusive(reason) => self.tally(Topic::Inconclusive, &reason),
+            Verdict::Unsound(how) => self.own_fault(&how, Some((original, variant))),
+            Verdict::Failed(failure) => self.triage(original, variant, &failure),
+        }
+    }
+
+    pub(super) fn tally(&self, topic: Topic, message: &str) -> Result<()> {
+        self.tally_if_new(topic, message);
         Ok(())
     }
 
-    fn tally(&self, topic: Topic, message: &str) -> Option<String> {
+    fn tally_if_new(&self, topic: Topic, message: &str) -> Option<String> {
         let run = &mut self.ledger.lock().run;
         run.tested.insert(self.position);
-        run.tally(topic, message, (&self.original.name, self.seed))
+        run.tally(topic, message, (self.shader, self.seed))
     }
 
-    fn own_fault(&self, cause: &str, variant: Option<&Variant>) -> Result<()> {
-        let Some(message) = self.tally(Topic::OwnFault, cause) else { return Ok(()) };
-        let Self { original, seed, .. } = self;
-        (self.search.on_event)(Event::OwnFault(&format!(
-            "'{}' with seed {seed}: {message}",
-            original.name
-        )));
-        let Some(variant) = variant else { return Ok(()) };
+    pub(super) fn own_fault(
+        &self,
+        cause: &str,
+        modules: Option<(&Original, &Variant)>,
+    ) -> Result<()> {
+        let Some(message) = self.tally_if_new(Topic::OwnFault, cause) else { return Ok(()) };
+        let Self { shader, seed, .. } = self;
+        (self.search.on_event)(Event::OwnFault(&format!("'{shader}' with seed {seed}: {message}")));
+        let Some((original, variant)) = modules else { return Ok(()) };
         let files = evidence::basic(original, variant, cause)?;
         self.search.folder.store_fault(&known::name(&message), &files)
     }
 
-    fn triage(&self, variant: &Variant, failure: &Failure) -> Result<()> {
-        let Self { search, ledger, number, seed, original, .. } = *self;
+    /// If not, the position is done with.
+    pub(super) fn is_valid(&self, original: &Original, variant: &Variant) -> Result<bool> {
+        match self.search.target.objection(&variant.module, original.baseline.is_for_vulkan) {
+            Ok(None) => return Ok(true),
+            Ok(Some(objection)) => self.own_fault(&objection, Some((original, variant)))?,
+            Err(error) => self.tally(Topic::Inconclusive, &error.to_string())?,
+        }
+        Ok(false)
+    }
+
+    pub(super) fn triage(
+        &self,
+        original: &Original,
+        variant: &Variant,
+        failure: &Failure,
+    ) -> Result<()> {
+        let Self { search, ledger, number, seed, .. } = *self;
+        if !self.is_valid(original, variant)? {
+            return Ok(());
+        }
         let hit = Hit { key: (Origin::Variant, number), seed, original, variant, failure };
         hit.triage(search, ledger, |entries, is_hit| {
-            entries.run.tested.insert(self.position);
-            if is_hit && let Some(bucket) = entries.run.bucket_mut(&failure.signature) {
-                bucket.hits = bucket.hits.saturating_add(1);
-            }
+            self.count_hit(entries, is_hit.then_some(&failure.signature));
         })
+    }
+
+    pub(super) fn count_hit(&self, entries: &mut Entries, signature: Option<&Signature>) {
+        entries.run.tested.insert(self.position);
+        if let Some(bucket) = signature.and_then(|signature| entries.run.bucket_mut(signature)) {
+            bucket.hits = bucket.hits.saturating_add(1);
+        }
     }
 }
 
 /// A bug of ours in one variant must not end a night's campaign.
-fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(super) fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("the fuzzer panicked")))
 }

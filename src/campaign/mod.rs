@@ -16,8 +16,10 @@ mod digest;
 mod evidence;
 mod finding;
 mod folder;
+mod generated;
 mod groups;
 mod known;
+mod leads;
 mod ledger;
 mod operations;
 mod originals;
@@ -34,6 +36,7 @@ mod signature;
 #[cfg(test)]
 mod signature_tests;
 mod state;
+mod steering;
 mod step_kinds;
 mod target;
 mod triage;

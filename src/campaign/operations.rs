@@ -5,13 +5,23 @@ use std::collections::BTreeSet;
 use spirv::{FunctionControl, LoopControl, SelectionControl};
 
 use crate::ir::{Inst, Module, Op, Section, opcodes};
+use crate::semantics::Operation;
 
 /// Opcodes such as `OpIAdd`, instructions of GLSL.std.450 such as `SMin`, and hints such as `Unroll`.
 pub(super) type Operations = BTreeSet<String>;
 
 /// These mostly carry a value to where it shows, so they tell only when there is nothing else.
-const CARRIERS: [&str; 4] =
-    ["OpBitcast", "OpCompositeConstruct", "OpCompositeExtract", "OpCopyObject"];
+const CARRIERS: &[&str] = &[
+    "OpBitcast",
+    "OpCompositeConstruct",
+    "OpCompositeExtract",
+    "OpCopyObject",
+    "OpSelect",
+    "OpUConvert",
+    "OpSConvert",
+    "OpFConvert",
+    "OpConvertFToS",
+];
 
 /// A compiler handles the members of each in one piece of code, and so tends to get them wrong together.
 const FAMILIES: &[&[&str]] = &[
@@ -22,8 +32,15 @@ const FAMILIES: &[&[&str]] = &[
 ];
 
 /// The first member of its family.
-fn family(name: &str) -> &str {
+pub(super) fn family(name: &str) -> &str {
     FAMILIES.iter().find(|family| family.contains(&name)).map_or(name, |family| family[0])
+}
+
+pub(super) fn name(operation: Operation) -> String {
+    match operation {
+        Operation::Core(op) => format!("Op{op:?}"),
+        Operation::Glsl(op) => format!("{op:?}"),
+    }
 }
 
 pub(super) fn of_module(module: &Module) -> Operations {
@@ -37,7 +54,7 @@ pub(super) fn of_module(module: &Module) -> Operations {
 /// Nothing for an instruction that nearly every module needs.
 pub(super) fn of_instruction(module: &Module, inst: Inst) -> Vec<String> {
     use Op::*;
-    let name = |op: Op| format!("Op{op:?}");
+    let own = name(Operation::of(module, inst));
     macro_rules! hints {
         ($mask:ident, $operand:expr) => {{
             use rspirv::binary::Disassemble as _;
@@ -49,14 +66,10 @@ pub(super) fn of_instruction(module: &Module, inst: Inst) -> Vec<String> {
         Label | Branch | BranchConditional | Return | ReturnValue | Unreachable => Vec::new(),
         Variable | AccessChain | InBoundsAccessChain | Load | Store | Undef => Vec::new(),
         Function => hints!(FunctionControl, 0).collect(),
-        SelectionMerge => hints!(SelectionControl, 1).chain([name(SelectionMerge)]).collect(),
-        LoopMerge => hints!(LoopControl, 2).chain([name(LoopMerge)]).collect(),
-        SpecConstantOp => Op::from_u32(module.arg(inst, 0))
-            .into_iter()
-            .chain([SpecConstantOp])
-            .map(name)
-            .collect(),
-        op => vec![module.glsl_op(inst).map_or_else(|| name(op), |glsl| format!("{glsl:?}"))],
+        SelectionMerge => hints!(SelectionControl, 1).chain([own]).collect(),
+        LoopMerge => hints!(LoopControl, 2).chain([own]).collect(),
+        SpecConstantOp => vec![own, name(Operation::Core(SpecConstantOp))],
+        _ => vec![own],
     }
 }
 
@@ -89,4 +102,10 @@ pub(super) fn are_alike(a: &Operations, b: &Operations) -> bool {
 pub(super) fn hold(operations: &Operations, reduced: &Operations) -> bool {
     let present = BTreeSet::from_iter(operations.iter().map(|name| family(name)));
     telling(reduced).all(|name| present.contains(family(name)))
+}
+
+/// Whether a reduced module explains a wrong value that one of `unproven` made, in this pattern.
+pub(super) fn explain(reduced: &Operations, unproven: &Operations, pattern: &Operations) -> bool {
+    let is_unproven = |name: &str| unproven.iter().any(|other| family(other) == family(name));
+    telling(reduced).any(is_unproven) && hold(pattern, reduced)
 }

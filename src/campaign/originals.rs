@@ -16,7 +16,7 @@ use super::target::{Baseline, Doubt, Failure, Target, Verdict, Witness};
 use crate::parallel::for_each_in_parallel;
 use crate::proto::FactSequence;
 use crate::system::{messages, module_file};
-use crate::{FuzzOptions, Fuzzer, Shader};
+use crate::{FuzzOptions, Fuzzer, Shader, Variant};
 
 /// Each original holds its own copy of its donors, so many of both would not fit in memory.
 const MAX_DONORS: usize = 64;
@@ -90,6 +90,11 @@ impl Original {
         let facts = baseline.inputs.as_ref().map_or(facts, |inputs| inputs.facts()).clone();
         shader.add_facts(&facts);
         Ok(Self { name: name.to_owned(), shader, facts, baseline })
+    }
+
+    /// With no steps.
+    pub(super) fn as_variant(&self) -> Variant {
+        Variant { module: self.shader.to_bytes(), sequence: Default::default() }
     }
 
     /// The one among a sample's files.

@@ -19,6 +19,8 @@ pub(super) struct PassSyntax {
     announcement: String,
     /// What stands before a name to make it a flag.
     flag_prefix: String,
+    /// Passes that share their code, and so their bugs. The first of each stands for the others.
+    kin: Vec<Vec<String>>,
 }
 
 impl PassSyntax {
@@ -29,13 +31,13 @@ impl PassSyntax {
             listing: ["--print-all", "{}", "-o", "{out}"].map(str::to_owned).into(),
             announcement: "; IR before pass ".to_owned(),
             flag_prefix: "--".to_owned(),
+            kin: vec![["simplify-instructions", "ccp"].map(str::to_owned).into()],
         })
     }
 }
 
-/// A target whose compiler has a flag for each pass.
+/// A command with a flag for each pass.
 pub(crate) struct Pipeline {
-    target: Target,
     compiler: Compiler,
     /// The compiler's arguments, without those that run passes.
     other_arguments: Vec<String>,
@@ -69,8 +71,8 @@ impl Pipeline {
                 passes.push(Pass { name: without_settings.to_owned(), flag });
             }
         }
-        let (target, compiler) = (target.clone(), compiler.clone());
-        Ok((!passes.is_empty()).then_some(Self { target, compiler, other_arguments, passes }))
+        let compiler = compiler.clone();
+        Ok((!passes.is_empty()).then_some(Self { compiler, other_arguments, passes }))
     }
 
     pub(super) fn len(&self) -> usize {
@@ -81,19 +83,26 @@ impl Pipeline {
         &self.passes[pass].name
     }
 
+    /// The pass that stands for all which share this one's code.
+    pub(super) fn component<'a>(&'a self, pass: &'a str) -> &'a str {
+        let mut kin = self.compiler.pass_syntax().into_iter().flat_map(|syntax| &syntax.kin);
+        kin.find(|kin| kin.iter().any(|other| other == pass)).map_or(pass, |kin| &kin[0])
+    }
+
     /// The target with only these passes.
-    pub(super) fn running(&self, passes: std::ops::Range<usize>) -> Target {
+    pub(super) fn running(&self, target: &Target, passes: std::ops::Range<usize>) -> Target {
         let flags = self.passes[passes].iter().map(|pass| &pass.flag);
         let arguments = flags.chain(&self.other_arguments).cloned().collect();
-        self.target.with_compiler(self.compiler.with_arguments(arguments))
+        target.with_compiler(self.compiler.with_arguments(arguments))
     }
 
     /// A pass before which all is well, and after which it is not. All passes together must fail.
-    pub(super) fn bisect(&self, fails: impl Fn(&Target) -> Result<bool>) -> Result<usize> {
+    /// `fails` gets the number of passes to run.
+    pub(super) fn bisect(&self, fails: impl Fn(usize) -> Result<bool>) -> Result<usize> {
         let (mut good, mut bad) = (0, self.len());
         while bad - good > 1 {
             let middle = good.midpoint(bad);
-            *(if fails(&self.running(0..middle))? { &mut bad } else { &mut good }) = middle;
+            *(if fails(middle)? { &mut bad } else { &mut good }) = middle;
         }
         Ok(good)
     }

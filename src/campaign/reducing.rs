@@ -6,10 +6,10 @@ use super::confirming::{Allowance, Case, OutOfTime};
 use super::pipeline::Pipeline;
 use super::signature::Kind;
 use super::target::{Failure, Target};
+use crate::Shader;
 use crate::engines::reduce::{Hooks, reduce_with_hooks};
 use crate::engines::verdicts::NotInteresting;
 use crate::ir::Module;
-use crate::{ReduceOptions, Shader};
 
 pub(super) struct Small {
     pub module: Vec<u8>,
@@ -20,12 +20,16 @@ pub(super) struct Small {
 /// `None` if `start` does not fail by itself.
 pub(super) fn reduce(case: &Case, start: &[u8], allowance: Allowance) -> Result<Option<Small>> {
     let Ok(shader) = Shader::load(start) else { return Ok(None) };
+    if case.own_baseline(start).is_none() {
+        return Ok(None);
+    }
+    let options = case.target.reduce_options(case.signature, &case.original.facts);
     let mut bests: Vec<Vec<u8>> = Vec::new();
     // Most candidates fail the test, so wrong code is sought first and validity checked after. An
     // invalid module cannot pass for wrong code, as it might for a crash.
     let trusting = case.target.trusting();
     let quick = trusting.as_ref().map(|target| Case { target, ..*case });
-    let is_valid = |module: &[u8]| Ok(quick.is_some() || case.is_valid(module));
+    let is_valid = |module: &[u8]| Ok(quick.is_some() || module == start || case.is_valid(module));
     let hooks = Hooks {
         is_interesting: &|module| match quick {
             Some(quick) => Ok(quick.is_interesting(module, allowance)? && case.is_valid(module)),
@@ -43,7 +47,7 @@ pub(super) fn reduce(case: &Case, start: &[u8], allowance: Allowance) -> Result<
             Ok(())
         },
     };
-    let mut is_complete = match reduce_with_hooks(&shader, &ReduceOptions::default(), hooks) {
+    let mut is_complete = match reduce_with_hooks(&shader, &options, hooks) {
         Ok(_) => case.frequency.is_none(),
         Err(error) if error.is::<OutOfTime>() || error.is::<NotInteresting>() => false,
         Err(error) => return Err(error),
@@ -67,29 +71,30 @@ pub(super) struct Guilt {
     pub alone: Option<(Target, Small)>,
 }
 
-/// Finds the pass that is at fault for `module`. `None` if the passes, one by one, do not fail.
+/// Finds the pass at fault for `module` on `whole`. `None` if the passes, one by one, do not fail.
 pub(super) fn blame(
     pipeline: &Pipeline,
+    whole: &Target,
     case: &Case,
     module: &[u8],
     allowance: Allowance,
 ) -> Result<Option<Guilt>> {
+    let running = |passes| pipeline.running(whole, passes);
     // Any failure counts: a pass that crashes on an invalid module is not the one to blame.
     let failure = |target: &Target, module: &[u8]| {
         anyhow::Ok(Case { target, ..*case }.verdict(module, allowance.time_limit)?.failure())
     };
-    if case.frequency.is_some() || failure(&pipeline.running(0..pipeline.len()), module)?.is_none()
-    {
+    if case.frequency.is_some() || failure(&running(0..pipeline.len()), module)?.is_none() {
         return Ok(None);
     }
-    let guilty = pipeline.bisect(|target| Ok(failure(target, module)?.is_some()))?;
+    let guilty = pipeline.bisect(|count| Ok(failure(&running(0..count), module)?.is_some()))?;
     let mut guilt = Guilt { pass: pipeline.name(guilty).to_owned(), alone: None };
 
-    let input = match pipeline.running(0..guilty).compiler().filter(|_| guilty > 0) {
+    let input = match running(0..guilty).compiler().filter(|_| guilty > 0) {
         Some(earlier) => earlier.run(module, case.target.time_limit)?.output,
         None => Some(module.to_vec()),
     };
-    let alone = pipeline.running(guilty..guilty + 1);
+    let alone = running(guilty..guilty + 1);
     let Some(input) = input else { return Ok(Some(guilt)) };
     let Some(Failure { signature, .. }) = failure(&alone, &input)? else { return Ok(Some(guilt)) };
     // Freed from one message of the validator, the cases of one mistake come to look the same.

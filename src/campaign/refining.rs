@@ -14,7 +14,7 @@ use super::sample::{Extent, Frequency, Naming, Reduction, Sample, Shrinking, Sma
 use super::search::{Event, Search};
 use super::signature::{Kind, Signature};
 use super::state::Topic;
-use super::target::{FileNames, Witness};
+use super::target::{FileNames, Scale, Witness};
 use super::{backtrace, groups, shrinking, step_kinds};
 use crate::ir::Module;
 use crate::system::messages;
@@ -103,7 +103,9 @@ impl Refinement<'_> {
     /// Adds the files of the reduced module. `None` if the variant no longer fails.
     fn reduce(&mut self, of_variant: &Case, allowance: Allowance) -> Result<Option<Reduction>> {
         let variant = self.files[evidence::VARIANT].clone();
-        let alone = Case { standard: Standard::Itself, ..*of_variant };
+        let scale = least_scale(of_variant, &variant, allowance)?;
+        let target = &of_variant.target.at_scale(scale);
+        let alone = Case { target, standard: Standard::Itself, ..*of_variant };
         let obstacle =
             of_variant.target.obstacle_to_reduction(self.signature, &of_variant.original.baseline);
         let reduced = match obstacle {
@@ -125,6 +127,7 @@ impl Refinement<'_> {
         };
         let mut reduction = Reduction {
             extent,
+            scale,
             case: self.add_case(&REDUCED, case, &small)?,
             pass_case: None,
             cause: Cause::default(),
@@ -171,9 +174,11 @@ impl Refinement<'_> {
         };
         let deadline = allowance.deadline.max(Instant::now() + LEAST_TIME_FOR_A_PASS);
         let allowance = Allowance { deadline, ..allowance };
-        let Some(guilt) = reducing::blame(pipeline, case, &small.module, allowance)? else {
+        let whole = &self.search.target.at_scale(reduction.scale);
+        let Some(guilt) = reducing::blame(pipeline, whole, case, &small.module, allowance)? else {
             return Ok(());
         };
+        cause.component = Some(pipeline.component(&guilt.pass).to_owned());
         cause.pass = Some(guilt.pass);
         if let Some((target, small)) = guilt.alone {
             cause.examine(&Module::from_bytes(&small.module)?);
@@ -224,6 +229,7 @@ impl Refinement<'_> {
                 Module::from_bytes(&self.files[evidence::VARIANT])?.all_insts().len();
             return self.finish(Reduction {
                 extent: Extent::Impossible(reason.to_owned()),
+                scale: Scale::Full,
                 case: SmallCase { instructions, command: self.sample.reproduction.clone() },
                 pass_case: None,
                 cause: Cause::default(),
@@ -256,4 +262,18 @@ impl Refinement<'_> {
 fn file_names(files: &CaseFiles, case: &Case) -> FileNames<'static> {
     let reference = (case.standard == Standard::Original).then_some(evidence::ORIGINAL);
     FileNames { tested: files.module, reference }
+}
+
+/// The smallest scene on which the module still fails by itself.
+fn least_scale(of_variant: &Case, module: &[u8], allowance: Allowance) -> Result<Scale> {
+    let Case { target, original, signature, .. } = *of_variant;
+    if !signature.kind.is_wrong_code()
+        || target.obstacle_to_reduction(signature, &original.baseline).is_some()
+    {
+        return Ok(Scale::Full);
+    }
+    let least = original.baseline.least_scale();
+    let case = Case { target: &target.at_scale(least), standard: Standard::Itself, ..*of_variant };
+    let fails = case.confirm_within(module, allowance.time_limit)?.is_some();
+    Ok(if fails { least } else { Scale::Full })
 }

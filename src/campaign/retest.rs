@@ -96,8 +96,10 @@ fn retest_sample(
     let original = Original::stored(&sample.shader, &files, target)?;
     let of_variant = Case::new(target, &original, signature);
     let mut tests = vec![(VARIANT, of_variant)];
-    if sample.true_reduction().is_some() && files.contains_key(REDUCED.module) {
-        tests.insert(0, (REDUCED.module, Case { standard: Standard::Itself, ..of_variant }));
+    let of_reduced = sample.true_reduction().map(|reduction| target.at_scale(reduction.scale));
+    if let Some(target) = of_reduced.as_ref().filter(|_| files.contains_key(REDUCED.module)) {
+        tests
+            .insert(0, (REDUCED.module, Case { target, standard: Standard::Itself, ..of_variant }));
     }
     let mut outcome = (Status::Fixed, String::new());
     for (index, (name, case)) in tests.into_iter().enumerate() {

@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::cause::Cause;
+use super::target::Scale;
 
 /// A failure that reproduced. Its files are in a folder of their own.
 #[derive(Clone, Serialize, Deserialize)]
@@ -29,6 +30,8 @@ pub(super) struct Sample {
     pub versions: Vec<String>,
     #[serde(default)]
     pub naming: Naming,
+    /// For a lead, the operation that gave the wrong value.
+    pub suspect: Option<String>,
     /// Later failures that were not kept, as this one explains them.
     #[serde(default)]
     pub repeats: u64,
@@ -45,6 +48,8 @@ pub(super) enum Origin {
     Variant,
     /// It failed as it was.
     Original,
+    /// This one of the wrong values of a generated program. The program is cut down to it.
+    Lead(u32),
 }
 
 /// Tells a sample from the others of its run.
@@ -100,6 +105,8 @@ impl fmt::Display for Frequency {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Reduction {
     pub extent: Extent,
+    #[serde(default)]
+    pub scale: Scale,
     pub case: SmallCase,
     /// For the guilty pass alone.
     pub pass_case: Option<SmallCase>,
@@ -185,8 +192,9 @@ impl Sample {
     /// Each stage changes the name, so the state on disk never names a half-replaced folder.
     pub(super) fn folder_name(&self) -> String {
         let origin = match self.origin {
-            Origin::Variant => "",
-            Origin::Original => "-original",
+            Origin::Variant => String::new(),
+            Origin::Original => "-original".to_owned(),
+            Origin::Lead(index) => format!("-lead{index}"),
         };
         let stage = match self.reduction {
             Some(_) => "-reduced",

@@ -44,6 +44,8 @@ pub(super) enum Job {
 /// Each has its own share of the time, so that none starves another or the search.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Queue {
+    /// Wrong values of generated programs, any of which may be a new finding.
+    Leads,
     /// Samples that a finding is waiting for.
     First,
     /// Samples that only make a finding smaller, or split it.
@@ -51,12 +53,15 @@ enum Queue {
 }
 
 impl Queue {
-    const ALL: [Self; 2] = [Self::First, Self::Further];
+    const ALL: [Self; 3] = [Self::Leads, Self::First, Self::Further];
 
     /// Of all workers' time.
-    fn share(self) -> f64 {
+    fn share(self, has_leads: bool) -> f64 {
         match self {
+            Self::Leads => 0.4,
+            Self::First if has_leads => 0.25,
             Self::First => 0.4,
+            Self::Further if has_leads => 0.04,
             Self::Further => 0.12,
         }
     }
@@ -112,7 +117,8 @@ impl Schedule {
             .is_some_and(|time| elapsed.as_secs_f64() > time.as_secs_f64() * LAST_STRETCH);
 
         for queue in Queue::ALL {
-            let has_time = !is_searching || self.share_spent(queue) < queue.share();
+            let has_time = !is_searching
+                || self.share_spent(queue) < queue.share(self.spent.contains_key(&Queue::Leads));
             let (is_due, overtime) = match queue {
                 Queue::Further => (has_time && !is_last_stretch, Duration::ZERO),
                 _ => (has_time || is_last_stretch, OVERTIME_FOR_A_SAMPLE),
@@ -154,7 +160,12 @@ impl Schedule {
             let queue_of = |sample: &Sample| {
                 let has_own_name =
                     sample.naming == Naming::Steps && sample.is_shrunk() && signature.vague;
-                if served == 0 || has_own_name { Queue::First } else { Queue::Further }
+                match sample.origin {
+                    Origin::Lead(_) => Queue::Leads,
+                    Origin::Original if signature.vague => Queue::First,
+                    _ if served == 0 || has_own_name => Queue::First,
+                    _ => Queue::Further,
+                }
             };
             let is_waiting = |sample: &&Sample| {
                 // A target that fails on every original would make old samples look like flukes.

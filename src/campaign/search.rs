@@ -10,6 +10,7 @@ use super::retest::Retested;
 use super::schedule::Limits;
 use super::state::Plan;
 use super::target::Target;
+use crate::FuzzOptions;
 
 pub(crate) struct Search<'a> {
     pub plan: &'a Plan,
@@ -17,9 +18,19 @@ pub(crate) struct Search<'a> {
     pub target: &'a Target,
     pub pipeline: Option<&'a Pipeline>,
     pub admission: &'a Admission,
+    /// For generated programs.
+    pub fuzzing: &'a FuzzOptions,
     pub known: &'a Known,
     pub limits: Limits,
     pub on_event: &'a (dyn Fn(Event) + Sync),
+}
+
+impl Search<'_> {
+    /// Whether what has been found may shape the search. With a count it must not, as shards must
+    /// merge to what one run finds.
+    pub(super) fn is_steering(&self) -> bool {
+        self.limits.count.is_none()
+    }
 }
 
 pub(crate) enum Event<'a> {

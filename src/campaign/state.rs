@@ -62,6 +62,9 @@ pub(crate) struct Plan {
     /// Whether the interpreter says what modules must compute.
     #[serde(default)]
     pub interprets: bool,
+    /// Whether generated programs are originals too.
+    #[serde(default)]
+    pub generates: bool,
 }
 
 impl Plan {
@@ -80,6 +83,7 @@ impl Plan {
         ensure!(self.shaders == old.shaders, "it was started with other shaders");
         ensure!(self.fuzzing == old.fuzzing, "its fuzzing flags are `{}`", old.fuzzing);
         ensure!(self.interprets == old.interprets, "it uses the interpreter");
+        ensure!(self.generates == old.generates, "it was begun without generated programs");
         ensure!(self.seed == old.seed, "its seed is {}", old.seed);
         ensure!(self.shard == old.shard, "its shard is {}", old.shard);
         Ok(())
@@ -168,6 +172,8 @@ pub(crate) enum Topic {
     /// We made an invalid variant, or none.
     OwnFault,
     Unsupported,
+    /// Like any original that is rejected, a generated one is no finding.
+    RejectedProgram,
     NotReproduced,
     Inconclusive,
 }

@@ -9,7 +9,7 @@ use super::evidence::{self, ORIGINAL, VARIANT};
 use super::ledger::{Entries, Ledger};
 use super::operations::{self, Operations};
 use super::originals::Original;
-use super::sample::{Key, Naming, Sample, Shrinking};
+use super::sample::{Key, Naming, Origin, Sample, Shrinking};
 use super::search::{Event, Search};
 use super::signature::Kind;
 use super::state::{Bucket, Topic};
@@ -35,6 +35,8 @@ pub(super) struct Hit<'a> {
 struct Traits {
     kinds: BTreeSet<String>,
     operations: Operations,
+    /// One of the user's own shaders, which is too important to be explained away.
+    is_original: bool,
 }
 
 impl Traits {
@@ -62,6 +64,7 @@ impl Hit<'_> {
         let traits = Traits {
             kinds: step_kinds::possible_kinds(&variant.sequence.transformation),
             operations: operations::of_module(&Module::from_bytes(&variant.module)?),
+            is_original: self.key.0 == Origin::Original,
         };
         let is_muted = search.known.mutes(&signature.to_string());
         let is_wanted =
@@ -93,16 +96,10 @@ impl Hit<'_> {
             count(entries, false);
             return Ok(());
         }
-        let new = self.sample(search, entries);
         let Some(bucket) = entries.run.bucket_mut(signature) else { return Ok(()) };
         // Another worker may have been quicker.
         if was_wanted == Some(true) && is_wanted(bucket) {
-            search.folder.store(&new, &evidence::basic(original, variant, &failure.log)?)?;
-            if !bucket.samples.iter().any(Sample::is_current) && !is_muted {
-                (search.on_event)(Event::Found(signature));
-            }
-            bucket.samples.push(new);
-            entries.samples_changed = true;
+            self.keep(search, entries, None)?;
         } else {
             let mut current = bucket.samples.iter_mut().filter(|sample| sample.is_current());
             if let Some(sample) = current.find(|sample| traits.is_explained_by(sample)) {
@@ -110,6 +107,28 @@ impl Hit<'_> {
             }
         }
         count(entries, true);
+        Ok(())
+    }
+
+    /// Stores a failure that has been confirmed.
+    pub(super) fn keep(
+        &self,
+        search: &Search,
+        entries: &mut Entries,
+        suspect: Option<String>,
+    ) -> Result<()> {
+        let Self { original, variant, failure, .. } = *self;
+        let new = Sample { suspect, ..self.sample(search, entries) };
+        let signature = &failure.signature;
+        let Some(bucket) = entries.run.bucket_mut(signature) else { return Ok(()) };
+        search.folder.store(&new, &evidence::basic(original, variant, &failure.log)?)?;
+        if !bucket.samples.iter().any(Sample::is_current)
+            && !search.known.mutes(&signature.to_string())
+        {
+            (search.on_event)(Event::Found(signature));
+        }
+        bucket.samples.push(new);
+        entries.samples_changed = true;
         Ok(())
     }
 
@@ -137,6 +156,7 @@ impl Hit<'_> {
             ),
             versions: entries.run.versions.clone(),
             naming: Naming::Cause,
+            suspect: None,
             repeats: 0,
             frequency: None,
             reduction: None,
@@ -147,14 +167,17 @@ impl Hit<'_> {
 
 /// Whether a failure with these traits is worth confirming and keeping.
 fn wants_sample(bucket: &Bucket, traits: &Traits, is_muted: bool, has_passes: bool) -> bool {
-    let samples = Vec::from_iter(bucket.samples.iter().filter(|sample| sample.is_current()));
+    // Leads have a budget of their own, and are too many to explain a whole module.
+    let is_rival = |sample: &&Sample| sample.is_current() && sample.suspect.is_none();
+    let samples = Vec::from_iter(bucket.samples.iter().filter(is_rival));
     let can_be_split = (bucket.signature.vague || has_passes) && !is_muted;
     let usual = if can_be_split && bucket.signature.kind != Kind::Hang { SAMPLES } else { 1 };
-    if samples.len() < usual {
+    if samples.len() < usual || traits.is_original && can_be_split && samples.len() < MOST_SAMPLES {
         return true;
     }
     // A module that lacks what each known bug needs must show another one.
     let waiting = samples.iter().filter(|sample| !sample.is_shrunk()).count();
-    let has_room = samples.len() < MOST_SAMPLES && waiting < usual;
+    let most = if bucket.signature.kind == Kind::Hang { SAMPLES } else { MOST_SAMPLES };
+    let has_room = samples.len() < most && waiting < usual;
     can_be_split && has_room && !samples.iter().any(|sample| traits.is_explained_by(sample))
 }

@@ -72,7 +72,7 @@ impl Workers<'_> {
             };
             match job {
                 None => return Ok(()),
-                Some(Job::Test { position }) => finding::test_variant(search, ledger, position)?,
+                Some(Job::Test { position }) => finding::test(search, ledger, position)?,
                 Some(Job::Original { index }) => finding::enter_original(search, ledger, index)?,
                 Some(Job::Refine { signature, sample, time }) => {
                     refining::refine(search, ledger, &signature, *sample, time)?;

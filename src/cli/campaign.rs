@@ -18,7 +18,7 @@ use crate::system::process;
 
 const AFTER_HELP: &str = "Examples:
   spirv-fuzz campaign shaders/ -o bugs --time 10m -- spirv-cross -V {}
-  spirv-fuzz campaign shaders/ -o bugs --count 5000 -- spirv-opt -O {} -o {out}
+  spirv-fuzz campaign -o bugs --time 10m -- spirv-opt -O {} -o {out}
   spirv-fuzz campaign shaders/ -o bugs --time 1h --vulkan
 
 Exit status: 2 if the folder holds a finding that is neither muted nor fixed; 0 if it holds none; 1 on error, or \
@@ -27,13 +27,16 @@ if every original was set aside.";
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub(super) struct CampaignArgs {
-    /// A folder of .spv files with their .facts, or one module [default: the built-in shaders]
+    /// A folder of .spv files with their .facts, or one module [default: the built-in shaders, and generated programs]
     shaders: Option<PathBuf>,
     /// The compiler, run with no shell: {} is the variant, and {out} a module that it writes
     #[arg(last = true, required_unless_present = "vulkan")]
     command: Vec<String>,
     #[command(flatten)]
     folder: FolderArgs,
+    /// Test generated programs beside SHADERS, as a campaign with no SHADERS always does
+    #[arg(long)]
+    generate: bool,
     /// Search for this long, such as 90s, 10m or 8h [default: until interrupted]
     #[arg(long, value_name = "TIME", value_parser = values::parse_duration)]
     time: Option<Duration>,
@@ -65,9 +68,12 @@ impl CampaignArgs {
     pub(super) fn run(&self) -> Result<ExitCode> {
         process::turn_off_core_files()?;
         let validator = self.validator.required()?;
-        // A campaign resumes as it was begun, even if that was before the interpreter.
+        // A campaign resumes as it was begun, even if that was before these features.
         let begun = Folder::begun_plan(&self.folder.output);
-        let interprets = !self.running.no_interpreter && begun.is_none_or(|plan| plan.interprets);
+        let interprets =
+            !self.running.no_interpreter && begun.as_ref().is_none_or(|plan| plan.interprets);
+        let generates =
+            self.generate || begun.map_or(self.shaders.is_none(), |plan| plan.generates);
         let target = self.running.target(&self.command, validator, interprets, self.timeout)?;
         let known = self.folder.known.read()?;
         let options = self.fuzzing.options(|_| ())?;
@@ -80,6 +86,7 @@ impl CampaignArgs {
             seed: self.seed,
             shard: self.shard,
             interprets,
+            generates,
         };
         let folder = Folder::open(&self.folder.output)?;
         folder.check_continues(&plan)?;
@@ -87,7 +94,7 @@ impl CampaignArgs {
         let status = StatusLine::new();
         let jobs = self.jobs.unwrap_or_else(values::all_cores);
         let trying = |name: &str| status.show(|| format!("trying the original '{name}'"));
-        let admission = campaign::admit(&sources, &target, options, jobs, trying)?;
+        let admission = campaign::admit(&sources, &target, options.clone(), jobs, trying)?;
         for original in &admission.set_aside {
             console::note(format_args!("set aside '{}': {}", original.shader, original.reason));
         }
@@ -106,6 +113,7 @@ impl CampaignArgs {
             target: &target,
             pipeline: pipeline.as_ref(),
             admission: &admission,
+            fuzzing: &options,
             known: &known,
             limits: Limits { time: self.time, count: self.count, jobs },
             on_event: &|event| show(&status, &event),

@@ -77,6 +77,7 @@ pub(super) fn conclude(report: &Report, folder: &Path) -> Result<ExitCode> {
     }
     for (counts, what) in [
         (&report.unsupported, "used a feature that the target does not support"),
+        (&report.rejected_programs, "came from the generator, and the target rejected them"),
         (&report.not_reproduced, "failed, but not again"),
         (&report.inconclusive, "got no verdict"),
         (&report.own_faults, "went wrong through a bug in spirv-fuzz"),

@@ -95,7 +95,7 @@ fn a_wrong_result_by_a_tolerance_comes_with_pictures() {
         {HAS_HINT} && echo "$text" | sed s/OpFAdd/OpFSub/ | spirv-as --target-env spv1.0 -o "$2" -"#
     ));
     let args = format!(
-        "{} -o bugs --count 40 --vulkan --tolerance 0.005 --size 12 -- ./cc {{}} {{out}}",
+        "{} -o bugs --count 30 -j 1 --vulkan --tolerance 0.005 --size 12 -- ./cc {{}} {{out}}",
         hinting()
     );
     let mut command = sandbox.command();

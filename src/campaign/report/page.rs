@@ -39,6 +39,7 @@ pub(super) fn page(report: &Report) -> Markup {
             @if found > 0 { h2 { "Findings over time" } (plot(report)) }
             @for finding in by_urgency { (details(finding)) }
             (counts("Features that the target does not support", &report.unsupported))
+            (counts("Generated programs that the target rejects", &report.rejected_programs))
             (counts("Failures that did not reproduce", &report.not_reproduced))
             (counts("Tests without a verdict", &report.inconclusive))
             (counts("Faults of spirv-fuzz itself", &report.own_faults))

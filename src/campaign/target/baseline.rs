@@ -4,11 +4,13 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::Target;
+use crate::ReduceOptions;
 use crate::campaign::signature::{Kind, Signature};
 use crate::interpreter::interpret;
 use crate::ir::Module;
 use crate::proto::FactSequence;
-use crate::scene::{Device as _, Inputs, Outcome, Output};
+use crate::scene::setup::Work;
+use crate::scene::{Device as _, Inputs, Outcome, Output, Settings};
 
 #[derive(Default)]
 pub(crate) struct Baseline {
@@ -52,7 +54,25 @@ impl std::fmt::Display for Oracle {
     }
 }
 
+/// Of the scene. With one invocation, a module needs no index to keep its results apart.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Scale {
+    #[default]
+    Full,
+    OneWorkgroup,
+    OnePixel,
+}
+
 impl Baseline {
+    pub(crate) fn least_scale(&self) -> Scale {
+        match self.inputs.as_ref().map(|inputs| &inputs.scene.work) {
+            Some(Work::Dispatch { .. }) => Scale::OneWorkgroup,
+            Some(Work::Draw(_)) => Scale::OnePixel,
+            _ => Scale::Full,
+        }
+    }
+
     pub(crate) fn is_original(&self, module: &[u8]) -> bool {
         self.original == module
     }
@@ -103,6 +123,45 @@ impl Target {
         Ok(baseline)
     }
 
+    /// For a valid program whose results are all exact, so that no driver need run it first.
+    pub(crate) fn baseline_of_exact(&self, program: &Module) -> Result<Baseline> {
+        let no_facts = FactSequence::default();
+        let has_tolerance = self.driver().is_some_and(|driver| driver.tolerance.is_some());
+        match self.interprets && !has_tolerance {
+            true => Ok(self.interpreted(program, &no_facts, true)),
+            false => self.baseline(program, &no_facts, true),
+        }
+    }
+
+    pub(crate) fn has_standard_scene(&self) -> bool {
+        self.settings == Settings::default()
+    }
+
+    pub(crate) fn at_scale(&self, scale: Scale) -> Self {
+        let mut target = self.clone();
+        match scale {
+            Scale::Full => {}
+            Scale::OneWorkgroup => target.settings.workgroups = [1; 3],
+            Scale::OnePixel => target.settings.size = [1; 2],
+        }
+        target
+    }
+
+    /// Options for reducing a module with this failure.
+    pub(crate) fn reduce_options(
+        &self,
+        signature: &Signature,
+        facts: &FactSequence,
+    ) -> ReduceOptions {
+        let keep_defined = self.needs_defined_module(signature);
+        ReduceOptions {
+            keep_defined,
+            facts: facts.clone(),
+            settings: self.settings.clone(),
+            ..Default::default()
+        }
+    }
+
     /// For a module that is held to itself, in a search for this failure. `None` if it is unfit.
     pub(crate) fn own_baseline(
         &self,
@@ -134,7 +193,7 @@ impl Target {
     }
 
     /// Undefined behaviour could give any result, and crash or hang a driver.
-    fn needs_defined_module(&self, signature: &Signature) -> bool {
+    pub(crate) fn needs_defined_module(&self, signature: &Signature) -> bool {
         let may_be_at_run_time =
             self.compiler().is_none() && signature.vague && signature.kind != Kind::Rejection;
         signature.kind.is_wrong_code() || may_be_at_run_time && !signature.is_in_compiling()

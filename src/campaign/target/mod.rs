@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-pub(super) use baseline::{Baseline, Doubt, Oracle};
+pub(super) use baseline::{Baseline, Doubt, Oracle, Scale};
 pub(crate) use device::Driver;
 pub(super) use reproduction::FileNames;
 pub(super) use verdict::{Failure, Verdict, Witness};

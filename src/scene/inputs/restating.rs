@@ -14,11 +14,15 @@ impl Inputs {
     /// It uses no names and no other files. `None` if nothing was given.
     pub(crate) fn description(&self, module: &Module) -> Result<Option<Description>> {
         let given = &self.settings.given;
-        if given.is_empty() {
+        let (defaults, mut choices) = (super::Settings::default(), given.choices.clone());
+        let (workgroups, size) = (self.settings.workgroups, self.settings.size);
+        choices.workgroups = (workgroups != defaults.workgroups).then_some(workgroups);
+        choices.size = (size != defaults.size).then_some(size);
+        if given.is_empty() && choices.workgroups.is_none() && choices.size.is_none() {
             return Ok(None);
         }
         let interface = Interface::new(module, self)?;
-        let mut description = Description { choices: given.choices.clone(), ..Default::default() };
+        let mut description = Description { choices, ..Default::default() };
         for (&home, contents) in &given.buffers {
             let address = address(home);
             let Ok((block, Resource::Buffer(index))) = interface.find(&address) else { continue };

@@ -1,0 +1,81 @@
+//! Generated programs as a campaign's originals.
+
+use crate::common::seed;
+use crate::fakes::{Campaigns as _, hinting, with_compiler};
+use crate::sandbox::Sandbox;
+
+/// Neither original has these, and the programs that do get wrong results.
+fn miscompiling(script: &str) -> Sandbox {
+    with_compiler(&format!(
+        r#"cp "$1" "$2"
+        version=$(echo "$text" | sed -n 's/^; Version: //p')
+        wrong=$(echo "$text" | sed '{script}')
+        [ "$wrong" = "$text" ] || echo "$wrong" | spirv-as --target-env spv$version -o "$2" -"#
+    ))
+}
+
+fn titles(sandbox: &Sandbox, folder: &str) -> Vec<String> {
+    let titles = sandbox.column(folder, "findings", "title");
+    titles.iter().map(|title| title.as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn each_bug_that_generated_programs_meet_is_a_small_finding() {
+    let sandbox = miscompiling("s/= OpFNegate/= OpCopyObject/; s/= OpLogicalOr/= OpLogicalAnd/");
+    let has_both = |count: u32| {
+        sandbox.run(&format!(
+            "{} -o bugs --generate --count {count} -j 1 -- ./cc {{}} {{out}}",
+            hinting()
+        ));
+        let titles = titles(&sandbox, "bugs");
+        ["OpFNegate", "OpLogicalOr"].iter().all(|op| titles.iter().any(|title| title.contains(op)))
+    };
+    assert!((10..1000).step_by(10).any(has_both));
+    for finding in sandbox.report("bugs")["findings"].as_array().unwrap() {
+        let folder = format!("bugs/findings/{}", finding["name"].as_str().unwrap());
+        assert_eq!(finding["shader"], "generated");
+        assert!(finding["reduced"]["instructions"].as_u64().unwrap() < 100, "{finding}");
+        sandbox.test_script(&folder).success();
+    }
+}
+
+#[test]
+fn programs_come_with_no_folder_or_by_a_flag_and_a_campaign_keeps_to_that() {
+    // Only a generated program can be of a later version. To be rejected is no finding.
+    let sandbox = with_compiler("has 'Version: 1.[456]' && echo error: too new >&2 && exit 1");
+    let rejected = |arguments: &str, folder: &str, count: u32| {
+        let flags =
+            format!("--max-transformations 0 --timeout 5m --seed {} --count {count}", seed(0));
+        sandbox.run(&format!("campaign {arguments} -o {folder} {flags} -- ./cc {{}}")).success();
+        let counts = sandbox.column(folder, "rejected_programs", "count");
+        counts.iter().map(|count| count.as_u64().unwrap()).sum::<u64>()
+    };
+    assert!(rejected("", "built-in", 40) > 0);
+    assert_eq!(rejected("shaders", "plain", 20), 0);
+    sandbox
+        .run(&format!(
+            "campaign shaders --generate -o plain --max-transformations 0 --seed {} -- ./cc {{}}",
+            seed(0)
+        ))
+        .fails_with("begun without generated programs");
+    let at_first = rejected("shaders --generate", "both", 1);
+    assert!(rejected("shaders", "both", 40) > at_first);
+}
+
+#[test]
+fn with_a_count_shards_test_the_programs_of_a_single_run() {
+    let sandbox = with_compiler(r#"cksum <"$1" >>"$LOG""#);
+    let tested = |shards: &[&str], log: &str| {
+        for (folder, shard) in shards.iter().enumerate() {
+            let flags =
+                format!("-o {log}{folder} --generate --count 20 --shard {shard} -- ./cc {{}}");
+            let args = format!("{} {flags}", hinting());
+            crate::sandbox::Run::of(sandbox.command().env("LOG", log).args(args.split(' ')))
+                .success();
+        }
+        std::collections::BTreeSet::from_iter(sandbox.text(log).lines().map(str::to_owned))
+    };
+    let whole = tested(&["1/1"], "whole");
+    assert!(whole.len() > 15);
+    assert_eq!(tested(&["1/2", "2/2"], "halves"), whole);
+}
