@@ -65,6 +65,9 @@ pub(crate) struct Plan {
     /// Whether generated programs are originals too.
     #[serde(default)]
     pub generates: bool,
+    /// Whether variants may have kinds of step that Khronos' spirv-fuzz lacks.
+    #[serde(default)]
+    pub adds_live_code: bool,
 }
 
 impl Plan {
@@ -84,6 +87,10 @@ impl Plan {
         ensure!(self.fuzzing == old.fuzzing, "its fuzzing flags are `{}`", old.fuzzing);
         ensure!(self.interprets == old.interprets, "it uses the interpreter");
         ensure!(self.generates == old.generates, "it was begun without generated programs");
+        ensure!(
+            self.adds_live_code == old.adds_live_code,
+            "it was started without --khronos-kinds"
+        );
         ensure!(self.seed == old.seed, "its seed is {}", old.seed);
         ensure!(self.shard == old.shard, "its shard is {}", old.shard);
         Ok(())

@@ -73,10 +73,11 @@ impl CampaignArgs {
         let interprets =
             !self.running.no_interpreter && begun.as_ref().is_none_or(|plan| plan.interprets);
         let generates =
-            self.generate || begun.map_or(self.shaders.is_none(), |plan| plan.generates);
+            self.generate || begun.as_ref().map_or(self.shaders.is_none(), |plan| plan.generates);
         let target = self.running.target(&self.command, validator, interprets, self.timeout)?;
         let known = self.folder.known.read()?;
-        let options = self.fuzzing.options(|_| ())?;
+        let mut options = self.fuzzing.options(|_| ())?;
+        options.khronos_kinds |= begun.is_some_and(|plan| !plan.adds_live_code);
         let sources = self.shaders.as_deref().map_or_else(|| Ok(Source::embedded()), Source::at)?;
         let versions = target.versions()?;
         let plan = Plan {
@@ -87,6 +88,7 @@ impl CampaignArgs {
             shard: self.shard,
             interprets,
             generates,
+            adds_live_code: !options.khronos_kinds,
         };
         let folder = Folder::open(&self.folder.output)?;
         folder.check_continues(&plan)?;

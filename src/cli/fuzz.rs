@@ -62,6 +62,9 @@ pub(super) struct ShapeArgs {
     /// The language that variants are meant for [default: spir-v]
     #[arg(long, value_name = "TARGET", value_parser = ["spir-v", "wgsl"])]
     fuzzing_target: Option<String>,
+    /// Keep to the 88 kinds of step that Khronos' spirv-fuzz can read
+    #[arg(long)]
+    khronos_kinds: bool,
 }
 
 impl ShapeArgs {
@@ -71,6 +74,7 @@ impl ShapeArgs {
         Ok(FuzzOptions {
             donors: list.map(|list| load_donors(list, on_read)).transpose()?,
             wgsl: self.fuzzing_target.as_deref() == Some("wgsl"),
+            khronos_kinds: self.khronos_kinds,
             passes: self.passes.clone(),
             disabled_passes: self.disable_passes.clone(),
             length: self.max_transformations.map(Length::AtMost).unwrap_or_default(),

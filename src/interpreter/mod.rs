@@ -6,6 +6,7 @@
 mod access;
 mod atomics;
 mod audit;
+mod call;
 mod compute;
 mod derivatives;
 mod execute;
@@ -34,6 +35,7 @@ use crate::ir::{Id, Module};
 use crate::scene::{Device, Difference, Inputs, Outcome, Output, Undefined};
 use crate::semantics::Risks;
 pub(crate) use audit::Offence;
+pub(crate) use call::call;
 use results::{Job, Results};
 use run::Halt;
 

@@ -1,6 +1,6 @@
 //! Whole programs, and computations for other shaders, whose results are all exact.
 
-use spirv::{BuiltIn, ExecutionMode, FunctionControl};
+use spirv::{BuiltIn, ExecutionMode, FunctionControl, GlslStd450Op};
 
 use super::draft::{Role, invent_function};
 use super::palette::{Palette, Surroundings};
@@ -65,15 +65,17 @@ pub(crate) struct Computed {
     pub value: u32,
 }
 
-/// Uses the version and the widths of `like`.
+/// Uses the version, the widths and the extended instructions of `like`.
 pub(crate) fn computation(seed: u32, like: &Module, size: u32) -> Option<Computed> {
     let capabilities = Vec::from_iter(WIDTHS.into_iter().filter(|&width| like.has(width)));
+    let extended = (1..).map_while(GlslStd450Op::from_u32).map(Operation::Glsl);
+    let avoided = Vec::from_iter(extended.filter(|_| like.find_import(ExtSet::Glsl).is_none()));
     let recipe = Recipe {
         version: like.version(),
         is_fragment: false,
         size,
         capabilities: &capabilities,
-        avoided: &[],
+        avoided: &avoided,
     };
     let mut shop = workshop(seed, &recipe);
     let mut palette = Palette::draw(&mut shop, Surroundings::Closed)?;

@@ -84,6 +84,11 @@ impl Swarm {
         self.bit(position(Operation::Core(op)))
     }
 
+    /// Laws share the bits of the opcodes.
+    pub(crate) fn has_law(&self, number: u32) -> bool {
+        self.bit(number as usize % EXTENDED)
+    }
+
     pub(crate) fn has_extended(&self, op: spirv::GlslStd450Op) -> bool {
         self.bit(position(Operation::Glsl(op)))
     }

@@ -37,6 +37,7 @@ use smallvec::SmallVec;
 pub(crate) use spirv::{Capability, Decoration, ExecutionModel, Op, StorageClass};
 
 pub(crate) use builder::Builder;
+pub(crate) use constants::Lanes;
 pub(crate) use dominators::{DominatorTree, Edges, Graph};
 pub(crate) use edit::At;
 pub(crate) use flow::Nesting;

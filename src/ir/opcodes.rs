@@ -158,16 +158,3 @@ pub(crate) fn is_independent(op: Op) -> bool {
         || matches!(op, ImageSparseTexelsResident | PtrAccessChain | ConvertUToPtr | ConvertPtrToU);
     is_ordinary(op) || (resource && !is_derivative(op))
 }
-
-/// An extended instruction that takes no pointer and has a defined result for all operands.
-pub(crate) fn is_total_extended(op: spirv::GlslStd450Op) -> bool {
-    use spirv::GlslStd450Op::*;
-    matches!(op, Round | RoundEven | Trunc | FAbs | SAbs | FSign | SSign | Floor | Ceil | Fract)
-        || matches!(
-            op,
-            Radians | Degrees | Sin | Cos | Tan | Atan | Sinh | Cosh | Tanh | Exp | Exp2
-        )
-        || matches!(op, FMin | UMin | SMin | NMin | FMax | UMax | SMax | NMax | FMix | Step | Fma)
-        || matches!(op, Determinant | Length | Distance | Cross | FaceForward | Reflect)
-        || matches!(op, FindILsb | FindSMsb | FindUMsb | UnpackUnorm4x8 | UnpackSnorm4x8)
-}

@@ -31,6 +31,7 @@ positions! {
     OpDecorate { DECORATION = 1 }
     OpMemberDecorate { DECORATION = 2 }
     OpLine { FILE = 0 }
+    OpExtInst { OPERANDS = 2 }
     /// Also Frexp. The set and the number come first.
     GlslModf { POINTER = 3 }
     /// The three InterpolateAt instructions.

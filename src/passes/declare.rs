@@ -130,7 +130,7 @@ impl Host for Run<'_> {
     fn specialise(&mut self, op: Op, type_id: Id, args: &[u32]) -> Option<Id> {
         // The driver evaluates it even if no code uses it.
         let (cx, m) = (&self.cx, &self.cx.module);
-        require!(cx.operation_is_total(m, op, type_id, args) && !args.contains(&UNDEFINED_LANE));
+        require!(cx.operation_is_total(Proposal { op, ty: type_id, args }, |id| m.type_of(id)));
         let operand = messages::operands(args, &m.operand_kinds(op, args)?);
         self.define(|fresh_id| AddSpecConstantOp { fresh_id, type_id, opcode: op as u32, operand })
     }

@@ -56,9 +56,13 @@ fn hide_number(run: &mut Run, used: Use) -> Option<()> {
     run.apply(step)
 }
 
-/// Compares two values that uniforms hold. Without any, it compares small integers, one of
-/// which a loop may compute.
+/// Makes a guard, or compares two values that uniforms hold. Failing both, it compares small
+/// integers, one of which a loop may compute.
 fn hide_boolean(run: &mut Run, used: Use, value: bool) -> Option<()> {
+    let guard_chance = if run.cx.facts.uniforms.is_empty() { 80 } else { 20 };
+    if run.makes_guards && run.random.chance(guard_chance) && run.guard(used).is_some() {
+        return Some(());
+    }
     let uniforms = &run.cx.facts.uniforms;
     let (number, left, right) = match uniforms.get(run.random.below(uniforms.len())) {
         Some(first) => {

@@ -90,39 +90,68 @@ fn store_to(run: &mut Run, pointer_id: Id, at: Inst) -> Option<()> {
 }
 
 pub(super) fn access_chain(run: &mut Run, at: Inst) -> Option<()> {
-    let (at, pointer_id, mut ty) = run.readable(at, |m, class, ty| {
+    let (at, pointer, _) = run.readable(at, |m, class, ty| {
         m.member_count(ty).is_some() && !m.is_descriptor_array(class, ty)
     })?;
-    let (class, _) = run.cx.module.pointer_of(pointer_id)?;
-    let (mut index_id, mut fresh_ids_for_clamping) = (Vec::new(), Vec::new());
-    while let Some(count) = run.cx.module.member_count(ty).filter(|_| run.random.chance(85)) {
-        let member = run.random.below(count as usize) as u32;
-        let mut index = run.index(member)?;
-        if run.cx.module.op_of(ty) != Op::TypeStruct {
-            // The clamp makes any index safe, so it may as well be one that the compiler cannot know.
-            let is_index = |cx: &Context, id, ty| {
-                cx.module.numeric(ty).is_some_and(Numeric::is_int32) && !cx.is_irrelevant(id)
-            };
-            if class != StorageClass::PushConstant && run.random.coin() {
-                index = run.value(at, is_index).unwrap_or(index);
-            }
-            run.numeric_type(Numeric::BOOL)?;
-            run.number(run.cx.module.numeric_of(index)?, (count - 1).into())?;
-            fresh_ids_for_clamping.push(run.fresh_pair());
+    let (class, _) = run.cx.module.pointer_of(pointer)?;
+    // The clamp makes any index safe, so it may as well be one that the compiler cannot know.
+    let dynamic_chance = if class == StorageClass::PushConstant { 0 } else { 50 };
+    run.chain(pointer, at, 85, dynamic_chance).map(drop)
+}
+
+impl Run<'_> {
+    /// A pointer to some scalar behind `pointer`, by constant indices.
+    pub(super) fn chain_to_scalar(&mut self, pointer: Id, at: Inst) -> Option<Id> {
+        let (_, ty) = self.cx.module.pointer_of(pointer)?;
+        if self.cx.module.is_composite(ty) {
+            self.chain(pointer, at, 100, 0)
+        } else {
+            Some(pointer)
         }
-        index_id.push(index);
-        ty = run.cx.module.member_type(ty, member)?;
     }
-    run.pointer_type(class, ty)?;
-    let instruction_to_insert_before = describe(&run.cx.module, at);
-    run.define(|fresh_id| AccessChain {
-        fresh_id,
-        pointer_id,
-        index_id,
-        instruction_to_insert_before,
-        fresh_ids_for_clamping,
-    })
-    .map(drop)
+
+    /// The chances are those of going a level deeper, and of an index that is no constant.
+    fn chain(
+        &mut self,
+        pointer_id: Id,
+        at: Inst,
+        deeper_chance: u32,
+        dynamic_chance: u32,
+    ) -> Option<Id> {
+        let (class, mut ty) = self.cx.module.pointer_of(pointer_id)?;
+        let (mut index_id, mut fresh_ids_for_clamping) = (Vec::new(), Vec::new());
+        while let Some(count) =
+            self.cx.module.member_count(ty).filter(|_| self.random.chance(deeper_chance))
+        {
+            let member = self.random.below(count as usize) as u32;
+            let mut index = self.index(member)?;
+            if self.cx.module.op_of(ty) != Op::TypeStruct {
+                let is_index = |cx: &Context, id, ty| {
+                    cx.module.numeric(ty).is_some_and(Numeric::is_int32) && !cx.is_irrelevant(id)
+                };
+                if self.random.chance(dynamic_chance) {
+                    index = self
+                        .value(at, is_index)
+                        .filter(|&id| self.is_pinned(id, at))
+                        .unwrap_or(index);
+                }
+                self.numeric_type(Numeric::BOOL)?;
+                self.number(self.cx.module.numeric_of(index)?, (count - 1).into())?;
+                fresh_ids_for_clamping.push(self.fresh_pair());
+            }
+            index_id.push(index);
+            ty = self.cx.module.member_type(ty, member)?;
+        }
+        self.pointer_type(class, ty)?;
+        let instruction_to_insert_before = describe(&self.cx.module, at);
+        self.define(|fresh_id| AccessChain {
+            fresh_id,
+            pointer_id,
+            index_id,
+            instruction_to_insert_before,
+            fresh_ids_for_clamping,
+        })
+    }
 }
 
 pub(super) fn copy_memory(run: &mut Run, at: Inst) -> Option<()> {

@@ -8,6 +8,7 @@ mod expressions;
 mod functions;
 mod hints;
 mod invent;
+mod live;
 mod memory;
 mod pass;
 mod regions;
@@ -39,5 +40,5 @@ mod prelude {
     pub(super) use crate::transformations::descriptors::{describe, describe_use};
     pub(super) use crate::transformations::kinds::*;
     pub(super) use crate::transformations::pointers::{is_in_storage_buffer, memory_has};
-    pub(super) use crate::transformations::{Context, Relevance, Relevance::*, require};
+    pub(super) use crate::transformations::{Context, Proposal, Relevance, Relevance::*, require};
 }

@@ -19,10 +19,18 @@ pub(crate) struct Run<'a> {
     pub(super) donors: &'a [Shader],
     /// How many instructions new calls have added, once a driver has inlined them all.
     pub(super) inlined_growth: usize,
+    /// How many functions have been made up to compute a constant.
+    pub(super) computed_constants: usize,
     /// Passes that add dead code may obfuscate its condition at once.
     pub(crate) hides_guards: bool,
     /// Each new dead block gets a store at once.
     pub(crate) fills_dead_blocks: bool,
+    /// A constant may be hidden by a guard, which needs no facts.
+    pub(crate) makes_guards: bool,
+    /// An operand may be sent through an identity.
+    pub(crate) makes_formulas: bool,
+    /// The variant is meant for translation to WGSL.
+    pub(crate) wgsl: bool,
     steps: Vec<Transformation>,
     /// No step is added beyond this many.
     pub(crate) limit: usize,
@@ -41,8 +49,12 @@ impl<'a> Run<'a> {
             sites: sites.clone(),
             donors,
             inlined_growth: 0,
+            computed_constants: 0,
             hides_guards: false,
             fills_dead_blocks: false,
+            makes_guards: false,
+            makes_formulas: false,
+            wgsl: false,
             steps: Vec::new(),
             limit: 0,
             next_id,

@@ -118,6 +118,12 @@ impl Run<'_> {
         })
     }
 
+    /// Whether all devices agree on `id`, or `at` never runs. Any other value, as an index or as a
+    /// term that should cancel, would make the interpreter give up on results that it could check.
+    pub(super) fn is_pinned(&self, id: Id, at: Inst) -> bool {
+        !self.cx.may_run(at) || self.cx.cancellation_hazard(id).is_none()
+    }
+
     /// One of the newest uses of `id` that passes `test`.
     pub(super) fn use_of(&mut self, id: Id, test: impl Fn(&Context, Use) -> bool) -> Option<Use> {
         let in_code = |used: &Use| self.cx.module.block_of(used.inst).is_some();

@@ -85,7 +85,7 @@ impl Run<'_> {
         })
     }
 
-    fn equation(&mut self, at: Inst, op: Op, operands: &[Id]) -> Option<Id> {
+    pub(super) fn equation(&mut self, at: Inst, op: Op, operands: &[Id]) -> Option<Id> {
         let m = &self.cx.module;
         self.numeric_type(result_type(m, op, m.numeric_of(operands[0])?)?)?;
         let (in_operand_id, instruction_to_insert_before) =
@@ -234,6 +234,7 @@ pub(super) fn equation(run: &mut Run, at: Inst) -> Option<()> {
         true => run.odd_constant(ty),
         false => run.synonym_source(at, |m, other| m.equal_up_to_sign(other, ty)),
     }?;
+    require!(run.is_pinned(a, at) && run.is_pinned(b, at));
     let result = run.equation(at, op, &[a, b])?;
     require!(undoes);
     run.equation(at, if op == Op::IAdd { Op::ISub } else { Op::IAdd }, &[result, b]).map(drop)

@@ -2,8 +2,8 @@
 
 use super::pass::Visit::*;
 use super::{
-    Pass, control_flow, declare, donate, expressions, functions, hints, invent, memory, regions,
-    synonyms,
+    Pass, control_flow, declare, donate, expressions, functions, hints, invent, live, memory,
+    regions, synonyms,
 };
 use crate::ir::Op;
 use crate::ir::opcodes::{is_access_chain, is_arithmetic};
@@ -122,6 +122,11 @@ pub(crate) const REPEATED: &[Pass] = passes! {
     "permute-function-parameters": 30..=90, Functions(functions::permute_parameters);
     "replace-parameter-with-global": 30..=70, Functions(functions::parameter_to_global);
     "replace-params-with-struct": 20..=40, Functions(functions::parameters_to_struct);
+    "add-computed-constants": 40..=90, Own(live::computed_constant_sites, live::computed_constant),
+        then ["inline-functions", "apply-id-synonyms", "add-formula-synonyms"];
+    "add-formula-synonyms": 2..=20, Gaps(live::formula_synonym),
+        then ["apply-id-synonyms", "obfuscate-constants", "replace-adds-subs-muls-with-carrying-extended"];
+    "add-guards": 20..=90, Own(|run| 2 + run.sites.dead_blocks.len(), live::guard);
 };
 
 /// The passes that run once at the end, in this order. Their steps enable no others.

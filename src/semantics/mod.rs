@@ -13,6 +13,7 @@ mod functions;
 mod geometry;
 pub(crate) mod integers;
 mod operation;
+mod partial;
 mod real;
 #[cfg(test)]
 mod tests;
@@ -21,5 +22,6 @@ mod value;
 pub(crate) use computation::{Computation, Decorations, Lanes, Operand};
 pub(crate) use constants::Constants;
 pub(crate) use operation::{Operation, Partiality};
+pub(crate) use partial::Known;
 pub(crate) use real::{Precision, Real};
 pub(crate) use value::{Cause, Danger, Doubt, Origin, Risks, Value};

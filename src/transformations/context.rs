@@ -172,6 +172,17 @@ impl Context {
         self.find_scalar(self.module.find_numeric(numeric)?, bits, Relevance::Relevant)
     }
 
+    /// The relevant scalar or vector constant with these bits in every lane.
+    pub(crate) fn find_splat(&self, ty: Id, bits: u64) -> Option<Id> {
+        let lane = self.find_scalar(self.module.lane_type(ty), bits, Relevance::Relevant)?;
+        match self.module.numeric(ty)?.lanes {
+            1 => Some(lane),
+            lanes => {
+                self.find_composite(ty, &Ids::from_elem(lane, lanes as usize), Relevance::Relevant)
+            }
+        }
+    }
+
     pub(crate) fn find_bool(&self, value: bool, relevance: Relevance) -> Option<Id> {
         self.find_scalar(self.module.find_numeric(Numeric::BOOL)?, value.into(), relevance)
     }

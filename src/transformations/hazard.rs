@@ -43,6 +43,8 @@ pub enum Hazard {
     NullOperand,
     /// An index may differ between invocations where Vulkan needs it to be the same in all.
     NonUniformIndex,
+    /// A value that devices may compute differently is relied on to cancel out.
+    OpenValue,
 }
 
 impl fmt::Display for Hazard {
@@ -66,6 +68,7 @@ impl fmt::Display for Hazard {
             Self::ChangedOperand => "an operand may get another value",
             Self::NullOperand => "a null constant stands where an OpConstant is required",
             Self::NonUniformIndex => "an index into push constants may differ between invocations",
+            Self::OpenValue => "it relies on a value that devices may compute differently",
         })
     }
 }

@@ -146,4 +146,8 @@ kinds! {
     ReplaceParamsWithStruct: TransformationReplaceParamsWithStruct,
     SwapTwoFunctions: TransformationSwapTwoFunctions,
     WrapEarlyTerminatorInFunction: TransformationWrapEarlyTerminatorInFunction,
+    // Live code
+    AddComputedConstant: TransformationAddComputedConstant,
+    AddFormulaSynonym: TransformationAddFormulaSynonym,
+    ReplaceBooleanConstantWithGuard: TransformationReplaceBooleanConstantWithGuard,
 }

@@ -1,7 +1,9 @@
-//! Instructions as the messages that AddFunction and AddSpecConstantOp carry.
+//! Instructions as the messages that steps carry.
 
 use crate::ir::{Function, Id, Ids, MAX_OPERANDS, Module, Op, OperandKind};
 use crate::proto::{Instruction, InstructionOperand};
+
+const ID_OPERAND: u32 = 1;
 
 /// The instructions of the one function in `sketch`. A pass builds a function in such a module of
 /// its own, as only a step may change the real one.
@@ -54,6 +56,15 @@ pub(super) fn words(inst: &Instruction) -> impl Iterator<Item = u32> {
     inst.input_operand.iter().flat_map(|operand| &operand.operand_data).copied()
 }
 
+/// The result type, the result and the operands that are ids, in a message that this module made.
+pub(crate) fn ids_mut(inst: &mut Instruction) -> impl Iterator<Item = &mut Id> {
+    let operands =
+        inst.input_operand.iter_mut().filter(|operand| operand.operand_type == ID_OPERAND);
+    let results =
+        [&mut inst.result_type_id, &mut inst.result_id].into_iter().filter(|id| **id != 0);
+    results.chain(operands.flat_map(|operand| &mut operand.operand_data))
+}
+
 /// Declares the type of a switch's selector in `sketch`, as the width of the literals depends on it.
 pub(crate) fn import_selector(sketch: &mut Module, real: &Module, selector: Id) -> Option<()> {
     sketch.import(real, [selector, sketch.type_of(selector)]);
@@ -63,7 +74,7 @@ pub(crate) fn import_selector(sketch: &mut Module, real: &Module, selector: Id) 
 /// One operand for each word, numbered as Khronos' tool numbers them.
 pub(crate) fn operands(args: &[u32], kinds: &[OperandKind]) -> Vec<InstructionOperand> {
     let operand_type = |kind| match kind {
-        OperandKind::IdRef => 1,
+        OperandKind::IdRef => ID_OPERAND,
         OperandKind::LiteralExtInstInteger => 7,
         OperandKind::LiteralContextDependentNumber => 9,
         OperandKind::StorageClass => 17,

@@ -10,6 +10,7 @@ pub(crate) mod functions;
 mod hazard;
 pub(crate) mod hints;
 pub(crate) mod kinds;
+pub(crate) mod live;
 mod memory;
 pub(crate) mod memory_operands;
 pub(crate) mod messages;
@@ -19,6 +20,7 @@ pub(crate) mod synonyms;
 
 pub(crate) use context::{Context, Relevance};
 pub use hazard::Hazard;
+pub(crate) use safety::Proposal;
 
 use crate::ir::Ids;
 
@@ -89,7 +91,7 @@ mod prelude {
     pub(super) use super::descriptors::{list, op_name, operand, place};
     pub(super) use super::kinds::*;
     pub(super) use super::pointers::*;
-    pub(super) use super::{Context, Hazard, Relevance::*, Transform, require};
+    pub(super) use super::{Context, Hazard, Proposal, Relevance::*, Transform, require};
     pub(super) use crate::facts::Mark;
     pub(super) use crate::ir::opcodes::*;
     pub(super) use crate::ir::operands::*;

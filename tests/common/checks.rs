@@ -4,15 +4,18 @@ use std::fs;
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng as _, SeedableRng as _};
 use serde_json::Value;
 use sha2::{Digest as _, Sha256};
+use spirv::Op;
 use spirv_fuzz::proto::Transformation;
 use spirv_fuzz::{
-    FuzzOptions, Fuzzer, Outcome, Replay, ReplayOptions, Shader, Strategy, Variant, replay,
+    FuzzOptions, Fuzzer, Interpretation, Outcome, Replay, ReplayOptions, Shader, Strategy, Variant,
+    interpret, replay,
 };
 
 use super::environments;
@@ -22,6 +25,8 @@ pub struct Input {
     pub shader: Shader,
     /// The SPIR-V version is 1 point this.
     pub minor_version: u8,
+    /// `None` if it is undefined, or the interpreter cannot run it.
+    meaning: OnceLock<Option<Interpretation>>,
 }
 
 /// The modules in a folder, with their facts, in order of name; or the one module at `path`.
@@ -67,6 +72,25 @@ pub fn kind_of(step: &Transformation) -> String {
     String::from_utf8_lossy(&start).split('(').nth(1).unwrap_or_default().to_owned()
 }
 
+/// Each opcode with the words that follow it.
+pub fn instructions(module: &[u8]) -> Vec<(Op, Vec<u32>)> {
+    let words = module.chunks(4).map(|word| u32::from_le_bytes(word.try_into().unwrap()));
+    let (mut words, mut found) = (words.skip(5), Vec::new());
+    while let Some(first) = words.next() {
+        let rest = words.by_ref().take((first >> 16) as usize - 1);
+        found.push((Op::from_u32(first & 0xffff).unwrap(), rest.collect()));
+    }
+    found
+}
+
+pub fn opcodes(module: &[u8]) -> Vec<Op> {
+    instructions(module).into_iter().map(|(op, _)| op).collect()
+}
+
+pub fn count(module: &[u8], op: Op) -> usize {
+    opcodes(module).into_iter().filter(|&found| found == op).count()
+}
+
 impl Input {
     fn load(path: &Path) -> Result<Self> {
         let bytes = fs::read(path)?;
@@ -79,7 +103,12 @@ impl Input {
             let warnings = shader.add_facts(&serde_json::from_slice(&facts)?);
             ensure!(warnings.is_empty(), "{warnings:?}");
         }
-        Ok(Self { path: path.to_owned(), shader, minor_version: bytes[5] })
+        Ok(Self {
+            path: path.to_owned(),
+            shader,
+            minor_version: bytes[5],
+            meaning: OnceLock::new(),
+        })
     }
 
     /// A fuzzer whose strategy and swarm setting vary with the seed.
@@ -119,6 +148,17 @@ impl Input {
         ensure!(odd.is_none(), "step {odd:?} is skipped or hazardous on replay");
         ensure!(again.variant.module == variant.module, "it replays to another module");
         self.check_valid(&variant.module)
+    }
+
+    /// A variant of a defined original is defined, and has its results. Returns whether the original
+    /// is such a one.
+    pub fn check_meaning(&self, variant: &[u8]) -> Result<bool> {
+        let defined = || interpret(&self.shader).ok().filter(|it| it.undefined().is_none());
+        let Some(expected) = self.meaning.get_or_init(defined) else { return Ok(false) };
+        match expected.difference(&Shader::load(variant)?).context("it cannot be interpreted")? {
+            Some(difference) => bail!("on the interpreter, {difference}"),
+            None => Ok(true),
+        }
     }
 
     /// Replays a random subsequence, which must give a valid module that its own sequence gives again.

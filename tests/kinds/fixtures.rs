@@ -1,7 +1,8 @@
 //! Fragments of assembly, and steps, that the tests of several families share.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::assembly;
 use crate::check::*;
 
 pub const FRAGMENT: &str =
@@ -136,6 +137,30 @@ pub fn use_synonym(used: Value, synonym: &str) -> Step {
 
 pub fn store(pointer: &str, value: &str, before: Value) -> Step {
     step!(store { pointer_id: pointer, value_id: value, instruction_to_insert_before: before })
+}
+
+/// The message for a line of assembly whose literals are numbers, storage classes or `None`.
+fn instruction(line: &str) -> Value {
+    let (result, rest) = line.split_once(" = ").map_or((json!(0), line), |(id, r)| (json!(id), r));
+    let mut words = rest.split(' ');
+    let opcode = words.next().unwrap();
+    let has_type = result != 0 && opcode != "OpLabel";
+    let ty = if has_type { json!(words.next()) } else { json!(0) };
+    let operand = |word: &str| {
+        let data = word.replace("None", "0").parse::<u32>().map_or(json!(word), Value::from);
+        fields!(operand_type: if word.starts_with('%') { 1 } else { 6 }, operand_data: [data])
+    };
+    let operands: Value = words.map(operand).collect();
+    fields!(opcode: opcode, result_type_id: ty, result_id: result, input_operand: operands)
+}
+
+pub fn instructions(text: &str) -> Value {
+    assembly::lines(text).map(instruction).collect()
+}
+
+/// The patch that appends a function to a module whose last function ends in OpReturn.
+pub fn appended(text: &str) -> String {
+    assembly::lines(text).fold("OpFunctionEnd".into(), |patch, line| format!("{patch}; + {line}"))
 }
 
 /// The step with one field changed.

@@ -15,8 +15,8 @@ mod expressions;
 mod facts;
 mod functions;
 mod hints;
+mod live;
 mod loading;
 mod memory;
-
 mod synonyms;
 mod verifier;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use spirv::Op;
 use spirv_fuzz::{FuzzOptions, Fuzzer, Length, Shader, ShrinkOptions, Variant, shrink};
 
-use crate::common::checks::{Dice, corpus};
+use crate::common::checks::{Dice, corpus, count, instructions, opcodes};
 use crate::common::{assert_usually, seed, seeds};
 
 fn invent(shader: &Shader, seed: u32) -> Variant {
@@ -14,25 +14,6 @@ fn invent(shader: &Shader, seed: u32) -> Variant {
     options.passes = Some(vec!["invent-functions".into()]);
     options.length = Length::Exactly(200);
     Fuzzer::new(shader, options).unwrap().fuzz(seed).unwrap()
-}
-
-/// Each opcode with the words that follow it.
-fn instructions(module: &[u8]) -> Vec<(Op, Vec<u32>)> {
-    let words = module.chunks(4).map(|word| u32::from_le_bytes(word.try_into().unwrap()));
-    let (mut words, mut found) = (words.skip(5), Vec::new());
-    while let Some(first) = words.next() {
-        let rest = words.by_ref().take((first >> 16) as usize - 1);
-        found.push((Op::from_u32(first & 0xffff).unwrap(), rest.collect()));
-    }
-    found
-}
-
-fn opcodes(module: &[u8]) -> Vec<Op> {
-    instructions(module).into_iter().map(|(op, _)| op).collect()
-}
-
-fn count(module: &[u8], op: Op) -> usize {
-    opcodes(module).into_iter().filter(|&found| found == op).count()
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod extremes;
 mod findings;
 mod invented;
 mod layers;
+mod live;
 mod properties;
 mod recordings;
 mod reduction;

@@ -1,5 +1,6 @@
 //! Seeded samples of the properties that the soak checks at length.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
@@ -30,6 +31,16 @@ fn for_each_variant(
 #[test]
 fn variants_are_valid_and_replay_exactly() {
     for_each_variant(0, 3, |input, variant, _| input.check_variant(variant));
+}
+
+#[test]
+fn variants_of_defined_originals_are_defined_and_the_same() {
+    let compared = Cell::new(0);
+    for_each_variant(4000, 1, |input, variant, _| {
+        compared.set(compared.get() + u32::from(input.check_meaning(&variant.module)?));
+        Ok(())
+    });
+    assert!(compared.get() >= 60, "only {} originals are defined", compared.get());
 }
 
 #[test]
@@ -71,7 +82,7 @@ fn kinds_in_the_schema() -> BTreeSet<String> {
 #[test]
 fn default_runs_use_every_kind() {
     let mut unused = kinds_in_the_schema();
-    assert!(unused.len() >= 88);
+    assert!(unused.len() >= 91);
     let fuzzer = |input: &Input| Fuzzer::new(&input.shader, FuzzOptions::default()).unwrap();
     let fuzzers: Vec<Fuzzer> = corpus("").iter().map(fuzzer).collect();
     // A few hundred runs are enough as a rule.
@@ -111,7 +122,7 @@ fn the_step_count_obeys_its_option() {
 fn a_seed_gives_the_same_bytes_everywhere() {
     let fuzzer = Fuzzer::new(&corpus("maze_walk.spv")[0].shader, FuzzOptions::default()).unwrap();
     let modules: Vec<u8> = (0..8).flat_map(|seed| fuzzer.fuzz(seed).unwrap().module).collect();
-    assert_eq!(&checks::digest(&modules)[..12], "fefd116aaf45", "if a pass changed, pin it anew");
+    assert_eq!(&checks::digest(&modules)[..12], "3c7ae13095e9", "if a pass changed, pin it anew");
 }
 
 #[test]

@@ -96,3 +96,24 @@ fn their_names_mute_the_same_failures_in_a_new_folder() {
     run(&sandbox, &format!("{} {flags}", hinting())).success();
     assert_eq!(sandbox.column("new", "muted", "kind"), ["crash", "rejection"]);
 }
+
+#[test]
+fn they_keep_to_the_88_kinds_and_a_new_folder_need_not() {
+    let sandbox = stored();
+    let adds_live_code = |folder: &str| {
+        let state = sandbox.text(&format!("{folder}/state/campaign.json"));
+        serde_json::from_str::<Value>(&state).unwrap()["runs"][0]["plan"]["adds_live_code"] == true
+    };
+    resume(&sandbox, 1, 10).status(2);
+    assert!(!adds_live_code("shard-1"));
+
+    let begin =
+        |flags: &str| run(&sandbox, &format!("campaign shaders {flags} --count 1 -- true {{}}"));
+    begin("-o new").success();
+    assert!(adds_live_code("new"));
+    begin("-o new --khronos-kinds").fails_with("without --khronos-kinds");
+    for flags in ["-o kept --khronos-kinds", "-o kept"] {
+        begin(flags).success();
+        assert!(!adds_live_code("kept"));
+    }
+}

@@ -27,12 +27,15 @@ struct Args {
     /// Use default options, instead of all strategies and other inputs as donors.
     #[arg(long)]
     defaults: bool,
-    /// Check a random subsequence of each variant too; with --compare, run that instead.
+    /// Check a random subsequence of each variant too; that is then what is run.
     #[arg(long)]
     subsequences: bool,
     /// Check each sequence with altered steps too.
     #[arg(long)]
     altered: bool,
+    /// Do not hold variants to their originals' results on the interpreter.
+    #[arg(long)]
+    no_interpreter: bool,
     /// Run each variant on Vulkan, and compare it with its original at this tolerance.
     #[arg(long)]
     compare: Option<String>,
@@ -50,6 +53,7 @@ struct Args {
 struct Totals {
     failures: u32,
     hazardous_subsequences: u32,
+    interpreted: u32,
     kinds: BTreeMap<String, usize>,
     /// Runs and steps, for modules before SPIR-V 1.4 and from it.
     by_age: [(usize, usize); 2],
@@ -91,6 +95,9 @@ fn main() -> Result<()> {
             count * 100 / steps
         );
     }
+    if !args.no_interpreter {
+        println!("{} variants of defined originals agree on the interpreter", totals.interpreted);
+    }
     if args.subsequences {
         println!("{} subsequences have a hazard", totals.hazardous_subsequences);
     }
@@ -131,6 +138,9 @@ fn soak(
                 totals.lock().unwrap().hazardous_subsequences += 1;
                 return Ok(());
             }
+        }
+        if !args.no_interpreter && input.check_meaning(&variant.module)? {
+            totals.lock().unwrap().interpreted += 1;
         }
         let Some(tolerance) = &args.compare else { return Ok(()) };
         driver::check_behaviour(&input.path, &variant.module, tolerance)

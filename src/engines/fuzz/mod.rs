@@ -20,7 +20,10 @@ pub use options::{FuzzOptions, Length, Strategy};
 use schedule::Schedule;
 
 /// The passes whose results WGSL cannot express.
-const NOT_FOR_WGSL: [&str; 2] = ["interchange-signedness-of-integer-operands", "invent-functions"];
+const NOT_FOR_WGSL: [&str; 3] =
+    ["add-computed-constants", "interchange-signedness-of-integer-operands", "invent-functions"];
+/// The passes whose steps Khronos' spirv-fuzz cannot read.
+const NOT_FOR_KHRONOS: [&str; 3] = ["add-computed-constants", "add-formula-synonyms", "add-guards"];
 /// After this many passes in a row without a step, nothing applies any more.
 const PATIENCE: usize = 400;
 /// No pass adds many more steps than this in one round.
@@ -48,6 +51,9 @@ impl Fuzzer {
         if options.wgsl {
             options.disabled_passes.extend(NOT_FOR_WGSL.map(str::to_owned));
         }
+        if options.khronos_kinds {
+            options.disabled_passes.extend(NOT_FOR_KHRONOS.map(str::to_owned));
+        }
         let donors = options.donors.take().map_or_else(|| BUILT_IN_DONORS.clone(), Arc::from);
         let shader = shader.clone();
         // Every run then starts with the analyses in place.
@@ -64,6 +70,9 @@ impl Fuzzer {
         let length = self.draw_length(&mut run);
         run.hides_guards = schedule.enables("obfuscate-constants") && run.random.chance(60);
         run.fills_dead_blocks = schedule.enables("add-stores");
+        run.makes_guards = schedule.enables("add-guards");
+        run.makes_formulas = schedule.enables("add-formula-synonyms");
+        run.wgsl = self.options.wgsl;
 
         let reserve = if schedule.has_repeated_passes() { length / 8 } else { length };
         self.repeat(&mut run, &mut schedule, length - reserve)?;

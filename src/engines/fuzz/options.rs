@@ -41,9 +41,11 @@ pub struct FuzzOptions {
     pub strategy: Strategy,
     /// Enable every pass, instead of a random half for each seed.
     pub all_passes: bool,
-    /// Leave out what WGSL cannot express: integer operands of the other signedness, and invented
-    /// functions.
+    /// Leave out what WGSL cannot express: integer operands of the other signedness, invented
+    /// functions, and flow that is uniform in ways that a compiler cannot see.
     pub wgsl: bool,
+    /// Keep to the 88 kinds of step that Khronos' spirv-fuzz can read.
+    pub khronos_kinds: bool,
     /// Enable exactly these passes.
     pub passes: Option<Vec<String>>,
     /// Never enable these passes.

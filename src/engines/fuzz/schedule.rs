@@ -11,8 +11,13 @@ use crate::passes::{FINAL, Pass, REPEATED};
 use crate::random::Random;
 
 /// These put the other passes' work to use, so they are nearly always enabled.
-const FAVOURED: [&str; 4] =
-    ["invent-functions", "obfuscate-constants", "apply-id-synonyms", "replace-irrelevant-ids"];
+const FAVOURED: [&str; 5] = [
+    "invent-functions",
+    "obfuscate-constants",
+    "apply-id-synonyms",
+    "replace-irrelevant-ids",
+    "add-guards",
+];
 /// The looped strategy draws a new cycle after this many laps.
 const LAPS: usize = 3;
 

@@ -90,7 +90,9 @@ impl Donation<'_, '_> {
         if op == Op::Variable {
             args.push(self.run.zero(self.run.cx.module.pointer(ty)?.1, Relevant)?);
         }
-        require!(!self.is_livesafe || self.is_safe(inst, ty, &args));
+        let (cx, sketch) = (&self.run.cx, code.module());
+        let type_of = |id| sketch.def(id).map_or(cx.module.type_of(id), |def| sketch.ty(def));
+        require!(!self.is_livesafe || cx.is_fit_to_run(Proposal { op, ty, args: &args }, type_of));
         let id = locals.get(&donor.id(inst)).copied().unwrap_or(0);
         if let (Op::Switch, &[selector, ..]) = (op, &args[..]) {
             import_selector(code.module_mut(), &self.run.cx.module, selector)?;
@@ -105,17 +107,6 @@ impl Donation<'_, '_> {
         !donor.is_pointer(ty)
             && (self.run.cx.module.version() >= Version::V1_4
                 || lanes(ty) == lanes(donor.type_of(donor.arg(select, OpSelect::CONDITION))))
-    }
-
-    /// Whether live code may run an instruction, whatever its operands hold.
-    fn is_safe(&self, inst: Inst, ty: Id, args: &[u32]) -> bool {
-        let (donor, cx) = (self.donor, &self.run.cx);
-        match donor.op(inst) {
-            Op::Undef => false,
-            Op::ExtInst => donor.glsl_op(inst).is_some_and(is_total_extended),
-            Op::VectorShuffle => !args.contains(&UNDEFINED_LANE),
-            op => cx.operation_is_total(&cx.module, op, ty, args),
-        }
     }
 
     fn substitute(&mut self, code: &mut Builder, inst: Inst, locals: &Locals) -> Option<Inst> {

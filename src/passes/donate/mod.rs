@@ -2,11 +2,13 @@
 //! Only ordinary steps are recorded, so replay never needs the donor.
 
 mod code;
+mod copy;
 mod globals;
 
 use rustc_hash::FxHashMap;
 
 use super::prelude::*;
+pub(super) use copy::copy_function;
 
 /// Larger functions make slow variants and long reports.
 const MAX_FUNCTION_SIZE: usize = 400;
@@ -14,7 +16,7 @@ const MAX_FUNCTIONS: usize = 4;
 
 struct Donation<'r, 'a> {
     run: &'r mut Run<'a>,
-    donor: &'a Module,
+    donor: &'r Module,
     /// Aim for functions that live code may call.
     is_livesafe: bool,
     /// What each global id of the donor has become; `None` if the recipient cannot have it.

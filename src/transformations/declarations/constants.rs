@@ -123,7 +123,8 @@ impl Declare for AddSpecConstantOp {
         let op = Op::from_u32(self.opcode)?;
         require!(matches!(op, UDiv | SDiv | UMod | SRem | SMod));
         let (_opcode, operands) = declaration.args.split_first()?;
-        Hazard::Speculation.when(!cx.operation_is_total(&cx.module, op, self.type_id, operands))
+        let proposal = Proposal { op, ty: self.type_id, args: operands };
+        Hazard::Speculation.when(!cx.operation_is_total(proposal, |id| cx.module.type_of(id)))
     }
 }
 

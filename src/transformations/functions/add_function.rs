@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::livesafe::Livesafe;
 use crate::analysis::verify_function;
+use crate::proto::Instruction;
 use crate::transformations::messages;
 use crate::transformations::prelude::*;
 
@@ -49,6 +50,27 @@ fn is_supported(m: &Module, inst: Inst) -> bool {
         }
 }
 
+/// The function in a module of its own, if it would be valid in `m`.
+pub(in crate::transformations) fn checked_sketch(
+    m: &Module,
+    instructions: &[Instruction],
+) -> Option<(Module, Function)> {
+    let mut trial = m.blank();
+    let function = messages::sketch_function(&mut trial, m, instructions)?;
+    require!(trial.entry(function).is_some() && verify_function(&trial, function).is_ok());
+    // The reader lets debug instructions stand among the parameters, but a step may add none.
+    require!(trial.onwards(trial.function_inst(function)).all(|i| trial.op(i) != Op::ExtInst));
+    require!(trial.body(function).all(|inst| is_supported(&trial, inst)));
+    let lines = instructions.iter().filter(|inst| inst.opcode == Op::Line as u32);
+    let mut files = lines.filter_map(|line| messages::words(line).nth(OpLine::FILE));
+    require!(files.all(|file| m.op_of(file) == Op::String));
+    // An entry point may not be called.
+    for call in trial.body(function).filter(|&inst| trial.op(inst) == Op::FunctionCall) {
+        require!(!m.is_entry_point(m.function(trial.arg(call, OpFunctionCall::FUNCTION))?));
+    }
+    Some((trial, function))
+}
+
 impl Transform for AddFunction {
     type Site = Site;
 
@@ -60,19 +82,7 @@ impl Transform for AddFunction {
             fresh.remove(unset);
         }
         require!(cx.are_fresh(&fresh));
-        let mut trial = m.blank();
-        let function = messages::sketch_function(&mut trial, m, &self.instruction)?;
-        require!(trial.entry(function).is_some() && verify_function(&trial, function).is_ok());
-        // The reader lets debug instructions stand among the parameters, but a step may add none.
-        require!(trial.onwards(trial.function_inst(function)).all(|i| trial.op(i) != Op::ExtInst));
-        require!(trial.body(function).all(|inst| is_supported(&trial, inst)));
-        let lines = self.instruction.iter().filter(|inst| inst.opcode == Op::Line as u32);
-        let mut files = lines.filter_map(|line| messages::words(line).nth(OpLine::FILE));
-        require!(files.all(|file| m.op_of(file) == Op::String));
-        // An entry point may not be called.
-        for call in trial.body(function).filter(|&inst| trial.op(inst) == Op::FunctionCall) {
-            require!(!m.is_entry_point(m.function(trial.arg(call, OpFunctionCall::FUNCTION))?));
-        }
+        let (mut trial, function) = checked_sketch(m, &self.instruction)?;
 
         let mut livesafe = None;
         if self.is_livesafe {

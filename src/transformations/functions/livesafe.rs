@@ -262,14 +262,11 @@ fn is_harmless(cx: &Context, trial: &Module, inst: Inst) -> bool {
     };
     trial.id_args(inst).all(is_safe_operand)
         && match op {
-            Op::Undef => false,
             Op::Variable => trial.initialiser(trial.id(inst)).is_some(),
-            Op::ExtInst => trial.glsl_op(inst).is_some_and(is_total_extended),
-            Op::VectorShuffle => !trial.args(inst).contains(&UNDEFINED_LANE),
-            _ if is_simple(op) => {
-                is_access_chain(op)
-                    || cx.operation_is_total(trial, op, trial.ty(inst), trial.args(inst))
+            _ if is_simple(op) || trial.is_pure_extended(inst) => {
+                cx.is_fit_to_run(Proposal::of(trial, inst), |id| trial.type_of(id))
             }
+            Op::ExtInst => false,
             _ => is_ordinary(op) || aborts(op),
         }
 }

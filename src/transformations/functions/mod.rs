@@ -1,7 +1,7 @@
 //! Steps on functions, their parameters and their calls.
 
 mod add_early_terminator_wrapper;
-mod add_function;
+pub(super) mod add_function;
 mod add_parameter;
 mod function_call;
 pub(crate) mod inline_function;

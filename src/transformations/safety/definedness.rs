@@ -1,21 +1,14 @@
 //! Whether a value may be undefined, so that two uses of it need not agree.
 
 use super::origins::{Values, add_contents, add_operands, holds_throughout};
+use super::totality::Proposal;
 use crate::facts::Mark;
-use crate::ir::opcodes::{is_atomic, is_shift, is_simple, is_total_extended, within};
-use crate::ir::operands::{OpLoad, UNDEFINED_LANE};
+use crate::ir::opcodes::{is_atomic, is_simple, within};
+use crate::ir::operands::OpLoad;
 use crate::ir::{ExecutionModel, Id, Inst, Module, Op, StorageClass};
+use crate::semantics::Partiality;
 use crate::transformations::pointers::pointer_root;
 use crate::transformations::{Context, Hazard};
-
-/// A shader may run these on any operands, as long as it makes no use of an undefined result.
-fn may_give_undefined_value(op: Op) -> bool {
-    use Op::*;
-    is_shift(op)
-        || matches!(op, BitFieldInsert | BitFieldSExtract | BitFieldUExtract)
-        || matches!(op, VectorExtractDynamic | VectorInsertDynamic)
-        || matches!(op, SMod | SRem | FMod | FRem)
-}
 
 /// The operations on images and subgroups that always have a result. A fetch may be out of range,
 /// a derivative or a shuffle may lack a neighbour, and a ballot may have no bit to find.
@@ -72,23 +65,19 @@ impl Context {
         let m = &self.module;
         let follows_from_operands = match m.op(inst) {
             Op::Load => return self.is_initialised(m.arg(inst, OpLoad::POINTER), inst, inputs),
-            Op::Undef => false,
             // Steps pass only defined values for an irrelevant parameter. Other callers may not.
             Op::FunctionParameter => self.facts.has(m.id(inst), Mark::IRRELEVANT),
-            Op::VectorShuffle => !m.args(inst).contains(&UNDEFINED_LANE),
-            Op::ExtInst => m.glsl_op(inst).is_some_and(is_total_extended),
-            Op::SpecConstantOp => m.args(inst).split_first().is_some_and(|(&opcode, args)| {
-                Op::from_u32(opcode).is_some_and(|op| {
-                    !args.contains(&UNDEFINED_LANE)
-                        && (!may_give_undefined_value(op)
-                            || self.operation_is_total(m, op, m.ty(inst), args))
-                })
-            }),
-            op if may_give_undefined_value(op) => self.is_total(inst),
+            // Before SPIR-V 1.6 a lane out of range was only an undefined value.
+            Op::VectorExtractDynamic | Op::VectorInsertDynamic => self.is_total(inst),
             // In a helper invocation an atomic returns an undefined value.
             op if is_atomic(op) => m.all_stages(|model| model != ExecutionModel::Fragment),
+            // Undefined behaviour need not be feared, as the original has none.
+            op if is_simple(op) || op == Op::SpecConstantOp || m.is_pure_extended(inst) => {
+                let is_undefined_value = |outcome| outcome == Partiality::Value;
+                !self.may_come_to(Proposal::of(m, inst), |id| m.type_of(id), is_undefined_value)
+            }
             // What is not known to be defined is not: a callee may return what it never set.
-            op => is_simple(op) || op.is_constant() || op == Op::Phi || always_answers(op),
+            op => op.is_constant() || op == Op::Phi || always_answers(op),
         };
         follows_from_operands && add_operands(m, inst, inputs)
     }

@@ -6,3 +6,7 @@ mod execution;
 mod floats;
 mod origins;
 mod pointers;
+mod steadiness;
+mod totality;
+
+pub(crate) use totality::Proposal;

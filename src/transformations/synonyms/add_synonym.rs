@@ -42,12 +42,7 @@ impl Transform for AddSynonym {
         }
         let number = m.numeric(ty).filter(|_| m.is_arithmetic_type(ty))?;
         let (op, bits) = identity(kind, number)?;
-        let mut constant = cx.find_scalar(m.lane_type(ty), bits, Relevant)?;
-        if number.lanes > 1 {
-            constant =
-                cx.find_composite(ty, &Ids::from_elem(constant, number.lanes as usize), Relevant)?;
-        }
-        Some((at, op, smallvec![id, constant]))
+        Some((at, op, smallvec![id, cx.find_splat(ty, bits)?]))
     }
 
     fn hazard(&self, cx: &Context, &(at, op, _): &Self::Site) -> Option<Hazard> {

@@ -38,12 +38,13 @@ fn an_instruction_moves_up_round_a_back_edge() {
 }
 
 /// Operations that are undefined for some `%n`, each with a twin that constants make safe.
-const PARTIAL: [(&str, &str); 8] = [
+const PARTIAL: [(&str, &str); 9] = [
     ("OpSDiv %int %int_1 %n", "OpSDiv %int %n %int_2"),
     ("OpSDiv %int %n %int_n1", "OpSDiv %int %n %int_n2"),
     ("OpSRem %int %n %int_2", "OpSRem %int %int_7 %int_2"),
     ("OpSMod %int %int_7 %int_n2", "OpSMod %int %int_7 %int_1"),
-    ("OpConvertFToS %int %float_1", "OpConvertSToF %float %n"),
+    ("OpConvertFToS %int %float_3000000000", "OpConvertSToF %float %n"),
+    ("OpConvertFToU %uint %float_n2", "OpConvertFToU %uint %float_2"),
     ("OpVectorExtractDynamic %int %v2int_1 %n", "OpVectorExtractDynamic %int %v2int_1 %int_1"),
     ("OpBitFieldSExtract %int %n %int_30 %int_3", "OpBitFieldSExtract %int %n %int_30 %int_2"),
     ("OpShiftLeftLogical %int %int_1 %n", "OpShiftLeftLogical %int %n %int_31"),
@@ -57,6 +58,9 @@ fn a_partial_operation_does_not_move_above_its_guard() {
     }
     diamond("%x = OpSDiv %int %n %int_2", "", "")
         .irrelevant("%int_2")
+        .flags(up("%then", "%entry %a"), Speculation);
+    diamond("%x = OpConvertFToS %int %float_1", "", "")
+        .irrelevant("%float_1")
         .flags(up("%then", "%entry %a"), Speculation);
     chain("", "%x = OpSDiv %int %int_1 %n").applies(up("%second", "%first %a"));
 }

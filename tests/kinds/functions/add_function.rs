@@ -1,29 +1,13 @@
 //! Adding a function, as dead code or made livesafe.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::assembly;
 use crate::check::*;
-use crate::fixtures::STORAGE_IMAGE;
+use crate::fixtures::{STORAGE_IMAGE, appended, instructions};
 use crate::shapes::*;
 
-/// The message for a line of assembly whose literals are numbers, storage classes or `None`.
-fn instruction(line: &str) -> Value {
-    let (result, rest) = line.split_once(" = ").map_or((json!(0), line), |(id, r)| (json!(id), r));
-    let mut words = rest.split(' ');
-    let opcode = words.next().unwrap();
-    let has_type = result != 0 && opcode != "OpLabel";
-    let ty = if has_type { json!(words.next()) } else { json!(0) };
-    let operand = |word: &str| {
-        let data = word.replace("None", "0").parse::<u32>().map_or(json!(word), Value::from);
-        fields!(operand_type: if word.starts_with('%') { 1 } else { 6 }, operand_data: [data])
-    };
-    let operands: Value = words.map(operand).collect();
-    fields!(opcode: opcode, result_type_id: ty, result_id: result, input_operand: operands)
-}
-
 fn add(text: &str) -> Step {
-    step!(add_function { instruction: assembly::lines(text).map(instruction).collect::<Value>() })
+    step!(add_function { instruction: instructions(text) })
 }
 
 fn add_livesafe(text: &str, more: Value) -> Step {
@@ -36,11 +20,6 @@ fn add_livesafe(text: &str, more: Value) -> Step {
 
 fn livesafe_procedure(body: &str) -> Step {
     add_livesafe(&procedure("%f", body), fields!())
-}
-
-/// The patch that appends a function to a module whose last function ends in OpReturn.
-fn appended(text: &str) -> String {
-    assembly::lines(text).fold("OpFunctionEnd".into(), |patch, line| format!("{patch}; + {line}"))
 }
 
 const WITH_MEMORY: &str = "%f = OpFunction %void None %Fn; %a = OpFunctionParameter %Function_int
@@ -356,11 +335,15 @@ fn whatever_could_be_noticed_is_not_livesafe() {
         "%y = OpFNegate %float %float_1; %x = OpFDiv %float %float_1 %y",
         "%x = OpFDiv %float %float_1 %float_0",
         "%root = OpExtInst %float %glsl 31 %float_n1",
+        "%i = OpNot %int %int_1; %clamped = OpExtInst %int %glsl 45 %int_1 %i %int_5",
     ] {
         case.flags(livesafe_procedure(&format!("{body}; OpReturn")), NotLivesafe);
     }
     case.applies(livesafe_procedure(
         "%y = OpFNegate %float %float_1; %x = OpFDiv %float %y %float_2; OpReturn",
+    ));
+    case.applies(livesafe_procedure(
+        "%i = OpNot %int %int_1; %clamped = OpExtInst %int %glsl 45 %i %int_1 %int_5; OpReturn",
     ));
     case.irrelevant_pointee("%real").applies(livesafe_procedure("OpStore %real %int_2; OpReturn"));
 }
