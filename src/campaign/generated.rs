@@ -1,5 +1,7 @@
 //! Generated programs as originals: each is tested as it is, and now and then after fuzzing.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::confirming::Case;
@@ -8,7 +10,7 @@ use super::finding::{Attempt, without_panic};
 use super::leads::{Lead, Leads};
 use super::operations;
 use super::originals::Original;
-use super::sample::{Origin, Sample};
+use super::sample::{Key, Origin, Sample};
 use super::signature::{Kind, Signature};
 use super::state::{Bucket, Topic};
 use super::steering;
@@ -100,6 +102,7 @@ fn follow_leads(attempt: &Attempt, program: &Original, failure: &Failure) -> Res
     };
     let signature = &failure.signature;
     let is_muted = search.known.mutes(&signature.to_string());
+    let mut credited = BTreeSet::new();
     for (index, lead) in (0..).zip(&leads.leads) {
         let mut entries = ledger.lock();
         let Some(bucket) = entries.run.bucket_mut(signature) else { break };
@@ -108,7 +111,7 @@ fn follow_leads(attempt: &Attempt, program: &Original, failure: &Failure) -> Res
         let is_kept = bucket.samples.iter().any(|sample| sample.key() == key);
         if is_kept
             || is_muted && !bucket.samples.is_empty()
-            || !is_worth_following(lead, bucket, attempt)
+            || !is_worth_following(lead, bucket, attempt, &mut credited)
         {
             continue;
         }
@@ -137,8 +140,13 @@ fn follow_leads(attempt: &Attempt, program: &Original, failure: &Failure) -> Res
     Ok(())
 }
 
-/// If a known cause explains the lead, that gets the credit.
-fn is_worth_following(lead: &Lead, bucket: &mut Bucket, attempt: &Attempt) -> bool {
+/// If a known cause explains the lead, that gets the credit, once for a program.
+fn is_worth_following(
+    lead: &Lead,
+    bucket: &mut Bucket,
+    attempt: &Attempt,
+    credited: &mut BTreeSet<Key>,
+) -> bool {
     let explains = |sample: &Sample| {
         let needed = sample.cause().map(|cause| &cause.operations);
         sample.is_current()
@@ -146,7 +154,7 @@ fn is_worth_following(lead: &Lead, bucket: &mut Bucket, attempt: &Attempt) -> bo
                 .is_some_and(|needed| operations::explain(needed, &lead.unproven, &lead.pattern))
     };
     if let Some(sample) = bucket.samples.iter_mut().find(|sample| explains(sample)) {
-        sample.repeats = sample.repeats.saturating_add(1);
+        sample.repeats = sample.repeats.saturating_add(credited.insert(sample.key()).into());
         return false;
     }
     let current = || bucket.samples.iter().filter(|sample| sample.is_current());

@@ -10,6 +10,7 @@
 mod amber;
 mod backtrace;
 mod cause;
+mod circumstance;
 mod compiler;
 mod confirming;
 mod digest;

@@ -1,10 +1,11 @@
 //! The operations in a module, as a hint at which part of a compiler it reaches.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
-use spirv::{FunctionControl, LoopControl, SelectionControl};
+use spirv::{FunctionControl, GlslStd450Op, LoopControl, SelectionControl};
 
-use crate::ir::{Inst, Module, Op, Section, opcodes};
+use crate::ir::{Inst, Module, Op, Section};
 use crate::semantics::Operation;
 
 /// Opcodes such as `OpIAdd`, instructions of GLSL.std.450 such as `SMin`, and hints such as `Unroll`.
@@ -36,7 +37,23 @@ pub(super) fn family(name: &str) -> &str {
     FAMILIES.iter().find(|family| family.contains(&name)).map_or(name, |family| family[0])
 }
 
-pub(super) fn name(operation: Operation) -> String {
+/// The operations of a name's family, if they compute a value from values alone.
+pub(super) fn computing(name: &str) -> Option<&'static [Operation]> {
+    /// No such operation has a higher number.
+    const HIGHEST_OPCODE: u32 = 8192;
+    static BY_FAMILY: LazyLock<BTreeMap<String, Vec<Operation>>> = LazyLock::new(|| {
+        let core = (0..HIGHEST_OPCODE).filter_map(Op::from_u32).map(Operation::Core);
+        let extended = (0..HIGHEST_OPCODE).filter_map(GlslStd450Op::from_u32).map(Operation::Glsl);
+        let mut families: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for operation in core.chain(extended).filter(|operation| operation.is_computed()) {
+            families.entry(family(&self::name(operation)).to_owned()).or_default().push(operation);
+        }
+        families
+    });
+    BY_FAMILY.get(family(name)).map(Vec::as_slice)
+}
+
+fn name(operation: Operation) -> String {
     match operation {
         Operation::Core(op) => format!("Op{op:?}"),
         Operation::Glsl(op) => format!("{op:?}"),
@@ -73,29 +90,11 @@ pub(super) fn of_instruction(module: &Module, inst: Inst) -> Vec<String> {
     }
 }
 
-/// Whether an integer operation gives another signedness than one of its operands has.
-pub(super) fn mixes_signedness(module: &Module) -> bool {
-    let mixes = |inst: Inst| {
-        let op = module.op(inst);
-        let computes = opcodes::is_arithmetic(op) || opcodes::is_bitwise(op) || op == Op::ExtInst;
-        let result = module.numeric(module.ty(inst)).filter(|result| computes && result.is_int());
-        let mut operands = module.id_args(inst).filter_map(|(_, id)| module.numeric_of(id));
-        result.is_some_and(|result| operands.any(|x| x.is_int() && x.scalar != result.scalar))
-    };
-    module.functions().iter().flat_map(|&function| module.body(function)).any(mixes)
-}
-
 /// Those that say the most about a reduced module.
 pub(super) fn telling(operations: &Operations) -> impl Iterator<Item = &str> {
     let is_carrier = |name: &str| CARRIERS.contains(&name);
     let has_others = !operations.iter().all(|name| is_carrier(name));
     operations.iter().map(String::as_str).filter(move |name| !(has_others && is_carrier(name)))
-}
-
-/// Whether two reduced modules may well show one bug. A reduction can leave more than it needs.
-pub(super) fn are_alike(a: &Operations, b: &Operations) -> bool {
-    let [a, b] = [a, b].map(|operations| BTreeSet::from_iter(telling(operations).map(family)));
-    a == b || !a.is_disjoint(&b) && (a.is_subset(&b) || b.is_subset(&a))
 }
 
 /// Whether a module with these operations has all that a reduced module needed.

@@ -19,8 +19,9 @@ pub(super) struct PassSyntax {
     announcement: String,
     /// What stands before a name to make it a flag.
     flag_prefix: String,
-    /// Passes that share their code, and so their bugs. The first of each stands for the others.
-    kin: Vec<Vec<String>>,
+    /// The passes that fold operations. They share that code, which has a part for each operation.
+    #[serde(default)]
+    folding: Vec<String>,
 }
 
 impl PassSyntax {
@@ -31,7 +32,9 @@ impl PassSyntax {
             listing: ["--print-all", "{}", "-o", "{out}"].map(str::to_owned).into(),
             announcement: "; IR before pass ".to_owned(),
             flag_prefix: "--".to_owned(),
-            kin: vec![["simplify-instructions", "ccp"].map(str::to_owned).into()],
+            folding: ["simplify-instructions", "ccp", "fold-spec-const-op-composite"]
+                .map(str::to_owned)
+                .into(),
         })
     }
 }
@@ -83,10 +86,10 @@ impl Pipeline {
         &self.passes[pass].name
     }
 
-    /// The pass that stands for all which share this one's code.
-    pub(super) fn component<'a>(&'a self, pass: &'a str) -> &'a str {
-        let mut kin = self.compiler.pass_syntax().into_iter().flat_map(|syntax| &syntax.kin);
-        kin.find(|kin| kin.iter().any(|other| other == pass)).map_or(pass, |kin| &kin[0])
+    pub(super) fn folds(&self, pass: &str) -> bool {
+        self.compiler
+            .pass_syntax()
+            .is_some_and(|syntax| syntax.folding.iter().any(|name| name == pass))
     }
 
     /// The target with only these passes.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result};
 
 use super::cause::Cause;
+use super::circumstance::Circumstance;
 use super::confirming::{Allowance, Case, Standard};
 use super::evidence::{self, CaseFiles, Files, PASS, REDUCED};
 use super::ledger::Ledger;
@@ -15,7 +16,7 @@ use super::search::{Event, Search};
 use super::signature::{Kind, Signature};
 use super::state::Topic;
 use super::target::{FileNames, Scale, Witness};
-use super::{backtrace, groups, shrinking, step_kinds};
+use super::{backtrace, groups, operations, shrinking, step_kinds};
 use crate::ir::Module;
 use crate::system::messages;
 
@@ -159,7 +160,7 @@ impl Refinement<'_> {
         reduction: &mut Reduction,
     ) -> Result<()> {
         let cause = &mut reduction.cause;
-        cause.examine(&Module::from_bytes(&small.module)?);
+        examine(cause, case, small, allowance)?;
         let is_bare_signal = self.signature.kind == Kind::Crash && self.signature.vague;
         if is_bare_signal
             && let Some(backtrace) = backtrace::of(case.target, &small.failure, &small.module)?
@@ -178,14 +179,14 @@ impl Refinement<'_> {
         let Some(guilt) = reducing::blame(pipeline, whole, case, &small.module, allowance)? else {
             return Ok(());
         };
-        cause.component = Some(pipeline.component(&guilt.pass).to_owned());
+        cause.is_in_folder = pipeline.folds(&guilt.pass);
         cause.pass = Some(guilt.pass);
         if let Some((target, small)) = guilt.alone {
-            cause.examine(&Module::from_bytes(&small.module)?);
             let target = &target.narrowed(&small.failure.signature);
             let signature = &small.failure.signature;
-            reduction.pass_case =
-                Some(self.add_case(&PASS, &Case { target, signature, ..*case }, &small)?);
+            let alone = &Case { target, signature, ..*case };
+            examine(cause, alone, &small, allowance)?;
+            reduction.pass_case = Some(self.add_case(&PASS, alone, &small)?);
         }
         Ok(())
     }
@@ -257,6 +258,14 @@ impl Refinement<'_> {
         entries.samples_changed = true;
         Ok(())
     }
+}
+
+fn examine(cause: &mut Cause, case: &Case, small: &Small, allowance: Allowance) -> Result<()> {
+    let module = Module::from_bytes(&small.module)?;
+    cause.operations = operations::of_module(&module);
+    let fails = |other: &[u8]| Ok(case.confirm_within(other, allowance.time_limit)?.is_some());
+    cause.circumstance = Circumstance::of(&module, case.signature.kind, fails)?;
+    Ok(())
 }
 
 fn file_names(files: &CaseFiles, case: &Case) -> FileNames<'static> {

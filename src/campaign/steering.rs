@@ -1,35 +1,15 @@
 //! Turning generated programs away from the operations of bugs that have been found.
 
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
-use spirv::GlslStd450Op;
-
 use super::digest::digest;
 use super::operations;
 use super::sample::Sample;
 use super::state::Run;
-use crate::ir::Op;
 use crate::semantics::Operation;
 
 /// A bug that spoils this share of all tests is avoided in half of the programs.
 const TOLERABLE_SHARE: f64 = 0.002;
 /// Some programs must still have the operation, as it may have another bug.
 const GREATEST_CHANCE: f64 = 0.95;
-/// No operation that computes a value has a higher number.
-const HIGHEST_OPCODE: u32 = 8192;
-
-/// The operations that a generator can leave out, by the names of their families.
-static FAMILIES: LazyLock<BTreeMap<String, Vec<Operation>>> = LazyLock::new(|| {
-    let core = (0..HIGHEST_OPCODE).filter_map(Op::from_u32).map(Operation::Core);
-    let extended = (0..HIGHEST_OPCODE).filter_map(GlslStd450Op::from_u32).map(Operation::Glsl);
-    let mut families: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for operation in core.chain(extended).filter(|operation| operation.is_computed()) {
-        let name = operations::name(operation);
-        families.entry(operations::family(&name).to_owned()).or_default().push(operation);
-    }
-    families
-});
 
 /// For the program with this seed. The more often a bug has come again, the likelier it loses one
 /// of the operations that it needs. The others stay, as they may meet in new ways.
@@ -37,8 +17,7 @@ pub(super) fn avoided(run: &Run, seed: u32) -> Vec<Operation> {
     let tolerable = 1.0 + TOLERABLE_SHARE * run.tested.count() as f64;
     let avoid = |sample: &Sample| {
         let needed = operations::telling(&sample.cause()?.operations);
-        let needed =
-            Vec::from_iter(needed.filter_map(|name| FAMILIES.get(operations::family(name))));
+        let needed = Vec::from_iter(needed.filter_map(operations::computing));
         let repeats = sample.repeats as f64;
         let chance = (repeats / (repeats + tolerable)).min(GREATEST_CHANCE);
         let draw = digest(format!("{seed} {}", sample.folder_name()));
@@ -53,12 +32,14 @@ pub(super) fn avoided(run: &Run, seed: u32) -> Vec<Operation> {
 mod tests {
     use serde_json::json;
 
+    use spirv::GlslStd450Op;
+
     use super::*;
+    use crate::ir::Op;
 
     /// A run of 1,000 tests, with one bug that needs SMin and OpIAdd.
     fn run_with(repeats: u64) -> Run {
-        let cause =
-            json!({ "frames": [], "operations": ["SMin", "OpIAdd"], "mixes_signedness": false });
+        let cause = json!({ "frames": [], "operations": ["SMin", "OpIAdd"] });
         let case = json!({ "instructions": 30, "command": "" });
         let sample = json!({
             "run": 0, "number": 0, "shader": "", "seed": 0, "found_after": 0, "stage": "minimal",
