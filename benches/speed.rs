@@ -42,6 +42,9 @@ struct Args {
     /// How many single runs to search for the slowest.
     #[arg(long, default_value_t = 10_000)]
     single_runs: usize,
+    /// Measures only the interpreter beside the first driver, and the generator beside spirv-val.
+    #[arg(long)]
+    meaning: bool,
     /// Cargo passes this.
     #[arg(long, hide = true)]
     bench: bool,
@@ -264,10 +267,48 @@ fn threads(input: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Whole runs, with the start of each process, of the modules that both devices can run.
+fn interpreter(inputs: &[PathBuf]) -> Result<()> {
+    let (mut interpreted, mut driven, mut count) = (0.0, 0.0, 0);
+    for input in inputs {
+        let run = |device: &str| {
+            measure(
+                Path::new(PROGRAM),
+                words!["run", input, "--skip-validation", "--device", device],
+                60,
+            )
+        };
+        let (ours, theirs) = (run("interpreter")?, run("0")?);
+        if ours.succeeded && theirs.succeeded {
+            (interpreted, driven, count) = (interpreted + ours.cpu, driven + theirs.cpu, count + 1);
+        }
+    }
+    ensure!(count > 0, "no module ran on both the interpreter and a driver");
+    let [ours, theirs] = [interpreted, driven].map(|total| total * 1e3 / f64::from(count));
+    println!("a run, over {count} modules: {ours:.1} ms interpreted, {theirs:.1} ms on the driver");
+    Ok(())
+}
+
+fn generator() -> Result<()> {
+    let out = tempfile::tempdir()?;
+    let made = ours(words!["generate", "-o", out.path(), "--count", "1000", "--seed", "0"])?;
+    let mut checked = 0.0;
+    for program in files(out.path(), "spv")? {
+        let cost = measure(Path::new("spirv-val"), words![program], 60)?;
+        ensure!(cost.succeeded, "{} is invalid", program.display());
+        checked += cost.cpu;
+    }
+    println!("a program, over 1000: {:.2} ms to generate, {checked:.2} ms for spirv-val", made.cpu);
+    Ok(())
+}
+
 fn main() -> Result<()> {
     let args = Args::parse();
     let small = files(&args.small, "spv")?;
     ensure!(!small.is_empty(), "{} holds no modules", args.small.display());
+    if args.meaning {
+        return interpreter(&small).and_then(|()| generator());
+    }
     let donors = tempfile::NamedTempFile::new()?;
     fs::write(
         &donors,

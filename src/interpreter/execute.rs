@@ -33,7 +33,7 @@ impl Run<'_> {
                 }
                 Step::Unset { slots, cause } => {
                     let inst = program.sources[invocation.pc as usize].inst;
-                    self.charge(slots.len as usize / 4);
+                    self.charge(slots.len as usize);
                     invocation.values[slots.range()].fill(Value::undefined(cause, Some(inst)));
                 }
                 Step::Binary { op, width, lanes, to, a, b, instruction: slow } => {
@@ -170,7 +170,7 @@ impl Run<'_> {
 
     #[inline]
     fn copy(&mut self, invocation: &mut Invocation, from: Slots, to: Slot) {
-        self.charge(from.len as usize / 4);
+        self.charge(from.len as usize);
         invocation.values.copy_within(from.range(), to as usize);
     }
 

@@ -93,10 +93,12 @@ impl<'a> Job<'a> {
             runs += 1;
             run.is_void = runs == MAX_RUNS;
             let ending = run.complete();
-            if run.contended.len() == known
-                || run.is_void
-                || matches!(ending, Err(Halt::OutOfSteps))
-            {
+            let is_settled = match ending {
+                Ok(()) if run.is_void => true,
+                Err(Halt::OutOfSteps) => true,
+                _ => run.contended.len() == known,
+            };
+            if is_settled || runs == MAX_RUNS {
                 return ending.map(|()| (self.read(&run), run.has_met_choice.get()));
             }
             contended = run.contended;

@@ -91,7 +91,7 @@ impl Draft<'_> {
     /// A few insertions in a row, which may overlap or cover the whole.
     fn insertion(&mut self, ty: Id) -> Option<Value> {
         require!(self.module().is_composite(ty) && self.allows(Op::CompositeInsert));
-        if self.host.tries(Feature::UndefinedValues, 25) {
+        if !self.is_closed() && self.host.tries(Feature::UndefinedValues, 25) {
             return self.filled_in(ty);
         }
         let mut whole = Value { id: self.value(ty)?, ty };

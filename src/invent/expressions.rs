@@ -86,11 +86,19 @@ impl Draft<'_> {
             Source::Fixed(source) => source,
         };
         let mut args = Ids::new();
-        for &operand in family.operands {
+        let is_chain = self.host.tries(Feature::Chains, 85);
+        let (link, usual) =
+            (self.host.random().below(family.operands.len()), self.palette.constants);
+        for (index, &operand) in family.operands.iter().enumerate() {
+            if is_chain {
+                self.palette.constants = if index == link { usual / 4 } else { 100 };
+            }
             // Folders have rules for an operation on one value twice.
             let is_alike = matches!(operand, Operand::Exact | Operand::Alike);
             let again = args.first().copied().filter(|_| is_alike && self.chance(8));
-            args.push(again.or_else(|| self.operand(operand, source))?);
+            let arg = again.or_else(|| self.operand(operand, source));
+            self.palette.constants = usual;
+            args.push(arg?);
         }
         self.apply(operation, ty, &args)
     }

@@ -70,9 +70,10 @@ impl Palette {
 fn draw_scalars(host: &mut dyn Host) -> Option<Vec<Numeric>> {
     let mut scalars = vec![Numeric::BOOL];
     for _ in 0..host.random().range(1..=3) {
-        let (scalar, width) = (host.random().pick(&SCALARS)?, host.random().pick(&[8, 16, 64])?);
+        let (scalar, width) =
+            (host.random().pick(&SCALARS)?, host.random().pick(&[8, 16, 64, 64])?);
         let is_other =
-            host.tries(Feature::OtherWidths, 80) && host.module().supports_width(scalar, width);
+            host.tries(Feature::OtherWidths, 60) && host.module().supports_width(scalar, width);
         scalars.push(Numeric { scalar, width: if is_other { width } else { 32 }, lanes: 1 });
     }
     Some(scalars)

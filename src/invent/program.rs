@@ -23,6 +23,15 @@ const WIDTHS: [Capability; 5] = [
     Capability::Float64,
 ];
 
+/// Wrong code lives where several of these meet, so three programs in four have each.
+const EDGES: [Feature; 5] = [
+    Feature::ExtremeNumbers,
+    Feature::OtherWidths,
+    Feature::MixedSigns,
+    Feature::Vectors,
+    Feature::Hints,
+];
+
 /// All that is settled before a program is drawn.
 pub(crate) struct Recipe<'a> {
     pub version: Version,
@@ -101,6 +110,11 @@ pub(crate) fn computation(seed: u32, like: &Module, size: u32) -> Option<Compute
 fn workshop(seed: u32, recipe: &Recipe) -> Workshop {
     let mut random = Random::new(seed);
     let mut swarm = Swarm::new(&mut random);
+    for feature in EDGES {
+        if random.coin() {
+            swarm.add(feature);
+        }
+    }
     recipe.avoided.iter().for_each(|&operation| swarm.avoid(operation));
     let mut shop = Workshop::new(recipe.version, random, swarm);
     let is_offered = |capability| recipe.capabilities.contains(&capability);

@@ -35,6 +35,8 @@ pub(crate) enum Feature {
     /// Expressions take in loads, calls and composites, and are not arithmetic alone.
     MixedExpressions,
     Branches,
+    /// Each operation has one computed operand, and the others are constants.
+    Chains,
     BufferVariables,
     /// Two variables are bound to the one buffer.
     Aliasing,
@@ -58,6 +60,11 @@ pub(crate) struct Swarm {
 impl Swarm {
     pub(crate) fn new(random: &mut Random) -> Self {
         Self { chosen: std::array::from_fn(|_| random.word()), avoided: [0; WORDS] }
+    }
+
+    pub(crate) fn add(&mut self, feature: Feature) {
+        let index = FEATURES + feature as usize;
+        self.chosen[index / 32] |= 1 << (index % 32);
     }
 
     /// Leaves an operation out wherever code can do without it.

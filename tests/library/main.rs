@@ -9,6 +9,7 @@ mod findings;
 mod invented;
 mod layers;
 mod live;
+mod meaning;
 mod properties;
 mod recordings;
 mod reduction;

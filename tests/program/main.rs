@@ -19,6 +19,8 @@ mod cli_damage;
 mod cli_errors;
 mod cli_reduce;
 mod cli_shrink;
+mod generate;
+mod interpreter;
 mod scenes;
 mod sources;
 mod vulkan;
