@@ -5,7 +5,10 @@ use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
 use spirv::Op;
-use spirv_fuzz::{FuzzOptions, Fuzzer, Length, ReduceOptions, Reduced, Shader, reduce};
+use spirv_fuzz::{
+    FuzzOptions, Fuzzer, GenerateOptions, Length, ReduceOptions, Reduced, Shader, generate,
+    interpret, reduce,
+};
 
 use crate::common::checks::{Dice, Input, corpus, digest};
 use crate::common::{seed, seeds};
@@ -132,4 +135,21 @@ fn says_why_it_cannot_begin() {
     assert_eq!(error.to_string(), "the input is not interesting");
     let error = reduce(&shader, &options, Some(&|_| Ok(false)), |_| Ok(true)).unwrap_err();
     assert_eq!(error.to_string(), "the input is not valid");
+}
+
+#[test]
+fn generated_programs_stay_defined() {
+    let mut options = ReduceOptions::default();
+    options.keep_defined = true;
+    for seed in seeds(0..4) {
+        let shader = Shader::load(&generate(seed, &GenerateOptions::default()).unwrap()).unwrap();
+        let wanted = count(&shader.to_bytes(), Op::Store).min(2);
+        let holds = |module: &[u8]| {
+            let run = interpret(&Shader::load(module).unwrap()).unwrap();
+            assert_eq!(run.undefined(), None, "seed {seed}");
+            count(module, Op::Store) >= wanted
+        };
+        let size = opcodes(&check(&shader, &options, holds).0.module).len();
+        assert!(size <= 70, "seed {seed}: {size}");
+    }
 }

@@ -45,7 +45,7 @@ pub struct ReduceOptions {
     /// Stop after trying this many smaller modules; no limit by default.
     pub step_limit: Option<usize>,
     /// For a wrong result: show the test only modules that the interpreter finds defined, on the
-    /// default inputs of each. Off by default.
+    /// inputs that follow from each and from the facts about uniforms. Off by default.
     pub keep_defined: bool,
     /// With `keep_defined`, the values of uniforms and the other choices that decide the inputs.
     pub(crate) facts: FactSequence,
@@ -101,7 +101,8 @@ pub fn reduce(
     is_interesting: impl Fn(&[u8]) -> Result<bool> + Sync,
 ) -> Result<Reduced> {
     let hooks = Hooks { is_interesting: &is_interesting, is_valid, on_best: &mut |_| Ok(()) };
-    reduce_with_hooks(shader, options, hooks)
+    let options = ReduceOptions { facts: shader.given_facts.clone(), ..options.clone() };
+    reduce_with_hooks(shader, &options, hooks)
 }
 
 /// What the reducer asks of its caller. An error from any of them ends the run.
