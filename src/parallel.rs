@@ -32,3 +32,17 @@ pub(crate) fn for_each_in_parallel<T>(
             .fold(own, Result::and)
     })
 }
+
+/// The results are in the order of the items.
+pub(crate) fn map_in_parallel<T: Sync, R: Send>(
+    items: &[T],
+    jobs: NonZeroUsize,
+    each: impl Fn(&T) -> R + Sync,
+) -> Result<Vec<R>> {
+    let mut results = Vec::from_iter(items.iter().map(|_| None));
+    for_each_in_parallel(items.iter().zip(&mut results), jobs, |(item, result)| {
+        *result = Some(each(item));
+        Ok(())
+    })?;
+    Ok(results.into_iter().flatten().collect())
+}

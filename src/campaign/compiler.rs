@@ -1,5 +1,6 @@
 //! A target that is a command: `{}` stands for the module, and `{out}` for the one that it writes.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::pipeline::PassSyntax;
 use crate::system::files;
-use crate::system::interrupt::{self, Leftover};
+use crate::system::interrupt;
 use crate::system::process::{self, Finished};
 
 pub(super) const INPUT: &str = "{}";
@@ -72,18 +73,14 @@ impl Compiler {
         module: &[u8],
         time_limit: Duration,
     ) -> Result<Compiled> {
-        let (folder, _removal) = interrupt::guard(|| {
-            let folder = tempfile::Builder::new().prefix("spirv-fuzz-").tempdir()?.keep();
-            Ok((folder.clone(), Leftover::Folder(folder)))
-        })
-        .context("cannot make a temporary folder")?;
+        let (folder, _removal) = interrupt::temporary_folder()?;
         let input = folder.join(INPUT_FILE);
         fs::write(&input, module).with_context(|| format!("cannot write '{}'", input.display()))?;
 
         let prefix = format!("{}/", folder.display());
         let programs = [wrapper, &[&self.program]].concat();
         let mut command = Command::new(programs[0]);
-        command.args(&programs[1..]).args(self.args.iter().map(|arg| fill_in(arg, &prefix)));
+        command.args(&programs[1..]).args(self.args.iter().map(|arg| fill_in(arg, &folder)));
         let mut finished = process::run(&mut command, Some(time_limit))?;
         for stream in [&mut finished.stdout, &mut finished.stderr] {
             *stream = stream.replace(&prefix, "");
@@ -132,7 +129,11 @@ impl Compiler {
     }
 }
 
-fn fill_in(arg: &str, folder: &str) -> String {
-    arg.replace(INPUT, &format!("{folder}{INPUT_FILE}"))
-        .replace(OUTPUT, &format!("{folder}{OUTPUT_FILE}"))
+/// The folder's name need not be UTF-8.
+fn fill_in(arg: &str, folder: &Path) -> OsString {
+    let around_outputs = |text: &str| {
+        let parts = Vec::from_iter(text.split(OUTPUT).map(OsString::from));
+        parts.join(folder.join(OUTPUT_FILE).as_os_str())
+    };
+    Vec::from_iter(arg.split(INPUT).map(around_outputs)).join(folder.join(INPUT_FILE).as_os_str())
 }

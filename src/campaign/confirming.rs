@@ -126,7 +126,9 @@ impl<'a> Case<'a> {
 
     pub(super) fn own_baseline(&self, module: &[u8]) -> Option<Baseline> {
         let Original { baseline, facts, .. } = self.original;
-        self.target.own_baseline(self.signature, module, facts, baseline.is_for_vulkan)
+        let given = baseline.inputs.as_ref().map(|inputs| inputs.given().clone());
+        let target = self.target.with_given(&given.unwrap_or_default());
+        target.own_baseline(self.signature, module, facts, baseline.is_for_vulkan)
     }
 
     fn failure_in_tries(

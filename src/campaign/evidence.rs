@@ -14,13 +14,14 @@ use crate::engines::replay::replay_prefix;
 use crate::ir::Module;
 use crate::proto::FactSequence;
 use crate::scene::{Output, Yardstick};
-use crate::system::{files, messages};
+use crate::system::{files, messages, scene_file};
 use crate::{ReplayOptions, Shader, Variant};
 
 pub(super) type Files = BTreeMap<&'static str, Vec<u8>>;
 
 pub(super) const ORIGINAL: &str = "original.spv";
 pub(super) const FACTS: &str = "original.facts";
+pub(super) const SCENE: &str = "original.scene.toml";
 pub(super) const VARIANT: &str = super::compiler::INPUT_FILE;
 pub(super) const SEQUENCE: &str = "variant.transformations";
 pub(super) const TWIN: &str = "twin.spv";
@@ -37,6 +38,7 @@ pub(super) struct CaseFiles {
     pub module: &'static str,
     pub assembly: &'static str,
     pub facts: &'static str,
+    pub scene: &'static str,
     pub log: &'static str,
     /// For a driver's failure.
     pub amber: &'static str,
@@ -51,6 +53,7 @@ macro_rules! case_files {
             module: concat!($stem, ".spv"),
             assembly: concat!($stem, ".spvasm"),
             facts: concat!($stem, ".facts"),
+            scene: concat!($stem, ".scene.toml"),
             log: concat!($stem, ".log"),
             amber: concat!($stem, ".amber"),
             output: concat!($stem, ".out.spv"),
@@ -70,14 +73,16 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
             case.module,
             case.assembly,
             case.facts,
+            case.scene,
             case.log,
             case.amber,
             case.output,
             case.output_assembly,
         ]
     };
-    let single =
-        [ORIGINAL, FACTS, VARIANT, SEQUENCE, TWIN, DIFF, STEPS, LOG, README, TEST, BACKTRACE];
+    let single = [
+        ORIGINAL, FACTS, SCENE, VARIANT, SEQUENCE, TWIN, DIFF, STEPS, LOG, README, TEST, BACKTRACE,
+    ];
     single.into_iter().chain(PICTURES).chain([REDUCED, PASS].into_iter().flat_map(of_case))
 }
 
@@ -103,13 +108,21 @@ pub(super) fn facts(files: &Files, name: &str) -> Result<FactSequence> {
 
 /// Enough to reproduce and to shrink.
 pub(super) fn basic(original: &Original, variant: &Variant, log: &str) -> Result<Files> {
-    Ok(Files::from([
+    let scene = scene(original.shader.module(), &original.baseline)?;
+    let mut files = Files::from([
         (ORIGINAL, original.shader.to_bytes()),
         (FACTS, messages::to_json(&original.facts)?),
         (VARIANT, variant.module.clone()),
         (SEQUENCE, variant.sequence.encode_to_vec()),
         (LOG, lines(log)),
-    ]))
+    ]);
+    files.extend(scene.map(|scene| (SCENE, scene)));
+    Ok(files)
+}
+
+/// With it beside the module, `run` and `compare` give that the inputs of its job or scene file.
+fn scene(module: &Module, baseline: &Baseline) -> Result<Option<Vec<u8>>> {
+    baseline.inputs.as_ref().map_or(Ok(None), |inputs| scene_file::of(module, inputs))
 }
 
 /// Adds what people want to look at, which is of use only once the variant is small.
@@ -199,6 +212,7 @@ impl CaseFiles {
         let optional = [
             (self.assembly, assembly(module, failure)),
             (self.facts, facts.map(messages::to_json).transpose()?),
+            (self.scene, scene(&Module::from_bytes(module)?, baseline)?),
             (self.amber, amber_script(target, module, baseline, failure)),
             (self.output, written.map(<[u8]>::to_vec)),
             (self.output_assembly, written.and_then(|written| assembly(written, failure))),

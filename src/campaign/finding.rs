@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 use super::digest::digest;
 use super::generated::{self, Subject};
 use super::ledger::{Entries, Ledger};
-use super::originals::{Admitted, Failing, Original};
+use super::originals::Original;
 use super::sample::{Origin, Sample};
 use super::search::{Event, Search};
 use super::signature::Signature;
@@ -29,22 +29,23 @@ pub(super) fn test(search: &Search, ledger: &Ledger, position: u64) -> Result<()
     if search.plan.generates
         && let Subject::Program { is_fuzzed } = generated::subject(number)
     {
-        return generated::test_program(&attempt, is_fuzzed.then_some(search.fuzzing));
+        return generated::test_program(&attempt, is_fuzzed);
     }
-    let admitted = &search.admission.admitted;
-    let Admitted { original, fuzzer, .. } = &admitted[(number % admitted.len() as u64) as usize];
-    Attempt { shader: &original.name, ..attempt }
-        .test_variant(original, without_panic(|| fuzzer.fuzz(seed)))
+    let (shader, original) = search.admission.original(number, search.target);
+    let attempt = Attempt { shader, ..attempt };
+    match original {
+        Ok(original) => attempt.test_variant(&original),
+        Err(reason) => attempt.tally(Topic::Inconclusive, &format!("{reason:#}")),
+    }
 }
 
 /// Enters the failure of an original, unless an earlier start has.
 pub(super) fn enter_original(search: &Search, ledger: &Ledger, index: usize) -> Result<()> {
-    let Failing { original, failure } = &search.admission.failing[index];
+    let (admission, failing) = (search.admission, &search.admission.failing[index]);
+    let (original, failure) =
+        (&*admission.failing_original(failing, search.target)?, &failing.failure);
     let entries = ledger.lock();
-    let is_entered = entries.run.bucket(&failure.signature).is_some_and(|bucket| {
-        bucket.originals.contains(&original.name) && bucket.samples.iter().any(|s| s.is_current())
-    });
-    if is_entered {
+    if entries.run.has_entered(&failure.signature, &original.name) {
         return Ok(());
     }
     // On another build it may fail in another way, and then both samples stay.
@@ -72,8 +73,8 @@ pub(super) struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
-    pub(super) fn test_variant(&self, original: &Original, variant: Result<Variant>) -> Result<()> {
-        match variant {
+    pub(super) fn test_variant(&self, original: &Original) -> Result<()> {
+        match without_panic(|| self.search.admission.fuzz(&original.shader, self.seed)) {
             Ok(variant) => self.conclude(original, &variant, self.verdict(original, &variant)?),
             Err(error) => self.own_fault(&format!("{error:#}"), None),
         }

@@ -16,7 +16,7 @@ use super::state::{Bucket, Topic};
 use super::steering;
 use super::target::{Baseline, Doubt, Failure, Verdict};
 use super::triage::Hit;
-use crate::{FuzzOptions, Fuzzer, GenerateOptions, Shader, generate};
+use crate::{GenerateOptions, Shader, generate};
 
 pub(super) const NAME: &str = "generated";
 
@@ -43,7 +43,7 @@ pub(super) fn subject(number: u64) -> Subject {
     }
 }
 
-pub(super) fn test_program(attempt: &Attempt, fuzzing: Option<&FuzzOptions>) -> Result<()> {
+pub(super) fn test_program(attempt: &Attempt, is_fuzzed: bool) -> Result<()> {
     let Attempt { search, ledger, seed, .. } = *attempt;
     let mut options = GenerateOptions::default();
     if search.is_steering() {
@@ -66,11 +66,8 @@ pub(super) fn test_program(attempt: &Attempt, fuzzing: Option<&FuzzOptions>) -> 
         None => {}
     }
 
-    match (attempt.verdict(original, program)?, fuzzing) {
-        (Verdict::Passed, Some(options)) => {
-            let fuzz = || Fuzzer::new(&original.shader, options.clone())?.fuzz(seed);
-            attempt.test_variant(original, without_panic(fuzz))
-        }
+    match (attempt.verdict(original, program)?, is_fuzzed) {
+        (Verdict::Passed, true) => attempt.test_variant(original),
         (Verdict::Failed(failure), _) if failure.signature.kind == Kind::Rejection => {
             attempt.tally(Topic::RejectedProgram, &failure.signature.text)
         }

@@ -3,10 +3,12 @@
 //! A campaign's folder holds the truth in `state/`. Everything else in it is rendered from that, so
 //! resuming and merging have only the state to deal with.
 //!
+//! `roster` picks the `sources`, and `admission` tries them as `originals`.
 //! `workers` hands out the jobs. `finding` tests a module, and `triage` enters a failure in the
 //! `ledger` as a sample. `refining` shrinks and reduces that and finds its `cause`, by which `groups`
 //! makes findings of the samples. `report` renders those, and `retest` runs them again.
 
+mod admission;
 mod amber;
 mod backtrace;
 mod cause;
@@ -17,6 +19,7 @@ mod digest;
 mod evidence;
 mod finding;
 mod folder;
+mod fuzzing;
 mod generated;
 mod groups;
 mod known;
@@ -29,6 +32,7 @@ mod reducing;
 mod refining;
 mod report;
 mod retest;
+mod roster;
 mod sample;
 mod schedule;
 mod search;
@@ -36,6 +40,7 @@ mod shrinking;
 mod signature;
 #[cfg(test)]
 mod signature_tests;
+mod sources;
 mod state;
 mod steering;
 mod step_kinds;
@@ -43,15 +48,18 @@ mod target;
 mod triage;
 mod workers;
 
+pub(crate) use admission::admit;
 pub(crate) use compiler::Compiler;
 pub(crate) use folder::Folder;
+pub(crate) use fuzzing::Fuzzing;
 pub(crate) use known::Known;
-pub(crate) use originals::{Source, admit};
 pub(crate) use pipeline::Pipeline;
 pub(crate) use report::{Report, publish};
 pub(crate) use retest::{Retested, retest};
+pub(crate) use roster::{Selection, Tree};
 pub(crate) use schedule::Limits;
 pub(crate) use search::{Event, Search};
+pub(crate) use sources::Reader;
 pub(crate) use state::{Plan, Shard};
 pub(crate) use target::{Driver, Target};
 pub(crate) use workers::run;

@@ -5,8 +5,8 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use super::admission::Admission;
 use super::known::Known;
-use super::originals::Admission;
 use super::sample::{Key, Naming, Origin, Sample};
 use super::signature::Signature;
 use super::state::{Bucket, Run};

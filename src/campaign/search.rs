@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
+use super::admission::Admission;
 use super::folder::Folder;
 use super::known::Known;
-use super::originals::Admission;
 use super::pipeline::Pipeline;
 use super::retest::Retested;
 use super::schedule::Limits;
 use super::state::Plan;
 use super::target::Target;
-use crate::FuzzOptions;
 
 pub(crate) struct Search<'a> {
     pub plan: &'a Plan,
@@ -18,8 +17,6 @@ pub(crate) struct Search<'a> {
     pub target: &'a Target,
     pub pipeline: Option<&'a Pipeline>,
     pub admission: &'a Admission,
-    /// For generated programs.
-    pub fuzzing: &'a FuzzOptions,
     pub known: &'a Known,
     pub limits: Limits,
     pub on_event: &'a (dyn Fn(Event) + Sync),

@@ -115,6 +115,8 @@ pub(super) struct Run {
     pub set_aside: Vec<SetAside>,
     #[serde(default)]
     pub checks: Vec<Check>,
+    #[serde(default)]
+    pub unused: Vec<Unused>,
     pub buckets: Vec<Bucket>,
     pub tallies: Vec<Tally>,
 }
@@ -158,6 +160,26 @@ pub(crate) struct Check {
     pub reason: Option<String>,
     #[serde(default)]
     pub only_compiled: bool,
+    /// Whether its results are all one value.
+    #[serde(default)]
+    pub is_flat: bool,
+}
+
+/// Files that look like shaders, and are no originals for one reason.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Unused {
+    pub reason: String,
+    pub files: usize,
+    pub examples: Vec<String>,
+}
+
+impl fmt::Display for Unused {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { reason, files, examples } = self;
+        let plural = if *files == 1 { "" } else { "s" };
+        let more = if *files > examples.len() { ", ..." } else { "" };
+        write!(f, "{files} file{plural} not used ({}{more}): {reason}", examples.join(", "))
+    }
 }
 
 /// The failures that have one signature.
@@ -212,6 +234,7 @@ impl Run {
             tested,
             set_aside,
             checks,
+            unused: Vec::new(),
             buckets,
             tallies,
         })
@@ -223,6 +246,13 @@ impl Run {
 
     pub(super) fn bucket(&self, signature: &Signature) -> Option<&Bucket> {
         self.buckets.iter().find(|bucket| bucket.signature == *signature)
+    }
+
+    /// Whether the failure of an original is on record, with a sample that still shows it.
+    pub(super) fn has_entered(&self, signature: &Signature, original: &str) -> bool {
+        self.bucket(signature).is_some_and(|bucket| {
+            bucket.originals.contains(original) && bucket.samples.iter().any(Sample::is_current)
+        })
     }
 
     /// `None` if the signature is new and there is no room for it.

@@ -35,8 +35,8 @@ pub(crate) fn run(search: &Search, versions: Vec<String>) -> Result<Report> {
         }
     }
     let set_aside = search.admission.set_aside.clone();
-    let checks = search.admission.checks(target);
-    let run = Run { target: Some(target.clone()), versions, set_aside, checks, ..run };
+    let (checks, unused) = (search.admission.checks.clone(), search.admission.unused.clone());
+    let run = Run { target: Some(target.clone()), versions, set_aside, checks, unused, ..run };
     Workers { search, ledger: Ledger::new(run, search) }.run()
 }
 

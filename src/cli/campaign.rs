@@ -13,7 +13,10 @@ use super::report::{self, FolderArgs};
 use super::target::RunningArgs;
 use super::validation::ValidatorArgs;
 use super::values;
-use crate::campaign::{self, Event, Folder, Limits, Pipeline, Plan, Search, Shard, Source};
+use crate::campaign::{
+    self, Event, Folder, Fuzzing, Limits, Pipeline, Plan, Reader, Search, Selection, Shard, Tree,
+};
+use crate::scene::Output;
 use crate::system::process;
 
 const AFTER_HELP: &str = "Examples:
@@ -27,7 +30,7 @@ if every original was set aside.";
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub(super) struct CampaignArgs {
-    /// A folder of .spv files with their .facts, or one module [default: the built-in shaders, and generated programs]
+    /// A tree of shaders, as binaries, assembly or GLSL, or one shader [default: the built-in shaders, and generated programs]
     shaders: Option<PathBuf>,
     /// The compiler, run with no shell: {} is the variant, and {out} a module that it writes
     #[arg(last = true, required_unless_present = "vulkan")]
@@ -76,32 +79,40 @@ impl CampaignArgs {
             self.generate || begun.as_ref().map_or(self.shaders.is_none(), |plan| plan.generates);
         let target = self.running.target(&self.command, validator, interprets, self.timeout)?;
         let known = self.folder.known.read()?;
-        let mut options = self.fuzzing.options(|_| ())?;
-        options.khronos_kinds |= begun.is_some_and(|plan| !plan.adds_live_code);
-        let sources = self.shaders.as_deref().map_or_else(|| Ok(Source::embedded()), Source::at)?;
+        let mut options = self.fuzzing.options();
+        options.khronos_kinds |= begun.as_ref().is_some_and(|plan| !plan.adds_live_code);
+        let tree = self.shaders.as_deref().map(Tree::search).transpose()?;
         let versions = target.versions()?;
+        let folder = Folder::open(&self.folder.output)?;
+        let jobs = self.jobs.unwrap_or_else(values::all_cores);
+        let on_warning = &|warning: &str| console::warning(warning);
+        let reader = Reader { folder: &folder, settings: target.settings(), jobs, on_warning };
+        let selection = Selection::of(tree.as_ref(), &reader, begun.as_ref().map(|it| it.shaders))?;
         let plan = Plan {
             target: target.description(),
-            shaders: Source::digest(&sources),
-            fuzzing: self.fuzzing.description(),
+            shaders: selection.digest,
+            fuzzing: self.fuzzing.description_like(begun.as_ref().map(|it| &*it.fuzzing)),
             seed: self.seed,
             shard: self.shard,
             interprets,
             generates,
             adds_live_code: !options.khronos_kinds,
         };
-        let folder = Folder::open(&self.folder.output)?;
         folder.check_continues(&plan)?;
+        let fuzzing = Fuzzing::new(options, self.fuzzing.donor_list(), &reader, &selection)?;
 
         let status = StatusLine::new();
-        let jobs = self.jobs.unwrap_or_else(values::all_cores);
         let trying = |name: &str| status.show(|| format!("trying the original '{name}'"));
-        let admission = campaign::admit(&sources, &target, options.clone(), jobs, trying)?;
+        let admission = campaign::admit(selection, fuzzing, (&target, &versions), reader, trying)?;
+        admission.unused.iter().for_each(console::note);
         for original in &admission.set_aside {
             console::note(format_args!("set aside '{}': {}", original.shader, original.reason));
         }
-        for check in admission.checks(&target) {
-            if let Some(reason) = check.reason {
+        for check in &admission.checks {
+            if check.is_flat {
+                console::warning(format_args!("'{}': its {}", check.shader, Output::FLAT));
+            }
+            if let Some(reason) = &check.reason {
                 console::note(format_args!(
                     "the results of '{}' are {}: {reason}",
                     check.shader, check.oracle
@@ -115,7 +126,6 @@ impl CampaignArgs {
             target: &target,
             pipeline: pipeline.as_ref(),
             admission: &admission,
-            fuzzing: &options,
             known: &known,
             limits: Limits { time: self.time, count: self.count, jobs },
             on_event: &|event| show(&status, &event),

@@ -68,22 +68,38 @@ pub(super) struct ShapeArgs {
 }
 
 impl ShapeArgs {
-    /// Loads the donors. `on_read` hears of each file that this reads.
-    pub(super) fn options(&self, on_read: impl FnMut(&Path)) -> Result<FuzzOptions> {
-        let list = values::file_name(&self.donors);
-        Ok(FuzzOptions {
-            donors: list.map(|list| load_donors(list, on_read)).transpose()?,
+    pub(super) fn donor_list(&self) -> Option<&Path> {
+        values::file_name(&self.donors)
+    }
+
+    /// Without the donors.
+    pub(super) fn options(&self) -> FuzzOptions {
+        FuzzOptions {
             wgsl: self.fuzzing_target.as_deref() == Some("wgsl"),
             khronos_kinds: self.khronos_kinds,
             passes: self.passes.clone(),
             disabled_passes: self.disable_passes.clone(),
             length: self.max_transformations.map(Length::AtMost).unwrap_or_default(),
             ..FuzzOptions::default()
-        })
+        }
+    }
+
+    /// [`Self::description`], or the one that is stored if that only spells the donors' path otherwise.
+    pub(super) fn description_like(&self, stored: Option<&str>) -> String {
+        let own = self.description();
+        let is_respelt = |stored: &&str| {
+            let stored_list = self.donor_list().and_then(|list| {
+                let other_flags = own.strip_prefix(&format!("--donors={}", list.display()))?;
+                let stored_list = stored.strip_prefix("--donors=")?.strip_suffix(other_flags)?;
+                Some((std::fs::canonicalize(list).ok()?, std::fs::canonicalize(stored_list).ok()?))
+            });
+            stored_list.is_some_and(|(own, stored)| own == stored)
+        };
+        stored.filter(is_respelt).map_or(own.clone(), str::to_owned)
     }
 
     /// The flags that were given. Campaigns store this text, and resume only if it is the same.
-    pub(super) fn description(&self) -> String {
+    fn description(&self) -> String {
         let disabled = Some(self.disable_passes.join(",")).filter(|names| !names.is_empty());
         let flags = [
             ("donors", self.donors.as_ref().map(|path| path.display().to_string())),
@@ -98,13 +114,18 @@ impl ShapeArgs {
     }
 }
 
-fn load_donors(list: &Path, mut on_read: impl FnMut(&Path)) -> Result<Vec<Shader>> {
-    on_read(list);
+/// As in Khronos' tool, each module that a list names must be good.
+fn load_donors(list: &Path, output: &mut Output) -> Result<Vec<Shader>> {
+    output.protect(list);
     let load = |path: &PathBuf| {
-        on_read(path);
-        input::load_module(path).with_context(|| format!("a donor in '{}'", list.display()))
+        output.protect(path);
+        input::load_module(path)
     };
-    donor_list::read(list)?.iter().map(load).collect()
+    let outcomes = Vec::from_iter(donor_list::read(list)?.iter().map(load));
+    match list.is_dir() {
+        true => donor_list::usable(list, outcomes, |warning| console::warning(warning)),
+        false => Result::from_iter(outcomes).context(format!("a donor in '{}'", list.display())),
+    }
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -148,8 +169,9 @@ impl FuzzArgs {
     }
 
     fn options(&self, output: &mut Output) -> Result<FuzzOptions> {
-        let shape = self.shape.options(|path| output.protect(path))?;
+        let shape = self.shape.options();
         Ok(FuzzOptions {
+            donors: self.shape.donor_list().map(|list| load_donors(list, output)).transpose()?,
             strategy: match self.repeated_pass_strategy {
                 StrategyName::Looped => Strategy::Looped,
                 StrategyName::Random => Strategy::Random,

@@ -6,6 +6,7 @@ use anyhow::{Context as _, Result};
 
 use super::console;
 use crate::Shader;
+use crate::engines::framing::framed;
 use crate::scene::Settings;
 use crate::system::companions::{Companions, Provision, SideFiles};
 use crate::system::validator::Validator;
@@ -46,7 +47,7 @@ impl Input {
             console::warning(format_args!("'{}': {warning}", messages::facts_path(path).display()));
         }
 
-        let settings = settings.with(&provision.given);
+        let settings = framed(shader.module(), &provision.facts, settings.with(&provision.given));
         let mut side_files = SideFiles::of(shader.module(), &Default::default(), &settings)?;
         side_files.facts = match provision.facts == companions.stated_facts() {
             true => companions.facts.as_ref().map(|file| file.bytes.clone()),

@@ -65,7 +65,7 @@ impl ReduceArgs {
             step_limit: self.testing.step_limit(),
             keep_defined: self.keep_defined,
             facts: if self.keep_defined { uniform_facts(&input) } else { FactSequence::default() },
-            settings: self.inputs.settings_for(&input.provision.given),
+            settings: self.inputs.settings_to_run(input.shader.module(), &input.provision),
         };
         let test = self.testing.test(command);
         let hooks = Hooks {

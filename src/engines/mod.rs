@@ -2,6 +2,7 @@
 
 pub(crate) mod explain;
 pub(crate) mod force_red;
+pub(crate) mod framing;
 pub(crate) mod fuzz;
 pub(crate) mod generate;
 pub(crate) mod interpret;

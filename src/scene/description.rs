@@ -26,6 +26,8 @@ pub(crate) struct Choices {
     pub entry_point: Option<String>,
     pub workgroups: Option<[u32; 3]>,
     pub size: Option<[u32; 2]>,
+    /// With no `size`, whether the shader was written for a larger picture than the default.
+    pub may_grow: bool,
     pub specialization: BTreeMap<u32, String>,
 }
 
@@ -110,13 +112,13 @@ impl Literal {
             (Self::Float(value), false) => of_float(value),
         };
         let kind = match number.class {
-            Class::Uint => "unsigned integer",
-            Class::Sint => "signed integer",
-            Class::Float => "float",
-            Class::Unorm => "fraction from 0 to 1",
-            Class::Snorm => "fraction from -1 to 1",
+            Class::Uint => "an unsigned integer",
+            Class::Sint => "a signed integer",
+            Class::Float => "a float",
+            Class::Unorm => "a fraction from 0 to 1",
+            Class::Snorm => "a fraction from -1 to 1",
         };
-        bits.with_context(|| format!("{self} does not fit a {kind} of {} bits", 8 * number.size))
+        bits.with_context(|| format!("{self} does not fit {kind}, of {} bits", 8 * number.size))
     }
 
     /// The plainest that gives these bits again.

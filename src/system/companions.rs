@@ -54,9 +54,9 @@ impl Companions {
     pub(crate) fn read(shader: &Path) -> Result<Self> {
         let facts = messages::read_facts_beside(shader)?;
         for path in scene_paths(shader).into_iter().filter(|path| path.is_file()) {
-            let text = files::text(&files::read(&path)?).replace("\r\n", "\n").replace('\r', "\n");
+            let text = files::with_plain_spacing(&files::text(&files::read(&path)?));
             let is_job = files::extension(&path) == "json";
-            if !is_job || job_file::is_job(&text) {
+            if !is_job || text.trim().is_empty() || job_file::is_job(&text) {
                 return Ok(Self { facts, scene: Some(SceneText { path, is_job, text }) });
             }
         }
@@ -72,6 +72,11 @@ impl Companions {
         let mut provision = Provision { facts: self.stated_facts(), ..Provision::default() };
         let Some(scene) = &self.scene else { return Ok(provision) };
         let name = scene.path.display();
+        // More likely the remains of a failed export than a way to say nothing.
+        if scene.text.trim().is_empty() {
+            provision.warnings.push(format!("'{name}' is empty, so it gives no values"));
+            return Ok(provision);
+        }
         let (given, unused) = match Given::resolve(&scene.parse()?, module, settings) {
             Ok(resolved) => resolved,
             // The stages of a job share its file, and we cannot run them all.

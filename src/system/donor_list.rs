@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 
 use super::{files, shader_search};
 
@@ -20,4 +20,22 @@ pub(crate) fn read(path: &Path) -> Result<Vec<PathBuf>> {
     );
     let lines = text.split(['\n', '\r']).map(str::trim);
     Ok(lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(PathBuf::from).collect())
+}
+
+/// The donors that could be read. One bad file does not cost the others, but some must be good.
+pub(crate) fn usable<T>(
+    list: &Path,
+    outcomes: Vec<Result<T>>,
+    warn: impl Fn(&str),
+) -> Result<Vec<T>> {
+    let has_good_one = outcomes.iter().any(Result::is_ok);
+    let mut good = Vec::new();
+    for outcome in outcomes {
+        match outcome.with_context(|| format!("a donor in '{}'", list.display())) {
+            Ok(donor) => good.push(donor),
+            Err(error) if has_good_one => warn(&format!("left out {error:#}")),
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(good)
 }

@@ -65,6 +65,11 @@ pub(crate) fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// With line feeds alone, and without the no-break spaces that come with text from a web page.
+pub(crate) fn with_plain_spacing(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ")
+}
+
 /// Empties the lines that start with `#` or `//`, so that the others keep their numbers.
 pub(crate) fn without_comment_lines(text: &str) -> String {
     let is_comment =

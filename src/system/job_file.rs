@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Result, ensure};
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::files;
 use super::scene_file::{dimensions, picture_size};
@@ -50,16 +51,32 @@ struct Framebuffer {
 }
 
 pub(super) fn parse(text: &str) -> Result<Description> {
-    let entries: BTreeMap<String, serde_json::Value> =
+    let entries: BTreeMap<String, Value> =
         serde_json::from_str(&files::without_comment_lines(text))?;
     let mut job = Description::default();
-    for (name, entry) in entries {
+    for (name, mut entry) in entries {
+        make_whole(&mut entry);
         add(&mut job, &name, entry).with_context(|| format!("{name:?}"))?;
     }
+    job.choices.may_grow = job.choices.size.is_none() && job.choices.workgroups.is_none();
     Ok(job)
 }
 
-fn add(job: &mut Description, name: &str, entry: serde_json::Value) -> Result<()> {
+/// Some exporters write every number with a point, as in `"binding": 1.0`.
+fn make_whole(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_whole),
+        Value::Object(fields) => fields.values_mut().for_each(make_whole),
+        _ => {
+            let is_whole = |number: &f64| f64::from(*number as u32).to_bits() == number.to_bits();
+            if let Some(number) = value.as_f64().filter(is_whole) {
+                *value = (number as u32).into();
+            }
+        }
+    }
+}
+
+fn add(job: &mut Description, name: &str, entry: Value) -> Result<()> {
     let in_set_0 = |binding| Address::Slot(Slot { set: 0, binding }, 0);
     match name {
         "$compute" => {

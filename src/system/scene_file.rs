@@ -85,6 +85,7 @@ pub(crate) fn parse(text: &str, folder: &Path) -> Result<Description> {
         entry_point: file.entry_point,
         workgroups: workgroups.transpose().context("`workgroups`")?,
         size: file.size.map(|sides| picture_size(&sides)).transpose().context("`size`")?,
+        may_grow: false,
         specialization: file.spec_constants.into_iter().map(constant).collect(),
     };
     let mut scene = Description { choices, ..Description::default() };
@@ -199,7 +200,7 @@ pub(crate) fn of(module: &Module, inputs: &Inputs) -> Result<Option<Vec<u8>>> {
             text += &values_line(&values);
         }
     }
-    Ok(Some(text.trim_start().into()))
+    Ok((!text.is_empty()).then(|| text.trim_start().into()))
 }
 
 fn heading(table: &str, address: &Address) -> String {

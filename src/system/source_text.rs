@@ -20,7 +20,7 @@ pub(super) fn assemble(text: &str) -> Result<Vec<u8>> {
     let mut command = Command::new(find(&["spirv-as"], "spirv-tools")?);
     // The ids in sequences, facts and messages are then those of the text.
     command.args(["--preserve-numeric-ids", "-"]);
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let text = files::with_plain_spacing(text);
     match stated_environment(&text) {
         Some(environment) => translate(command.arg("--target-env").arg(environment), &text),
         None => translate(&mut command, &text).map(at_oldest_valid_version),

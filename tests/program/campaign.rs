@@ -197,13 +197,14 @@ fn what_a_target_prints_stays_text() {
 #[test]
 fn a_command_that_cannot_work_is_refused_before_anything_is_written() {
     let sandbox = with_compiler("");
+    sandbox.write("other/a.hlsl", "");
     for (args, message) in [
         ("shaders", "required"),
         ("shaders -- ./cc", "needs an argument {}"),
         ("shaders -- ./missing {}", "cannot run './missing'"),
         ("shaders --vulkan -- ./cc {}", "needs {out}"),
         ("nowhere -- ./cc {}", "cannot list 'nowhere'"),
-        (". -- ./cc {}", "holds no .spv file"),
+        ("other -- ./cc {}", "holds no .spv file, assembly or GLSL\n1 file not used (a.hlsl)"),
         ("shaders --known missing -- ./cc {}", "cannot read 'missing'"),
         ("shaders --shard 0/2 -- ./cc {}", "K from 1 to N"),
         ("shaders --passes nonsense -- ./cc {}", "nonsense"),

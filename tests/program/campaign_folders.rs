@@ -144,7 +144,7 @@ fn a_folder_that_holds_something_else_is_left_alone() {
     sandbox
         .run(&format!("{} -o bugs -- true {{}}", hinting()))
         .fails_with("its target is `./cc {}`");
-    sandbox.add_shader("maze_walk", "shaders/c");
+    sandbox.add_shader("maze_walk", "shaders/b");
     campaign(&sandbox, "-o bugs --count 2").fails_with("other shaders");
 
     sandbox.write("site/index.html", "mine");

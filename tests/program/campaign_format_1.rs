@@ -80,6 +80,18 @@ fn they_resume_and_merge_with_their_names() {
 }
 
 #[test]
+fn they_resume_on_the_shaders_that_their_release_took() {
+    let sandbox = stored();
+    sandbox.add_shader("maze_walk", "shaders/deeper/c");
+    sandbox.write("shaders/d.comp", "#version 450\nvoid main() {}");
+    sandbox.write("shaders/a.json", r#"{"$compute": {"num_groups": [3]}}"#);
+    for count in [8, 10] {
+        resume(&sandbox, 1, count).status(2).says("2 files not used (d.comp, deeper/c.spv)");
+    }
+    assert_eq!(sandbox.report("shard-1")["variants"], 5);
+}
+
+#[test]
 fn they_are_retested_on_the_command_that_they_describe() {
     let sandbox = stored();
     let retest = run(&sandbox, "retest shard-1").status(2).says("target: fake-cc {} {out}");

@@ -11,6 +11,7 @@ mod campaign_causes;
 mod campaign_folders;
 mod campaign_format_1;
 mod campaign_generated;
+mod campaign_inputs;
 mod campaign_reports;
 mod campaign_results;
 mod campaign_retest;

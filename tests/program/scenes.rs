@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::fakes::Campaigns as _;
 use crate::sandbox::{Run, Sandbox, lavapipe};
 
 pub fn with_jobs(folder: &str) -> Sandbox {
@@ -82,7 +83,7 @@ fn a_job_for_opengl_finds_its_loose_uniforms_by_name() {
         "steps": {"func": "glUniform1iv", "args": [-5, 6], "count": 2},
         "turn": {"func": "glUniformMatrix2fv", "args": [1, 2, 3, 4]},
         "time": {"func": "glUniform1f", "args": [0.0]},
-        "$framebuffer": {"width": 1, "height": 1},
+        "$framebuffer": {"width": 1.0, "height": 1},
     });
     sandbox.write("a.json", format!("\u{feff}{job:#}").replace('\n', "\r\n"));
     assert_eq!(results(&sandbox, "a.frag"), json!([2, 3, -5, 6]));
@@ -90,10 +91,28 @@ fn a_job_for_opengl_finds_its_loose_uniforms_by_name() {
 }
 
 #[test]
+fn the_picture_of_a_job_grows_until_it_has_two_colours() {
+    let sandbox = with_jobs("shaders");
+    let source = sandbox.text("shaders/rings.frag").replace("* 256.0) - 8", "* 6.0)");
+    sandbox.write("shaders/rings.frag", source);
+    let pixels = |shader| results(&sandbox, shader).as_array().unwrap().len() / 4;
+    assert_eq!(pixels("shaders/rings.frag"), 64 * 64);
+    assert_eq!(pixels("shaders/rings.frag --size 16"), 16 * 16);
+    sandbox.run("shaders/rings.frag -o v.spv --steps 5").success();
+    assert_eq!(pixels("v.spv"), 64 * 64);
+
+    let campaign = "campaign shaders/rings.frag -o bugs --count 1 --max-transformations 5";
+    sandbox.run(&format!("{campaign} -- cp {{}} {{out}}")).success();
+    assert_eq!(sandbox.column("bugs", "originals", "is_flat"), [false]);
+}
+
+#[test]
 fn only_a_job_is_taken_for_one_and_a_bad_one_does_not_stop_fuzzing() {
     let sandbox = with_jobs(".");
     sandbox.run("run rings.frag --device interpreter -o rings.json").success();
     sandbox.run("run rings.frag --device interpreter").success().says("all one value");
+    sandbox.write("rings.json", "");
+    sandbox.run("facts rings.frag -o -").success().says("'rings.json' is empty");
 
     sandbox.write(
         "rings.json",
@@ -158,7 +177,9 @@ fn a_scene_gives_buffers_textures_push_constants_and_the_dispatch() {
 
 #[test]
 fn a_texture_comes_from_a_picture() {
-    let sandbox = with_mixer("workgroups = [1]\n[[texture]]\nname = 'palette'\nfile = 'green.png'");
+    let sandbox = with_mixer(
+        "\u{feff}workgroups\u{a0}= [1]\r\n[[texture]]\nname = 'palette'\nfile = 'green.png'",
+    );
     let green =
         "#version 450\nlayout(location = 0) out vec4 c;\nvoid main() { c = vec4(0, 1, 0, 1); }";
     sandbox.write("green.frag", green);

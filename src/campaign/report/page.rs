@@ -44,11 +44,15 @@ pub(super) fn page(report: &Report) -> Markup {
             (counts("Tests without a verdict", &report.inconclusive))
             (counts("Faults of spirv-fuzz itself", &report.own_faults))
             (table("Originals", &["Shader", "Results", "Reason"], &report.originals, |x| html! {
-                td { code { (x.shader) } } td { (x.oracle) @if x.only_compiled { "; the driver only compiles it" } }
+                td { code { (x.shader) } } td { (x.oracle) @if x.only_compiled { "; the driver only compiles it" }
+                    @if x.is_flat { " " mark { "all one value" } } }
                 td { code { (without_local_paths(x.reason.as_deref().unwrap_or_default())) } }
             }))
             (table("Originals that were set aside", &["Shader", "Reason"], &report.set_aside, |x| html! {
                 td { code { (x.shader) } } td { code { (without_local_paths(&x.reason)) } }
+            }))
+            (table("Files that were not used", &["Files", "Reason", "Examples"], &report.unused, |x| html! {
+                td { (x.files) } td { (x.reason) } td { code { (x.examples.join(", ")) } }
             }))
         }
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::finding::Finding;
-use crate::campaign::state::{Check, Run, SetAside, State, Tally, Topic};
+use crate::campaign::state::{Check, Run, SetAside, State, Tally, Topic, Unused};
 
 /// Rises only when a field of `report.json` goes or changes its meaning.
 const VERSION: u32 = 1;
@@ -25,6 +25,7 @@ pub(crate) struct Report {
     pub own_faults: Vec<Count>,
     pub(super) set_aside: BTreeSet<SetAside>,
     pub(super) originals: BTreeSet<Check>,
+    pub(super) unused: BTreeSet<Unused>,
 }
 
 #[derive(Serialize)]
@@ -62,6 +63,7 @@ impl Report {
             own_faults: counts(state, Topic::OwnFault),
             set_aside: state.runs.iter().flat_map(|run| run.set_aside.clone()).collect(),
             originals: state.runs.iter().flat_map(|run| run.checks.clone()).collect(),
+            unused: state.runs.iter().flat_map(|run| run.unused.clone()).collect(),
         }
     }
 

@@ -7,6 +7,7 @@ mod reproduction;
 mod verdict;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
@@ -20,7 +21,7 @@ pub(super) use verdict::{Failure, Verdict, Witness};
 use super::compiler::Compiler;
 use super::digest::{digest, digest_of_file};
 use super::signature::{self, Kind, Signature};
-use crate::scene::{Device as _, Settings};
+use crate::scene::{Device as _, Given, Settings};
 use crate::system::validator::{Validator, vulkan_env};
 use device::Trial;
 use reproduction::shell_line;
@@ -101,6 +102,15 @@ impl Target {
             other => other.clone(),
         };
         Self { stages: self.stages.iter().map(replaced).collect(), ..self.clone() }
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// For the baseline of a shader that has a job or a scene file.
+    pub(super) fn with_given(&self, given: &Arc<Given>) -> Self {
+        Self { settings: self.settings.with(given), ..self.clone() }
     }
 
     /// The same target, with another command if there is one.

@@ -64,7 +64,7 @@ impl Subject {
     /// The inputs, with the values of the files beside the module.
     fn inputs(&self, flags: &InputArgs) -> Result<Inputs> {
         let provision = self.provision(flags)?;
-        let settings = flags.settings_for(&provision.given);
+        let settings = flags.settings_to_run(&self.module, &provision);
         let inputs = Inputs::derive(&self.module, &provision.facts, &settings)
             .with_context(|| self.cannot_run())?;
         let ignored = inputs.fact_review().ignored;

@@ -6,8 +6,11 @@ use std::time::Duration;
 
 use crate::cli::console;
 use crate::cli::values::parse_duration;
+use crate::engines::framing::framed;
 use crate::interpreter::Interpreter;
+use crate::ir::Module;
 use crate::scene::{Device, Given, MAX_SIZE, Settings};
+use crate::system::companions::Provision;
 use crate::vulkan::Driver;
 
 #[derive(clap::Args)]
@@ -81,6 +84,12 @@ impl InputArgs {
             specialization: self.spec_constant.clone(),
             ..defaults
         }
+    }
+
+    /// [`Self::settings_for`], for a module that is to run.
+    pub fn settings_to_run(&self, module: &Module, provision: &Provision) -> Settings {
+        let settings = self.settings_for(&provision.given);
+        if self.size.is_some() { settings } else { framed(module, &provision.facts, settings) }
     }
 
     /// For one shader. Warns of flags that its own files overrule.

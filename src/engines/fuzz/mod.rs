@@ -61,6 +61,11 @@ impl Fuzzer {
         Ok(Self { sites: Sites::new(&shader.context), shader, donors, options })
     }
 
+    /// Many fuzzers can share one set.
+    pub(crate) fn with_donors(self, donors: Arc<[Shader]>) -> Self {
+        Self { donors, ..self }
+    }
+
     /// The variant for a seed. It is the same on every platform, but only within one release.
     ///
     /// Fails only if the built-in verifier rejects the result, which is a fault in this library.

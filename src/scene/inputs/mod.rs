@@ -121,6 +121,10 @@ impl Inputs {
         &self.facts
     }
 
+    pub(crate) fn given(&self) -> &Arc<Given> {
+        &self.settings.given
+    }
+
     pub(crate) fn fact_review(&self) -> &FactReview {
         &self.review
     }
