@@ -135,3 +135,20 @@ fn patiently<T>(driver: &Driver, mut attempt: impl FnMut() -> Result<T>) -> Resu
     }
     attempt()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_passing_error_in_starting_is_waited_out_and_a_lasting_one_is_reported() {
+        let failing = |mut times: usize| {
+            patiently(&Driver::default(), || {
+                times = times.wrapping_sub(1);
+                if times == usize::MAX { Ok(()) } else { Err(anyhow!("busy")) }
+            })
+        };
+        assert!(failing(PAUSES_AT_FIRST).is_ok());
+        assert_eq!(failing(PAUSES_AT_FIRST + 1).unwrap_err().to_string(), "busy");
+    }
+}

@@ -25,3 +25,4 @@ mod interpreter;
 mod scenes;
 mod sources;
 mod vulkan;
+mod vulkan_drivers;

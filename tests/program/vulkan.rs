@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 
 use crate::sandbox::{Run, Sandbox, corpus, lavapipe};
 
-const WORDS: &str = "layout(local_size_x = 1) in;
+pub const WORDS: &str = "layout(local_size_x = 1) in;
     layout(binding = 1, std430) buffer Data { uint words[256]; };";
 const POINTER: &str = "#extension GL_EXT_buffer_reference2 : require
     #extension GL_EXT_shader_explicit_arithmetic_types : require
     layout(buffer_reference) buffer Cell { uint value; };
     layout(push_constant) uniform Start { Cell cell; };";
 
-trait Vulkan {
+pub trait Vulkan {
     fn vulkan(&self, args: &str) -> Run;
     fn compile(&self, source_name: &str, body: &str);
     fn results(&self, args: &str) -> Vec<Value>;
@@ -370,7 +370,7 @@ fn a_hang_is_a_result() {
     sandbox.compile("slow.comp", &format!("{WORDS} {endless}"));
     sandbox.compile("quick.comp", &format!("{WORDS} void main() {{ words[0] = 1; }}"));
     let report = sandbox.vulkan("run slow.spv --workgroups 65535x16 --timeout 500ms").status(2);
-    assert!(report.stdout().starts_with("hang: "));
+    assert!(report.stdout().starts_with("hang: no answer within the time limit, while "));
     // On a busy machine the quick one may miss a short limit too.
     let compare = |limit| {
         sandbox

@@ -10,7 +10,7 @@ use super::defaults::{DESCRIPTOR_COUNT, Filling, TRIANGLES};
 use super::given::Home;
 use super::images::{ImageType, depth_compared};
 use super::{Builder, MAX_RESOURCES, Variable};
-use crate::ir::{Capability, Decoration, EntryPoint, Id, Op, Section, StorageClass};
+use crate::ir::{Decoration, EntryPoint, Id, Op, Section, StorageClass};
 use crate::scene::setup::{Binding, DescriptorKind, Resource, Slot};
 
 /// A variable that is bound through a descriptor set.
@@ -89,11 +89,7 @@ impl Builder<'_> {
             }
             (Op::TypeStruct, _) => DescriptorKind::StorageBuffer,
             (Op::TypeSampler, _) => DescriptorKind::Sampler,
-            (Op::TypeAccelerationStructureKHR, _)
-                if module.has(Capability::RayQueryKHR) || module.has(Capability::RayTracingKHR) =>
-            {
-                DescriptorKind::AccelerationStructure
-            }
+            (Op::TypeAccelerationStructureKHR, _) => DescriptorKind::AccelerationStructure,
             (Op::TypeImage, _) => ImageType::read(module, ty)?.kind,
             (Op::TypeSampledImage, _) => {
                 ty = module.arg_of(ty, 0);

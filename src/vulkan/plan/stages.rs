@@ -23,7 +23,6 @@ impl Plan {
         let patch_size = tested.mode_value(Mode::OutputVertices).unwrap_or(3);
         let is_per_primitive =
             |&link: &Link| tested.is_decorated(link, Decoration::PerPrimitiveEXT);
-        let payload = tested.links(TaskPayload).first().copied();
         self.partners = match tested.stage {
             GLCompute => return Ok(()),
             Fragment if inputs.iter().any(is_per_primitive) => vec![mesh(tested, None, &inputs)?],
@@ -40,9 +39,13 @@ impl Plan {
                 fragment(tested, &outputs)?,
             ],
             Geometry => vec![vertex(tested, &inputs)?, fragment(tested, &outputs)?],
-            TaskEXT => vec![mesh(tested, payload, &[])?, fragment(tested, &[])?],
+            TaskEXT => {
+                let emitted =
+                    tested.links(TaskPayload).into_iter().find(|&it| is_emitted(tested, it));
+                vec![mesh(tested, emitted, &[])?, fragment(tested, &[])?]
+            }
             MeshEXT => {
-                let task = payload.map(|payload| task(tested, payload));
+                let task = tested.links(TaskPayload).first().map(|&payload| task(tested, payload));
                 task.into_iter().chain([fragment(tested, &outputs)]).collect::<Result<_>>()?
             }
             stage => bail!("no pipeline can be made for the stage {stage:?}"),
@@ -70,6 +73,11 @@ fn passed_on(tested: &Shader, class: crate::ir::StorageClass) -> Result<Vec<Link
         links.extend(is_passed_on.then_some(link));
     }
     Ok(links)
+}
+
+/// A task shader may declare a payload and not hand it on.
+fn is_emitted(task: &Shader, payload: Link) -> bool {
+    task.module.uses(payload.variable).any(|used| task.module.op(used.inst) == Op::EmitMeshTasksEXT)
 }
 
 fn input_topology(geometry: &Shader) -> Option<Topology> {
