@@ -62,8 +62,10 @@ pub(super) fn test_program(attempt: &Attempt, is_fuzzed: bool) -> Result<()> {
         Some(Doubt::Undefined(reason)) if search.target.has_standard_scene() => {
             return attempt.own_fault(reason, Some((original, program)));
         }
-        Some(doubt) => return attempt.tally(Topic::Inconclusive, doubt.reason()),
-        None => {}
+        Some(doubt) if !original.baseline.is_only_compiled => {
+            return attempt.tally(Topic::Inconclusive, doubt.reason());
+        }
+        _ => {}
     }
 
     match (attempt.verdict(original, program)?, is_fuzzed) {

@@ -51,6 +51,11 @@ impl Driver {
         }
     }
 
+    /// A null device only compiles.
+    pub(crate) fn executes(&self) -> Result<bool> {
+        Ok(pool::why_nothing_executes(self)?.is_none())
+    }
+
     /// The flags that choose it.
     pub(crate) fn flags(&self) -> Vec<String> {
         let device = self.wanted.clone().map(|wanted| ("--device", wanted));

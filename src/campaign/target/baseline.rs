@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::Target;
+use super::{Driver, Target};
 use crate::ReduceOptions;
 use crate::campaign::signature::{Kind, Signature};
 use crate::interpreter::interpret;
@@ -127,7 +127,8 @@ impl Target {
     pub(crate) fn baseline_of_exact(&self, program: &Module) -> Result<Baseline> {
         let no_facts = FactSequence::default();
         let has_tolerance = self.driver().is_some_and(|driver| driver.tolerance.is_some());
-        match self.interprets && !has_tolerance {
+        let runs = self.driver().map_or(Ok(true), Driver::runs_modules)?;
+        match self.interprets && !has_tolerance && runs {
             true => Ok(self.interpreted(program, &no_facts, true)),
             false => self.baseline(program, &no_facts, true),
         }

@@ -42,6 +42,11 @@ impl Driver {
         vulkan::Driver { wanted: self.device.clone(), icd: self.icd.clone(), env: self.env.clone() }
     }
 
+    /// Whether it is meant to run any, and can.
+    pub(super) fn runs_modules(&self) -> Result<bool> {
+        Ok(!self.compile_only && self.device().executes()?)
+    }
+
     pub(crate) fn tolerance(&self) -> Tolerance {
         self.tolerance.unwrap_or(Tolerance::DEFAULT)
     }
