@@ -29,7 +29,13 @@ pub(super) fn of(target: &Target, failure: &Failure, module: &[u8]) -> Result<Op
     let debugged =
         command.run_under(&gdb, module, target.time_limit.saturating_add(TIME_FOR_GDB))?;
     let frames = regex!(r"(?m)^#\d+ .*\n").find_iter(&debugged.finished.stdout);
-    Ok(Some(frames.map(|frame| frame.as_str()).collect::<String>()).filter(|text| !text.is_empty()))
+    let frames = frames.map(|frame| frame.as_str()).take_while(|frame| !is_ours(frame));
+    Ok(Some(frames.collect::<String>()).filter(|text| !text.is_empty()))
+}
+
+/// Our calls into a driver are the same for all its crashes, so they must not pass for a cause.
+fn is_ours(frame: &str) -> bool {
+    regex!(r"\b(ash|spirv_fuzz)::|/ash-\d\S*/src/| at src/vulkan/driver/\w+\.rs").is_match(frame)
 }
 
 /// The innermost functions that have a name, and are no part of the C or C++ runtime.
@@ -47,6 +53,18 @@ pub(super) fn own_frames(backtrace: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_drivers_backtrace_ends_where_we_call_it() {
+        for frame in [
+            "#4  0x55 in create_compute_pipelines () at /crates/ash-0.38.0+1.3.281/src/device.rs:2",
+            "#5  compute () at src/vulkan/driver/pipeline.rs:120",
+            "#4  0x55 in spirv_fuzz::vulkan::driver::pipeline::Pipeline::create ()",
+        ] {
+            assert!(super::is_ours(frame), "{frame}");
+        }
+        assert!(!super::is_ours("#1  0x7f in hash::mix () at ../src/vulkan/runtime/vk_nir.c:9"));
+    }
+
     #[test]
     fn only_named_frames_of_the_target_count() {
         let backtrace = "\

@@ -113,13 +113,20 @@ fn a_wrong_result_by_a_tolerance_comes_with_pictures() {
 }
 
 #[test]
-fn a_driver_is_tested_on_the_originals_that_it_can_run() {
+fn a_driver_is_tested_on_the_originals_that_it_supports() {
     let sandbox = with_compiler("");
-    sandbox.add_shader("jointed", "shaders/vertex");
+    sandbox.write(
+        "shaders/wide.comp",
+        "#version 450\nlayout(local_size_x = 1024, local_size_y = 8) in;\nvoid main() {}",
+    );
+    sandbox
+        .tool("glslangValidator", ["-V", "shaders/wide.comp", "-o", "shaders/wide.spv"])
+        .success();
+    std::fs::remove_file(sandbox.path("shaders/wide.comp")).unwrap();
     let args = format!("{} -o bugs --count 6 --vulkan", hinting());
     let mut command = sandbox.command();
     command.env("VK_ICD_FILENAMES", crate::sandbox::lavapipe()).args(args.split(' '));
-    Run::of(&mut command).success().says("set aside 'vertex.spv': ");
+    Run::of(&mut command).success().says("set aside 'wide.spv': unsupported: it needs 8192");
     let report = sandbox.report("bugs");
     assert_eq!(report["variants"], 6);
     assert!(report["runs"][0]["versions"][0].as_str().unwrap().contains("llvmpipe"));
