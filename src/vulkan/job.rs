@@ -35,7 +35,7 @@ pub(super) enum Reply {
     /// The job goes on.
     Entered(Phase),
     Devices(Vec<DeviceInfo>),
-    Opened(DeviceInfo),
+    Opened(Box<DeviceInfo>),
     /// How it shows that the device executes nothing, if it does not.
     Probed(Option<String>),
     Compiled,

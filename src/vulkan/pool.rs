@@ -111,7 +111,7 @@ fn open(driver: &Driver) -> Result<Child> {
     let mut child = Child::start(driver)?;
     let answer = child.ask(&Job::Open { wanted: driver.wanted.clone(), pinned }, STARTING_TIME)?;
     let Ok(Reply::Opened(device)) = answer.reply else { return Err(trouble(answer)) };
-    with_record(driver, |record| _ = record.device.get_or_insert(device));
+    with_record(driver, |record| _ = record.device.get_or_insert(*device));
     Ok(child)
 }
 

@@ -80,7 +80,8 @@ fn a_device_that_executes_nothing_gives_no_digest_and_its_campaign_compiles() {
     let sandbox = with_shaders(&["crc_bits", "fins"]);
     let run = sandbox.run(&format!("run shaders/crc_bits.spv {}", radv()));
     assert_eq!(run.fails_with("the device executes nothing").stdout(), "");
-    let campaign = format!("campaign shaders -o bugs --count 4 --steps 1 -j1 --vulkan {}", radv());
+    let campaign =
+        format!("campaign shaders -o bugs --count 4 --passes split-blocks -j1 --vulkan {}", radv());
     let summary = sandbox.run(&campaign).success().stdout();
     assert!(summary.contains("2 of 2 originals: only compiled by the driver"), "{summary}");
 }
@@ -89,7 +90,8 @@ fn a_device_that_executes_nothing_gives_no_digest_and_its_campaign_compiles() {
 fn a_campaign_compiles_what_it_cannot_run_and_says_so() {
     let sandbox = with_shaders(&["crc_bits", "jointed", "fins"]);
     let campaign = |folder: &str, rest: &str| {
-        let args = format!("campaign shaders -o {folder} --count 3 --steps 1 --vulkan {rest}");
+        let args =
+            format!("campaign shaders -o {folder} --count 3 --passes split-blocks --vulkan {rest}");
         sandbox.vulkan(&args).success().stdout()
     };
     for (folder, rest) in [("alone", ""), ("after", "-- cp {} {out}")] {
@@ -109,7 +111,7 @@ fn one_process_serves_many_tests_and_a_crash_costs_no_other_test() {
         sandbox.write("started/.keep", "");
         sandbox.write("known", "crash: signal SIGSEGV");
         let log = "--driver-env LD_DEBUG=statistics --driver-env LD_DEBUG_OUTPUT=started/driver";
-        let limits = "--count 6 --passes split-blocks --steps 1 -j1 --known known";
+        let limits = "--count 6 --passes split-blocks -j1 --known known";
         sandbox.vulkan(&format!("campaign shaders -o bugs {limits} --vulkan {log}")).success();
         assert_eq!(sandbox.report("bugs")["variants"], 6);
         sandbox.list("started").len() - 1

@@ -60,7 +60,7 @@ impl<'a> Server<'a> {
                     None => DeviceInfo::choose(&devices, wanted.as_deref())?,
                 };
                 self.adapter = Some(loader.adapter(device.index));
-                Ok(Reply::Opened(device.clone()))
+                Ok(Reply::Opened(Box::new(device.clone())))
             }
             _ if self.jobs > MAX_JOBS || self.devices.len() > MAX_DEVICES => Ok(Reply::Spent),
             Job::Probe => self.probe(&adapter?),
