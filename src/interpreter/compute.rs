@@ -53,17 +53,17 @@ impl Run<'_> {
     fn reset_workgroup_memory(&mut self) {
         let program = self.program;
         let memory = &mut self.memories[workgroup_memory(self.scene) as usize];
+        let mut work = memory.shadows.len();
         memory.shadows.clear();
-        let mut scalars = 0;
         for variable in &program.workgroup.variables {
             let unset = Value::undefined(Cause::UnsetMemory, Some(variable.inst));
             for leaf in &program.tables.layouts[variable.layout as usize] {
                 let value = if variable.is_zeroed { Value::ZERO } else { unset };
                 memory.store((variable.offset + leaf.offset) as usize, leaf.number, value);
-                scalars += 1;
+                work += 1;
             }
         }
-        self.charge(scalars);
+        self.charge(work);
     }
 
     fn compute_input(&self, port: Port, groups: [u32; 3], group: u64, local: u64) -> Option<Value> {

@@ -54,9 +54,9 @@ impl Run<'_> {
             if paths.len() == 1 || self.is_void || self.exploring_left <= 0 {
                 break paths.len() == 1;
             }
+            self.exploring_left -= 2 * paths.len() as i64;
             // Only the plain path counts against the run's limit, so that it is a measure of work.
             let (steps_left, hindmost) = (self.steps_left, &mut paths[0]);
-            self.exploring_left -= 4;
             match self.execute(hindmost) {
                 Ok(fork) => next = fork.map(|fork| (0, fork)),
                 Err(halt) => {

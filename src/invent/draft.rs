@@ -224,7 +224,6 @@ impl Draft<'_> {
         let percent = if self.module().numeric(ty).is_some() { 70 } else { 5 };
         if is_constant
             && !self.is_closed()
-            && !self.is_closed()
             && self.host.tries(Feature::SpecConstants, percent)
             && let Some(id) = self.host.specialise(op, ty, args)
         {
