@@ -70,16 +70,21 @@ fn measure(program: &Path, args: Vec<OsString>, cpu_limit: u64) -> Result<Cost> 
     unsafe { command.pre_exec(move || Ok(_ = libc::setrlimit(libc::RLIMIT_CPU, &limit))) };
     let start = Instant::now();
     let child = command.spawn().with_context(|| program.display().to_string())?.id();
-    // SAFETY: zero is a valid rusage, and both pointers outlive the call.
-    let (status, usage) = unsafe {
-        let (mut status, mut usage) = (0, std::mem::zeroed::<libc::rusage>());
-        ensure!(libc::wait4(child as i32, &mut status, 0, &mut usage) > 0, "wait4 failed");
-        (status, usage)
-    };
     let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
-    let (cpu, wall) =
-        (seconds(usage.ru_utime) + seconds(usage.ru_stime), start.elapsed().as_secs_f64());
-    Ok(Cost { cpu, wall, megabytes: usage.ru_maxrss as f64 / 1024.0, succeeded: status == 0 })
+    let mut cost = Cost::default();
+    loop {
+        // SAFETY: zero is a valid rusage, and both pointers outlive the call.
+        let (ended, status, usage) = unsafe {
+            let (mut status, mut usage) = (0, std::mem::zeroed::<libc::rusage>());
+            (libc::wait4(-1, &mut status, 0, &mut usage), status, usage)
+        };
+        if ended < 0 {
+            return Ok(Cost { wall: start.elapsed().as_secs_f64(), ..cost });
+        }
+        cost.cpu += seconds(usage.ru_utime) + seconds(usage.ru_stime);
+        cost.megabytes = cost.megabytes.max(usage.ru_maxrss as f64 / 1024.0);
+        cost.succeeded |= ended == child as i32 && status == 0;
+    }
 }
 
 fn ours(args: Vec<OsString>) -> Result<Cost> {
@@ -304,6 +309,8 @@ fn generator() -> Result<()> {
 
 fn main() -> Result<()> {
     let args = Args::parse();
+    // A driver's process outlives the program, and its time counts too.
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     let small = files(&args.small, "spv")?;
     ensure!(!small.is_empty(), "{} holds no modules", args.small.display());
     if args.meaning {

@@ -182,7 +182,9 @@ impl Run<'_> {
             (computation.decorations, computation.inst) = (it.decorations, Some(it.inst));
             computation.evaluate()
         };
-        self.charge(2 * lanes.len());
+        // A float with its bounds costs several times what an integer does.
+        let scalars = lanes.len() + it.operand(0).slots.len as usize;
+        self.charge(if it.operand(0).numeric.is_float() { 3 * scalars } else { scalars });
         if let Some(offences) = &mut self.offences
             && Offence::is_due(it.result.numeric, &lanes, danger)
         {

@@ -177,7 +177,7 @@ impl Meeting<'_> {
             Op::GroupNonUniformShuffleUp => self.fetch(lane, |delta| own.checked_sub(delta)),
             Op::GroupNonUniformShuffleDown => self.fetch(lane, |delta| own.checked_add(delta)),
             Op::GroupNonUniformQuadBroadcast => {
-                self.fetch(lane, |index| (index < 4).then(|| own & !3 | index))
+                self.fetch(lane, |index| (index < 4).then_some(own & !3 | index))
             }
             Op::GroupNonUniformQuadSwap => {
                 self.fetch(lane, |direction| (direction < 3).then(|| own ^ (direction + 1)))

@@ -133,10 +133,10 @@ impl Lowering<'_> {
         for case in cases.chunks_exact(if numeric.width > 32 { 3 } else { 2 }) {
             let Some((&label, words)) = case.split_last() else { continue };
             let literal = words.iter().rev().fold(0, |high, &word| high << 32 | u64::from(word));
-            if !edges.contains_key(&label) {
-                edges.insert(label, self.edge(block, label, blocks)?);
-            }
-            switch.cases.push((literal & numeric.mask(), edges[&label]));
+            let edge =
+                edges.get(&label).copied().map_or_else(|| self.edge(block, label, blocks), Ok)?;
+            edges.insert(label, edge);
+            switch.cases.push((literal & numeric.mask(), edge));
         }
         switch.cases.sort_unstable();
         self.program.tables.switches.push(switch);
