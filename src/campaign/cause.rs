@@ -28,10 +28,19 @@ pub(super) struct Cause {
 
 impl Cause {
     /// A pass that does not fold cares for the shape of the code, and any arithmetic will do.
+    fn is_by_shape(&self) -> bool {
+        self.pass.is_some() && !self.is_in_folder
+    }
+
     fn telling_operations(&self) -> BTreeSet<&str> {
-        let is_by_shape = self.pass.is_some() && !self.is_in_folder;
-        let telling = operations::telling(&self.operations);
-        telling.filter(|name| !(is_by_shape && operations::computing(name).is_some())).collect()
+        let telling = || operations::telling(&self.operations);
+        let (arithmetic, shape): (BTreeSet<_>, _) =
+            telling().partition(|name| operations::computing(name).is_some());
+        match self.is_in_folder {
+            true if !arithmetic.is_empty() => arithmetic,
+            false if self.is_by_shape() => shape,
+            _ => telling().collect(),
+        }
     }
 
     /// A reduction can leave more than it needs, so either may have more than the other.
@@ -40,8 +49,8 @@ impl Cause {
             BTreeSet::from_iter(Self::telling_operations(cause).into_iter().map(operations::family))
         };
         let (ours, theirs) = (families(self), families(other));
-        ours == theirs
-            || !ours.is_disjoint(&theirs) && (ours.is_subset(&theirs) || theirs.is_subset(&ours))
+        let is_nested = ours.is_subset(&theirs) || theirs.is_subset(&ours);
+        ours == theirs || is_nested && (self.is_by_shape() || !ours.is_disjoint(&theirs))
     }
 }
 
@@ -130,7 +139,9 @@ mod tests {
     #[test]
     fn wrong_results_share_a_cause_by_what_their_pass_cares_for() {
         let null = Some(Circumstance::NullConstant);
-        let table: [(Clues, Clues, bool); 8] = [
+        let table: [(Clues, Clues, bool); 10] = [
+            (("fold", "SMin OpLoopMerge", None), ("fold", "SMax OpSwitch", None), true),
+            (("prune", "OpSDiv", None), ("prune", "OpUDiv OpLoopMerge", None), true),
             (("fold", "SMin", None), ("fold-more", "UClamp OpUConvert", None), true),
             (("fold", "SMin", None), ("fold", "OpSDiv", None), false),
             (("fold", "OpSConvert", None), ("fold", "OpSDiv OpSConvert", None), false),

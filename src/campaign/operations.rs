@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use spirv::{FunctionControl, GlslStd450Op, LoopControl, SelectionControl};
 
-use crate::ir::{Inst, Module, Op, Section};
+use crate::ir::{Inst, Module, Op, Section, opcodes};
 use crate::semantics::Operation;
 
 /// Opcodes such as `OpIAdd`, instructions of GLSL.std.450 such as `SMin`, and hints such as `Unroll`.
@@ -63,9 +63,28 @@ fn name(operation: Operation) -> String {
 pub(super) fn of_module(module: &Module) -> Operations {
     let functions = module.functions().iter();
     let code = functions.flat_map(|&f| module.body(f).chain([module.function_inst(f)]));
+    let code = code.filter(|&inst| !only_counts_iterations(module, inst));
     let is_computed = |&inst: &Inst| module.op(inst) == Op::SpecConstantOp;
     let constants = module.section(Section::Globals).filter(is_computed);
     code.chain(constants).flat_map(|inst| of_instruction(module, inst)).collect()
+}
+
+/// Any loop has a step and a test, and which they are is mostly chance.
+fn only_counts_iterations(module: &Module, inst: Inst) -> bool {
+    let is_counter = |inst: Inst| {
+        module.op(inst) == Op::Phi
+            && module.block_of(inst).is_some_and(|block| module.is_loop_header(block))
+    };
+    let users = |inst: Inst| module.uses(module.id(inst)).map(|used| used.inst);
+    let is_step =
+        |inst: Inst| matches!(module.op(inst), Op::IAdd | Op::ISub) && users(inst).any(is_counter);
+    let is_test = || {
+        let mut operands = module.id_args(inst).filter_map(|(_, id)| module.def(id));
+        opcodes::is_integer_comparison(module.op(inst))
+            && users(inst).all(|user| module.op(user) == Op::BranchConditional)
+            && operands.any(|operand| is_counter(operand) || is_step(operand))
+    };
+    is_step(inst) || is_test()
 }
 
 /// Nothing for an instruction that nearly every module needs.

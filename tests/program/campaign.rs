@@ -109,6 +109,8 @@ fn a_wrong_result_by_a_tolerance_comes_with_pictures() {
         assert!(sandbox.read(&format!("{}/{picture}.png", found.1)).starts_with(b"\x89PNG"));
     }
     assert_eq!(sandbox.text("bugs/index.html").matches("data:image/png").count(), 3);
+    let amber = sandbox.text(&format!("{}/reduced.amber", found.1));
+    assert!(amber.starts_with("#!amber\n") && amber.contains("FRAMEBUFFER_SIZE 12 12"), "{amber}");
     assert!(reproduce(&sandbox, &found).status(2).stdout().contains("of 576 values differ"));
 }
 

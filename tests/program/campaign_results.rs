@@ -49,7 +49,7 @@ fn a_wrong_result_needs_no_driver_and_stays_defined_as_it_is_reduced() {
     let originals = json!([{ "shader": "plain.spv", "oracle": "interpreter", "reason": null }]);
     assert_eq!(sandbox.report("bugs")["originals"], originals);
     assert!(sandbox.text(&format!("{folder}/README.md")).contains("the right value is"));
-    sandbox.run(&format!("run {folder}/reduced.spv --device interpreter --workgroups 1")).success();
+    sandbox.run(&format!("run {folder}/reduced.spv --device interpreter")).success();
     sandbox.test_script(&folder).success();
     sandbox.run("retest bugs").status(2);
     sandbox.run("retest bugs -- cp {} {out}").success();
