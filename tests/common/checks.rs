@@ -181,7 +181,10 @@ impl Input {
         let mut steps = Vec::new();
         let mut carries_code = false;
         for step in &variant.sequence.transformation {
-            let holds_code = matches!(kind_of(step).as_str(), "AddFunction" | "AddSpecConstantOp");
+            let holds_code = matches!(
+                kind_of(step).as_str(),
+                "AddFunction" | "AddComputedConstant" | "AddSpecConstantOp"
+            );
             // The altered step comes first, so that it meets the state that the original was made for.
             if dice.below(8) == 0 && (!holds_code || dice.below(4) == 0) {
                 let mut json = serde_json::to_value(step)?;

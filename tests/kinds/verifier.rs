@@ -105,6 +105,8 @@ fn operand_types_are_checked() {
         "%x = OpExtInst %float %glsl Ldexp %float_1 %v2int_1",
         "%x = OpExtInst %Pair %glsl ModfStruct %float_1",
         "%x = OpExtInst %Pair %glsl FrexpStruct %float_1",
+        "%x = OpExtInst %float %glsl Modf %float_1 %v",
+        "%x = OpExtInst %v2float %glsl Frexp %v2float_1 %v",
         "%x = OpExtInst %uint %glsl PackHalf2x16 %v4float_1",
         "%x = OpLogicalNot %bool %int_1",
         "%x = OpAny %bool %true",

@@ -17,6 +17,7 @@ pub(super) fn fits(m: &Module, op: GlslStd450Op, ty: Id, operands: &[Id]) -> Opt
         })
     };
     let is_exponent = |exponent| Some(ints(exponent)?.lanes == floats(first)?.lanes);
+    let pointee = || Some(m.pointer(*operands.get(1)?)?.1);
     let packs = |packed, unpacked, lanes| {
         Some(ints(packed)?.is_int32() && floats(unpacked)? == Numeric::FLOAT.with_lanes(lanes))
     };
@@ -41,6 +42,8 @@ pub(super) fn fits(m: &Module, op: GlslStd450Op, ty: Id, operands: &[Id]) -> Opt
         Determinant => is_square()? && m.walk_type(first, &[0, 0])? == ty,
         MatrixInverse => is_square()? && first == ty,
         Ldexp => first == ty && is_exponent(*operands.get(1)?)?,
+        Modf => floats(first).map(|_| first == ty && pointee() == Some(ty))?,
+        Frexp => first == ty && is_exponent(pointee()?)?,
         ModfStruct => floats(first).map(|_| m.args_of(ty) == [first, first])?,
         FrexpStruct => {
             matches!(*m.args_of(ty), [fraction, exponent] if fraction == first && is_exponent(exponent)?)

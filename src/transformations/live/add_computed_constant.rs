@@ -13,13 +13,13 @@
 use std::sync::Arc;
 
 use crate::interpreter;
-use crate::scene::Outcome as Ending;
+use crate::scene::{Outcome as Ending, Place};
 use crate::transformations::functions::add_function::checked_sketch;
 use crate::transformations::messages;
 use crate::transformations::prelude::*;
 
 /// The most scalar operations that one call may take.
-const MAX_STEPS: u64 = 20_000;
+const MAX_STEPS: u64 = 5000;
 
 pub(crate) struct Site {
     at: Inst,
@@ -47,12 +47,10 @@ impl AddComputedConstant {
     fn run(&self, sketch: Module, function: Function) -> Result<u32, Hazard> {
         let function = sketch.function_id(function);
         match interpreter::call(sketch, function, &self.argument_id, MAX_STEPS) {
-            Ending::Finished(output) => {
-                let is_sure =
-                    |&place: &_| output.open_count() == 0 && output.allowed(place).is_pinned();
-                let place = output.places().find(is_sure).filter(|_| !output.may_be_undefined());
-                place.map(|place| output.bits(place) as u32).ok_or(Hazard::OpenValue)
+            Ending::Finished(output) if output.open_count() == 0 && !output.may_be_undefined() => {
+                Ok(output.bits(Place { result: 0, index: 0 }) as u32)
             }
+            Ending::Finished(_) => Err(Hazard::OpenValue),
             Ending::Undefined(_) => Err(Hazard::UndefinedValue),
             _ => Err(Hazard::NotLivesafe),
         }
