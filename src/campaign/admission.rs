@@ -8,13 +8,14 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 
 use super::digest::digest;
+use super::features::Restraint;
 use super::fuzzing::Fuzzing;
 use super::originals::{Examined, Original, Standing, Trial, examine};
 use super::roster::Selection;
 use super::signature::one_line;
 use super::sources::{Reader, Source};
 use super::state::{Check, SetAside, Unused};
-use super::target::{Failure, Target};
+use super::target::{Choice, Failure, Lane, Target};
 use crate::parallel::map_in_parallel;
 use crate::{Shader, Variant};
 
@@ -29,7 +30,7 @@ pub(crate) struct Admission {
     fuzzing: Fuzzing,
     /// The sources on which the target works, by index.
     admitted: Vec<(usize, Standing)>,
-    /// These are set aside too.
+    /// These are set aside too, unless they work on another route.
     pub(super) failing: Vec<Failing>,
     test_times: BTreeMap<String, Duration>,
     usual_test_time: Option<Duration>,
@@ -43,6 +44,7 @@ pub(crate) struct Admission {
 pub(super) struct Failing {
     index: usize,
     standing: Standing,
+    pub choice: Option<Choice>,
     pub failure: Failure,
 }
 
@@ -72,19 +74,25 @@ impl Shelf {
         Ok(self.keep(index, Original::again(name, material, standing, target)?))
     }
 
-    fn try_on(&self, index: usize, target: &Target) -> (Trial, Option<Failing>) {
+    fn try_on(&self, index: usize, target: &Target) -> (Trial, Vec<Failing>) {
         match examine(&self.selection.sources[index], target) {
-            Ok(Examined { original, standing, failure }) => {
+            Ok(Examined { original, standing, failures }) => {
                 self.keep(index, original);
-                match failure {
-                    None => (Trial::Works(standing), None),
-                    Some(failure) => (
-                        Trial::Fails(failure.signature.clone()),
-                        Some(Failing { index, standing, failure }),
-                    ),
-                }
+                let trial = match failures.first() {
+                    Some((_, failure)) if standing.reception.lanes.is_empty() => {
+                        Trial::Fails(failure.signature.clone())
+                    }
+                    _ => Trial::Works(standing.clone()),
+                };
+                let failing = |(choice, failure)| Failing {
+                    index,
+                    standing: standing.clone(),
+                    choice,
+                    failure,
+                };
+                (trial, failures.into_iter().map(failing).collect())
             }
-            Err(reason) => (Trial::SetAside(one_line(&format!("{reason:#}"))), None),
+            Err(reason) => (Trial::SetAside(one_line(&format!("{reason:#}"))), Vec::new()),
         }
     }
 }
@@ -115,11 +123,15 @@ pub(crate) fn admit(
     let holds =
         |earlier: &Vec<Trial>| fresh.iter().all(|(&at, (now, _))| earlier[at].agrees_with(now));
     let earlier = earlier.filter(holds).unwrap_or_default();
-    let is_settled = |index: usize| match earlier.get(index) {
-        Some(Trial::Fails(signature)) => {
+    let is_settled = |index: usize| {
+        let is_entered = |signature| {
             folder.state.runs.iter().any(|run| run.has_entered(signature, &sources[index].name))
+        };
+        match earlier.get(index) {
+            Some(Trial::Fails(signature)) => is_entered(signature),
+            Some(Trial::Works(standing)) => standing.reception.signatures.iter().all(is_entered),
+            trial => trial.is_some(),
         }
-        trial => trial.is_some(),
     };
     let rest = Vec::from_iter(
         (0..count).filter(|index| !fresh.contains_key(index) && !is_settled(*index)),
@@ -130,7 +142,7 @@ pub(crate) fn admit(
         |index| fresh.get(&index).map_or_else(|| &earlier[index], |(trial, _)| trial).clone();
     let trials = Vec::from_iter((0..count).map(latest));
     shelf.selection.save(folder, tried_on, &trials)?;
-    let failing = fresh.into_values().filter_map(|(_, failing)| failing).collect();
+    let failing = fresh.into_values().flat_map(|(_, failing)| failing).collect();
     Ok(Admission::new(shelf, fuzzing, trials, failing))
 }
 
@@ -142,14 +154,25 @@ impl Admission {
             let shader = shelf.selection.sources[index].name.clone();
             match trial {
                 Trial::Works(mut standing) => {
+                    for (route, reason) in std::mem::take(&mut standing.reception.refusals) {
+                        set_aside.push(SetAside {
+                            shader: shader.clone(),
+                            route: Some(route),
+                            reason,
+                        });
+                    }
                     test_times.insert(shader, standing.test_time);
                     checks.extend(standing.check.take());
                     admitted.push((index, standing));
                 }
                 Trial::Fails(signature) => {
-                    set_aside.push(SetAside { shader, reason: one_line(&signature.to_string()) });
+                    set_aside.push(SetAside {
+                        shader,
+                        route: None,
+                        reason: one_line(&signature.to_string()),
+                    });
                 }
-                Trial::SetAside(reason) => set_aside.push(SetAside { shader, reason }),
+                Trial::SetAside(reason) => set_aside.push(SetAside { shader, route: None, reason }),
             }
         }
         let mut times = Vec::from_iter(test_times.values().copied());
@@ -179,6 +202,11 @@ impl Admission {
         (&self.shelf.selection.sources[*index].name, self.shelf.get(*index, standing, target))
     }
 
+    /// Those on which that original works.
+    pub(super) fn lanes(&self, number: u64) -> &[Lane] {
+        &self.admitted[(number % self.admitted.len() as u64) as usize].1.reception.lanes
+    }
+
     pub(super) fn failing_original(
         &self,
         failing: &Failing,
@@ -187,8 +215,13 @@ impl Admission {
         self.shelf.get(failing.index, &failing.standing, target)
     }
 
-    pub(super) fn fuzz(&self, shader: &Shader, seed: u32) -> Result<Variant> {
-        self.fuzzing.fuzz(shader, seed)
+    pub(super) fn fuzz(
+        &self,
+        shader: &Shader,
+        seed: u32,
+        restraint: &Restraint,
+    ) -> Result<Variant> {
+        self.fuzzing.fuzz(shader, seed, restraint)
     }
 
     /// How long the target took for this original, or for a typical one if it was not admitted.

@@ -15,11 +15,12 @@ pub(super) fn of(target: &Target, failure: &Failure, module: &[u8]) -> Result<Op
     if which::which("gdb").is_err() {
         return Ok(None);
     }
-    let (command, followed) = match target.compiler() {
-        Some(compiler) if !failure.involves_driver() => (compiler.clone(), "parent"),
+    let (command, followed) = match target.commands().nth(failure.commands_run.saturating_sub(1)) {
+        Some(compiler) if !failure.involves_driver() => (compiler.fitted_to(module), "parent"),
         _ => (target.driver_command(failure)?, "child"),
     };
-    let module = failure.written.as_deref().unwrap_or(module);
+    let text = failure.translation.as_deref().filter(|_| command.wiring().reads.is_some());
+    let module = text.or(failure.written.as_deref()).unwrap_or(module);
     let follow = format!("set follow-fork-mode {followed}");
     let settings = ["set debuginfod enabled off", "set auto-load off", &follow];
     let mut gdb = vec!["gdb", "-nx", "-batch"];

@@ -67,7 +67,11 @@ impl Suspect<'_> {
         if ours.pass != theirs.pass && !(ours.is_in_folder && theirs.is_in_folder) {
             return false;
         }
-        let is_same_signature = self.signature == other.signature;
+        if self.signature.target() != other.signature.target() {
+            return false;
+        }
+        // Routes share stages, such as a front end.
+        let is_same_signature = self.signature.reads_as(other.signature);
         if is_same_signature && !self.signature.vague {
             return true;
         }
@@ -90,7 +94,7 @@ impl Suspect<'_> {
 
     /// Such as "wrong result in ccp: SMin". With no pass, a telling signature is its own title.
     pub(super) fn title(self) -> String {
-        let Self { signature: Signature { kind, text, vague }, cause } = self;
+        let Self { signature: Signature { kind, text, vague, .. }, cause } = self;
         let place = cause.pass.as_ref().map(|pass| format!(" in {pass}")).unwrap_or_default();
         let mut operations = Vec::from_iter(cause.telling_operations()).join(", ");
         if operations.is_empty() {
@@ -102,7 +106,8 @@ impl Suspect<'_> {
         let frames =
             cause.frames.iter().take(TELLING_FRAMES).map(|frame| without_namespaces(frame));
         let frames = Vec::from_iter(frames).join(" from ");
-        let says_nothing = *kind == Kind::Hang || *self.signature == Signature::wrong_result();
+        let says_nothing =
+            *kind == Kind::Hang || self.signature.reads_as(&Signature::wrong_result());
         let what = match (frames.is_empty(), operations.is_empty()) {
             _ if !vague => text.clone(),
             (false, _) => format!("{text} at {frames}"),
@@ -110,7 +115,7 @@ impl Suspect<'_> {
             (true, false) if says_nothing => operations,
             (true, false) => format!("{text} [{operations}]"),
         };
-        format!("{kind}{place}: {what}")
+        format!("{}{kind}{place}: {what}", self.signature.heading())
     }
 }
 

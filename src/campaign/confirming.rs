@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::originals::Original;
 use super::sample::Frequency;
@@ -15,6 +15,8 @@ const DETERMINISM_RUNS: usize = 3;
 /// A failure that comes this many times in a row is taken to come always.
 const STEADY_RUNS: u32 = 5;
 const COUNTED_RUNS: u32 = 20;
+/// After so many rejections of an original that it used to take, a target is broken.
+const REJECTIONS_OF_A_BROKEN_TARGET: usize = 12;
 /// A search that misses a failure only ends with a larger module, so it need not try long.
 const MOST_TRIES_IN_A_SEARCH: u32 = 4;
 
@@ -89,6 +91,38 @@ impl<'a> Case<'a> {
         Ok(failure)
     }
 
+    /// The signatures of two more runs, if both fail in this place and manner, but in other words.
+    pub(super) fn other_wordings(&self, module: &[u8]) -> Result<Option<Vec<Signature>>> {
+        let own = self.signature;
+        let mut others = Vec::new();
+        while matches!(own.kind, Kind::Crash | Kind::Rejection) && others.len() < 2 {
+            let failure = self.verdict(module, self.target.time_limit)?.failure();
+            let is_alike = |other: &Signature| (other.kind, &other.place) == (own.kind, &own.place);
+            let Some(other) = failure.map(|it| it.signature).filter(is_alike) else { break };
+            others.push(other);
+        }
+        Ok((others.len() == 2 && others.iter().any(|other| other != own)).then_some(others))
+    }
+
+    /// Fails if the target now rejects the original, which it took before. Then no verdict holds.
+    pub(super) fn check_target_works(&self) -> Result<()> {
+        // Other flags than these were drawn for the original.
+        if self.target.choice().is_some_and(|choice| choice.is_drawn) {
+            return Ok(());
+        }
+        let Original { name, shader, baseline, .. } = self.original;
+        let (module, mut said) = (shader.to_bytes(), String::new());
+        for _ in 0..REJECTIONS_OF_A_BROKEN_TARGET {
+            match self.target.test(&module, baseline, self.target.time_limit)?.failure() {
+                Some(failure) if failure.signature.kind == Kind::Rejection => {
+                    said = failure.signature.to_string();
+                }
+                _ => return Ok(()),
+            }
+        }
+        bail!("the target has stopped working: it no longer takes the original '{name}' ({said})")
+    }
+
     /// The test of a search. It ends the search with [`OutOfTime`].
     pub(super) fn is_interesting(&self, module: &[u8], allowance: Allowance) -> Result<bool> {
         ensure!(Instant::now() < allowance.deadline, OutOfTime);
@@ -139,7 +173,7 @@ impl<'a> Case<'a> {
     ) -> Result<Option<Failure>> {
         let is_wanted = |failure: &Failure| match self.is_loose {
             true => failure.signature.kind == self.signature.kind,
-            false => failure.signature == *self.signature,
+            false => self.signature.covers(&failure.signature),
         };
         for _ in 0..tries {
             if let Some(failure) = self.verdict(module, limit)?.failure().filter(is_wanted) {

@@ -45,6 +45,8 @@ pub(super) struct CaseFiles {
     /// What the compiler wrote.
     pub output: &'static str,
     pub output_assembly: &'static str,
+    /// The last text that a command wrote.
+    pub translation: &'static str,
 }
 
 macro_rules! case_files {
@@ -58,6 +60,7 @@ macro_rules! case_files {
             amber: concat!($stem, ".amber"),
             output: concat!($stem, ".out.spv"),
             output_assembly: concat!($stem, ".out.spvasm"),
+            translation: concat!($stem, ".out.txt"),
         }
     };
 }
@@ -78,6 +81,7 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
             case.amber,
             case.output,
             case.output_assembly,
+            case.translation,
         ]
     };
     let single = [
@@ -214,6 +218,7 @@ impl CaseFiles {
             (self.facts, facts.map(messages::to_json).transpose()?),
             (self.scene, scene(&Module::from_bytes(module)?, baseline)?),
             (self.amber, amber_script(target, module, baseline, failure)),
+            (self.translation, failure.translation.clone()),
             (self.output, written.map(<[u8]>::to_vec)),
             (self.output_assembly, written.and_then(|written| assembly(written, failure))),
         ];

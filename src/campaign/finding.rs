@@ -6,14 +6,15 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 
 use super::digest::digest;
+use super::features::Features;
 use super::generated::{self, Subject};
 use super::ledger::{Entries, Ledger};
 use super::originals::Original;
 use super::sample::{Origin, Sample};
 use super::search::{Event, Search};
-use super::signature::Signature;
+use super::signature::{Kind, Signature, first_line};
 use super::state::Topic;
-use super::target::{Failure, Verdict};
+use super::target::{Choice, Failure, Lane, Target, Verdict};
 use super::triage::Hit;
 use super::{evidence, known};
 use crate::Variant;
@@ -25,18 +26,31 @@ const LEAST_PATIENCE: Duration = Duration::from_secs(1);
 pub(super) fn test(search: &Search, ledger: &Ledger, position: u64) -> Result<()> {
     let number = search.plan.number(position);
     let seed = search.plan.variant_seed(number);
-    let attempt = Attempt { search, ledger, position, number, seed, shader: generated::NAME };
+    let attempt = Attempt {
+        search,
+        ledger,
+        target: search.target,
+        features: None,
+        position: Some(position),
+        number,
+        test_number: number,
+        seed,
+        shader: generated::NAME,
+    };
     if search.plan.generates
         && let Subject::Program { is_fuzzed } = generated::subject(number)
     {
-        return generated::test_program(&attempt, is_fuzzed);
+        generated::test_program(&attempt, is_fuzzed)?;
+    } else {
+        let (shader, original) = search.admission.original(number, search.target);
+        let attempt = Attempt { shader, ..attempt };
+        match original {
+            Ok(original) => attempt.test_variant(&original, search.admission.lanes(number))?,
+            Err(reason) => attempt.tally(Topic::Inconclusive, &format!("{reason:#}"))?,
+        }
     }
-    let (shader, original) = search.admission.original(number, search.target);
-    let attempt = Attempt { shader, ..attempt };
-    match original {
-        Ok(original) => attempt.test_variant(&original),
-        Err(reason) => attempt.tally(Topic::Inconclusive, &format!("{reason:#}")),
-    }
+    ledger.lock().run.tested.insert(position);
+    Ok(())
 }
 
 /// Enters the failure of an original, unless an earlier start has.
@@ -53,8 +67,10 @@ pub(super) fn enter_original(search: &Search, ledger: &Ledger, index: usize) -> 
     let key = (Origin::Original, digest(identity).into());
     drop(entries);
     let variant = &original.as_variant();
-    Hit { key, seed: 0, original, variant, failure }.triage(search, ledger, |entries, is_hit| {
-        if is_hit && let Some(bucket) = entries.run.bucket_mut(&failure.signature) {
+    let target = &search.target.repeating(failing.choice.as_ref())?;
+    let hit = Hit { target, key, seed: 0, original, variant, failure };
+    hit.triage(search, ledger, |entries, signature| {
+        if let Some(bucket) = signature.and_then(|signature| entries.run.bucket_mut(signature)) {
             bucket.originals.insert(original.name.clone());
         }
     })
@@ -66,30 +82,45 @@ pub(super) fn enter_original(search: &Search, ledger: &Ledger, index: usize) -> 
 pub(super) struct Attempt<'a> {
     pub search: &'a Search<'a>,
     pub ledger: &'a Ledger,
-    position: u64,
+    /// The search's, or one of its routes together with what the module needs.
+    pub target: &'a Target,
+    pub features: Option<&'a Features>,
+    /// None on a route, as the position is done only after the last one.
+    pub position: Option<u64>,
+    /// Of the variant, and of its test on this route.
     pub number: u64,
+    pub test_number: u64,
     pub seed: u32,
-    shader: &'a str,
+    pub shader: &'a str,
 }
 
 impl Attempt<'_> {
-    pub(super) fn test_variant(&self, original: &Original) -> Result<()> {
-        match without_panic(|| self.search.admission.fuzz(&original.shader, self.seed)) {
-            Ok(variant) => self.conclude(original, &variant, self.verdict(original, &variant)?),
+    pub(super) fn test_variant(&self, original: &Original, lanes: &[Lane]) -> Result<()> {
+        let restraint = self.restraint(lanes);
+        match without_panic(|| self.search.admission.fuzz(&original.shader, self.seed, &restraint))
+        {
+            Ok(variant) => self.on_each_route(&variant.module, lanes, |attempt, _| {
+                attempt.conclude(original, &variant, attempt.verdict(original, &variant)?)
+            }),
             Err(error) => self.own_fault(&format!("{error:#}"), None),
         }
     }
 
     pub(super) fn verdict(&self, original: &Original, variant: &Variant) -> Result<Verdict> {
-        self.search.target.test(&variant.module, &original.baseline, self.time_limit())
+        let verdict = self.target.test(&variant.module, &original.baseline, self.time_limit())?;
+        self.score(&verdict, variant.sequence.transformation.is_empty());
+        Ok(verdict)
     }
 
     /// A hang that is frequent must not take all the time. A new one still gets the longer limit.
     fn time_limit(&self) -> Duration {
         let Search { target, admission, .. } = self.search;
         let entries = self.ledger.lock();
-        let hangs = entries.run.bucket(&Signature::hang());
-        let is_known = hangs.is_some_and(|bucket| bucket.samples.iter().any(Sample::is_current));
+        let hangs = entries.run.buckets.iter().filter(|bucket| bucket.signature.kind == Kind::Hang);
+        let route = |choice: &Choice| choice.route.clone();
+        let is_ours =
+            |it: &Sample| it.choice.as_ref().map(route) == self.target.choice().map(route);
+        let is_known = hangs.flat_map(|it| &it.samples).any(|it| it.is_current() && is_ours(it));
         let usual =
             (is_known && self.search.is_steering()).then(|| admission.test_time(self.shader));
         let patience =
@@ -122,8 +153,12 @@ impl Attempt<'_> {
 
     fn tally_if_new(&self, topic: Topic, message: &str) -> Option<String> {
         let run = &mut self.ledger.lock().run;
-        run.tested.insert(self.position);
-        run.tally(topic, message, (self.shader, self.seed))
+        self.position.into_iter().for_each(|position| run.tested.insert(position));
+        let line = match self.target.choice().filter(|_| topic != Topic::OwnFault) {
+            Some(choice) => format!("{}: {}", choice.route, first_line(message)),
+            None => first_line(message),
+        };
+        run.tally_line(topic, line, (self.shader, self.seed))
     }
 
     pub(super) fn own_fault(
@@ -155,18 +190,17 @@ impl Attempt<'_> {
         variant: &Variant,
         failure: &Failure,
     ) -> Result<()> {
-        let Self { search, ledger, number, seed, .. } = *self;
+        let Self { search, ledger, target, test_number, seed, .. } = *self;
         if !self.is_valid(original, variant)? {
             return Ok(());
         }
-        let hit = Hit { key: (Origin::Variant, number), seed, original, variant, failure };
-        hit.triage(search, ledger, |entries, is_hit| {
-            self.count_hit(entries, is_hit.then_some(&failure.signature));
-        })
+        let key = (Origin::Variant, test_number);
+        let hit = Hit { target, key, seed, original, variant, failure };
+        hit.triage(search, ledger, |entries, signature| self.count_hit(entries, signature))
     }
 
     pub(super) fn count_hit(&self, entries: &mut Entries, signature: Option<&Signature>) {
-        entries.run.tested.insert(self.position);
+        self.position.into_iter().for_each(|position| entries.run.tested.insert(position));
         if let Some(bucket) = signature.and_then(|signature| entries.run.bucket_mut(signature)) {
             bucket.hits = bucket.hits.saturating_add(1);
         }

@@ -14,6 +14,7 @@ use rustix::io::Errno;
 use super::evidence::{self, Files};
 use super::sample::Sample;
 use super::state::{FORMAT, Plan, Run, State};
+use super::{damage, groups};
 use crate::system::{files, interrupt};
 
 const STATE_FILE: &str = "state/campaign.json";
@@ -25,9 +26,12 @@ pub(super) const REPORT_FILE: &str = "report.json";
 pub(super) const PAGE_FILE: &str = "index.html";
 
 pub(crate) struct Folder {
-    pub(super) path: PathBuf,
+    pub path: PathBuf,
     /// As it was when opened, or as merged since.
     pub(super) state: State,
+    /// What became of damaged samples, and whether any is gone.
+    pub damage: Vec<String>,
+    pub has_lost_samples: bool,
     _lock: File,
 }
 
@@ -46,8 +50,45 @@ impl Folder {
         // Any other error is a file system without locks, as some clusters have.
         let is_busy = flock(&lock, FlockOperation::NonBlockingLockExclusive) == Err(Errno::AGAIN);
         ensure!(!is_busy, "another campaign is running in '{}'", path.display());
-        let state = read_state(path)?.unwrap_or(State { format: FORMAT, runs: Vec::new() });
-        Ok(Self { path: path.to_owned(), state, _lock: lock })
+        let empty = State { format: FORMAT, runs: Vec::new() };
+        let mut state = read_state(path)?.unwrap_or(empty.clone());
+        let (damage, has_lost_samples) = Default::default();
+        let mut folder =
+            Self { path: path.to_owned(), state: empty, damage, has_lost_samples, _lock: lock };
+        for run in &mut state.runs {
+            folder.take_samples(run, path)?;
+        }
+        Ok(Self { state, ..folder })
+    }
+
+    /// Makes each sample of a run in `source` whole here, from its finding if need be, or drops it.
+    fn take_samples(&mut self, run: &mut Run, source: &Path) -> Result<()> {
+        for sample in Vec::from_iter(run.samples().cloned()) {
+            let read = |path: &Path| damage::checked(&sample, evidence::read(path)?);
+            let path = sample_path(source, &sample);
+            let error = match read(&path) {
+                Ok(_) if source == self.path => continue,
+                Ok(files) => {
+                    self.store(&sample, &files)?;
+                    continue;
+                }
+                Err(error) => format!("the sample '{}' is damaged ({error:#})", path.display()),
+            };
+            let groups = groups::group(std::slice::from_ref(run));
+            let shown = groups.iter().find(|group| group.shown().sample.key() == sample.key());
+            match shown.map(|group| read(&source.join(FINDINGS).join(group.name()))) {
+                Some(Ok(files)) => {
+                    self.store(&sample, &files)?;
+                    self.damage.push(format!("{error}, and was restored from its finding"));
+                }
+                _ => {
+                    run.forget(&sample);
+                    self.has_lost_samples = true;
+                    self.damage.push(format!("{error}, so its campaign will repeat that test"));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// [`Self::open`], for a folder that must hold a campaign already.
@@ -83,14 +124,23 @@ impl Folder {
             let reduced = run.samples().filter(|sample| sample.reduction.is_some()).count();
             (run.tested.count(), run.retests, shrunk, reduced)
         };
-        for run in state.runs {
+        for mut run in state.runs {
             let is_same = |own: &Run| own.id == run.id && own.plan == run.plan;
             if self.state.runs.iter().any(|own| is_same(own) && progress(own) >= progress(&run)) {
                 continue;
             }
-            for sample in run.samples() {
-                self.store(sample, &evidence::read(&sample_path(other, sample))?)?;
+            let overlaps =
+                |own: &&Run| own.plan.overlaps(&run.plan) && own.versions == run.versions;
+            if let Some(own) = self.state.runs.iter().find(overlaps) {
+                bail!(
+                    "the shard {} in '{}' overlaps the shard {}, so variants would count twice",
+                    run.plan.shard,
+                    other.display(),
+                    own.plan.shard
+                );
             }
+            self.take_samples(&mut run, other)?;
+            let is_same = |own: &Run| own.id == run.id && own.plan == run.plan;
             self.state.runs.retain(|own| !is_same(own));
             self.state.runs.push(run);
         }
@@ -99,7 +149,8 @@ impl Folder {
     }
 
     pub(super) fn save(&self, state: &State) -> Result<()> {
-        self.write(STATE_FILE, &serde_json::to_vec(state)?)
+        let bytes = serde_json::to_vec(state)?;
+        interrupt::uninterrupted(|| files::write_durably(&self.path.join(STATE_FILE), &bytes))
     }
 
     pub(super) fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
@@ -107,7 +158,16 @@ impl Folder {
     }
 
     pub(super) fn store(&self, sample: &Sample, files: &Files) -> Result<()> {
-        write_files(&sample_path(&self.path, sample), files)
+        let path = sample_path(&self.path, sample);
+        write_files(&path, files)?;
+        // They must be on the disk before the state that names them.
+        for name in files.keys() {
+            let synced = File::open(path.join(name)).and_then(|file| file.sync_all());
+            synced.with_context(|| format!("cannot write in '{}'", path.display()))?;
+        }
+        files::sync_folder(&path);
+        files::sync_folder(&self.path.join(SAMPLES));
+        Ok(())
     }
 
     pub(super) fn load(&self, sample: &Sample) -> Result<Files> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 
+use super::features::Restraint;
 use super::roster::Selection;
 use super::sources::{Reader, is_plain};
 use crate::parallel::map_in_parallel;
@@ -56,8 +57,15 @@ impl Fuzzing {
         Ok(Self { options, donors })
     }
 
-    pub(super) fn fuzz(&self, shader: &Shader, seed: u32) -> Result<Variant> {
-        let fuzzer = Fuzzer::new(shader, self.options.clone())?;
+    pub(super) fn fuzz(
+        &self,
+        shader: &Shader,
+        seed: u32,
+        restraint: &Restraint,
+    ) -> Result<Variant> {
+        let mut options = self.options.clone();
+        restraint.shape_variant(&mut options);
+        let fuzzer = Fuzzer::new(shader, options)?;
         match &self.donors {
             Donors::BuiltIn => fuzzer.fuzz(seed),
             Donors::Few(donors) => fuzzer.with_donors(donors.clone()).fuzz(seed),

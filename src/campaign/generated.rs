@@ -49,6 +49,8 @@ pub(super) fn test_program(attempt: &Attempt, is_fuzzed: bool) -> Result<()> {
     if search.is_steering() {
         options.avoided = steering::avoided(&ledger.lock().run, seed);
     }
+    let lanes = search.target.lanes();
+    attempt.restraint(&lanes).shape_program(&mut options);
     let shader = match without_panic(|| Shader::load(&generate(seed, &options)?)) {
         Ok(shader) => shader,
         Err(error) => return attempt.own_fault(&format!("{error:#}"), None),
@@ -68,16 +70,21 @@ pub(super) fn test_program(attempt: &Attempt, is_fuzzed: bool) -> Result<()> {
         _ => {}
     }
 
-    match (attempt.verdict(original, program)?, is_fuzzed) {
-        (Verdict::Passed, true) => attempt.test_variant(original),
-        (Verdict::Failed(failure), _) if failure.signature.kind == Kind::Rejection => {
-            attempt.tally(Topic::RejectedProgram, &failure.signature.text)
+    let mut passed = Vec::new();
+    attempt.on_each_route(&program.module, &lanes, |attempt, lane| {
+        match attempt.verdict(original, program)? {
+            Verdict::Passed if is_fuzzed => passed.push(lane),
+            Verdict::Failed(failure) if failure.signature.kind == Kind::Rejection => {
+                attempt.tally(Topic::RejectedProgram, &failure.signature.text)?;
+            }
+            Verdict::Failed(failure) if failure.signature.reads_as(&Signature::wrong_result()) => {
+                follow_leads(attempt, original, &failure)?;
+            }
+            verdict => attempt.conclude(original, program, verdict)?,
         }
-        (Verdict::Failed(failure), _) if failure.signature == Signature::wrong_result() => {
-            follow_leads(attempt, original, &failure)
-        }
-        (verdict, _) => attempt.conclude(original, program, verdict),
-    }
+        Ok(())
+    })?;
+    if passed.is_empty() { Ok(()) } else { attempt.test_variant(original, &passed) }
 }
 
 /// `spirv-val` sees a program only if it fails, like a variant.
@@ -89,7 +96,7 @@ fn as_original(attempt: &Attempt, mut shader: Shader) -> Result<Original> {
 }
 
 fn follow_leads(attempt: &Attempt, program: &Original, failure: &Failure) -> Result<()> {
-    let Attempt { search, ledger, number, seed, .. } = *attempt;
+    let Attempt { search, ledger, target, test_number, seed, .. } = *attempt;
     let leads = match (&program.baseline, &failure.computed) {
         (Baseline { inputs: Some(inputs), right: Some(right), .. }, Some(found)) => {
             Some(Leads::new(program.shader.module(), inputs, right, found))
@@ -105,7 +112,7 @@ fn follow_leads(attempt: &Attempt, program: &Original, failure: &Failure) -> Res
     for (index, lead) in (0..).zip(&leads.leads) {
         let mut entries = ledger.lock();
         let Some(bucket) = entries.run.bucket_mut(signature) else { break };
-        let key = (Origin::Lead(index), number);
+        let key = (Origin::Lead(index), test_number);
         // An interrupted run tests a program again if it had not been through all its leads.
         let is_kept = bucket.samples.iter().any(|sample| sample.key() == key);
         if is_kept
@@ -118,13 +125,13 @@ fn follow_leads(attempt: &Attempt, program: &Original, failure: &Failure) -> Res
         for slice in leads.slices(lead) {
             let original = &Shader::load(&slice).and_then(|shader| as_original(attempt, shader));
             let Ok(original) = original else { continue };
-            let case = Case::new(search.target, original, signature);
+            let case = Case::new(target, original, signature);
             let Some(failure) = &case.confirm(&slice)? else { continue };
             let variant = &original.as_variant();
             if !attempt.is_valid(original, variant)? {
                 return Ok(());
             }
-            let hit = Hit { key, seed, original, variant, failure };
+            let hit = Hit { target, key, seed, original, variant, failure };
             hit.keep(search, &mut ledger.lock(), Some(lead.suspect.clone()))?;
             break;
         }

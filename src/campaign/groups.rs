@@ -71,8 +71,10 @@ impl<'a> Group<'a> {
     }
 
     pub(super) fn is_muted(&self, known: &Known) -> bool {
-        known.mutes(&shortened(&self.full_title))
-            || self.other_titles.iter().any(|title| known.mutes(title))
+        let title = shortened(&self.full_title);
+        // Every title is tried, so that each line learns whether it mutes anything.
+        [&title].into_iter().chain(&self.other_titles).filter(|title| known.mutes(title)).count()
+            > 0
     }
 
     /// Whether it counts for the exit status.

@@ -53,7 +53,7 @@ pub(super) fn computing(name: &str) -> Option<&'static [Operation]> {
     BY_FAMILY.get(family(name)).map(Vec::as_slice)
 }
 
-fn name(operation: Operation) -> String {
+pub(super) fn name(operation: Operation) -> String {
     match operation {
         Operation::Core(op) => format!("Op{op:?}"),
         Operation::Glsl(op) => format!("{op:?}"),

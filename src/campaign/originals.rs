@@ -1,6 +1,7 @@
 //! The shaders that variants are made from. One that the target cannot handle is set aside, and may
 //! be a finding itself.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -12,7 +13,7 @@ use super::evidence::{self, Files};
 use super::signature::{Kind, Signature, one_line};
 use super::sources::{Material, Source};
 use super::state::Check;
-use super::target::{Baseline, Doubt, Failure, Target, Verdict, Witness};
+use super::target::{Baseline, Choice, Doubt, Failure, Lane, Target, Verdict, Witness};
 use crate::engines::framing::framed;
 use crate::proto::FactSequence;
 use crate::scene::{Given, Output};
@@ -131,12 +132,27 @@ pub(super) struct Standing {
     /// Unless the target gives no results.
     pub check: Option<Check>,
     pub test_time: Duration,
+    #[serde(default)]
+    pub reception: Reception,
+}
+
+/// How the routes of the targets take an original.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Reception {
+    /// Those on which it works.
+    pub lanes: Vec<Lane>,
+    /// The labels of the others, each with its reason.
+    pub refusals: BTreeMap<String, String>,
+    /// Of the bugs that it shows on some of those.
+    pub signatures: Vec<Signature>,
 }
 
 impl Trial {
     pub(super) fn agrees_with(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Works(own), Self::Works(other)) => own.check == other.check,
+            (Self::Works(own), Self::Works(other)) => {
+                own.check == other.check && own.reception.lanes == other.reception.lanes
+            }
             (Self::Fails(own), Self::Fails(other)) => own == other,
             (Self::SetAside(_), Self::SetAside(_)) => true,
             _ => false,
@@ -147,40 +163,34 @@ impl Trial {
 pub(super) struct Examined {
     pub original: Original,
     pub standing: Standing,
-    pub failure: Option<Failure>,
+    pub failures: Vec<(Option<Choice>, Failure)>,
 }
 
 /// The error is the reason to set it aside.
 pub(super) fn examine(source: &Source, target: &Target) -> Result<Examined> {
     let material = source.material.as_ref().map_err(|reason| anyhow!("{reason}"))?;
     let mut original = Original::new(&source.name, material, target)?;
-    let mut doubt = None;
+    let (mut doubt, mut reception, mut failures) = (None, Reception::default(), Vec::new());
     let start = Instant::now();
     let (module, baseline) = (original.shader.to_bytes(), &mut original.baseline);
-    let mut verdict = target.test(&module, baseline, target.time_limit)?;
-    // If the interpreter cannot run what the compiler makes of it, the other checks still apply.
-    if let Verdict::Inconclusive(reason) = &verdict
-        && baseline.right.take().is_some()
-    {
-        baseline.doubt = Some(Doubt::CannotRun(reason.clone()));
-        doubt = Some(reason.clone());
-        verdict = target.test(&module, baseline, target.time_limit)?;
+    if target.routes().is_empty() {
+        let mut verdict = target.test(&module, baseline, target.time_limit)?;
+        // If the interpreter cannot run what the compiler makes of it, the other checks still apply.
+        if let Verdict::Inconclusive(reason) = &verdict
+            && baseline.right.take().is_some()
+        {
+            baseline.doubt = Some(Doubt::CannotRun(reason.clone()));
+            doubt = Some(reason.clone());
+            verdict = target.test(&module, baseline, target.time_limit)?;
+        }
+        let has_passed = matches!(verdict, Verdict::Passed);
+        if has_passed && target.compiler().is_none() && baseline.failed_on_driver() {
+            bail!("it is not deterministic: the driver failed on it once");
+        }
+        failures.extend(bug_in(verdict, target)?.map(|failure| (None, failure)));
+    } else {
+        reception = receive(&module, baseline, target, &mut failures)?;
     }
-    let failure = match verdict {
-        Verdict::Passed if target.compiler().is_none() && baseline.failed_on_driver() => {
-            bail!("it is not deterministic: the driver failed on it once")
-        }
-        Verdict::Passed => None,
-        Verdict::Failed(failure) if disagrees_with_itself(target, &failure) => {
-            bail!("it is not deterministic: {}", failure.log)
-        }
-        Verdict::Failed(failure) if failure.signature.kind == Kind::Rejection => {
-            bail!("{}", failure.signature)
-        }
-        Verdict::Failed(failure) => Some(*failure),
-        Verdict::Unsupported(reason) => bail!("unsupported: {reason}"),
-        Verdict::Inconclusive(reason) | Verdict::Unsound(reason) => bail!("{reason}"),
-    };
     let test_time = start.elapsed();
     let check = target.runs_modules().then(|| Check {
         shader: source.name.clone(),
@@ -191,9 +201,66 @@ pub(super) fn examine(source: &Source, target: &Target) -> Result<Examined> {
     });
     let own_size = baseline.inputs.as_ref().and_then(|inputs| inputs.given().choices.size);
     let size = own_size.unwrap_or(target.settings().size);
-    let standing =
-        Standing { is_for_vulkan: baseline.is_for_vulkan, size, doubt, check, test_time };
-    Ok(Examined { original, standing, failure })
+    let standing = Standing {
+        is_for_vulkan: baseline.is_for_vulkan,
+        size,
+        doubt,
+        check,
+        test_time,
+        reception,
+    };
+    Ok(Examined { original, standing, failures })
+}
+
+/// Tries an original on each lane. The error is the reason to set it aside.
+fn receive(
+    module: &[u8],
+    baseline: &Baseline,
+    whole: &Target,
+    failures: &mut Vec<(Option<Choice>, Failure)>,
+) -> Result<Reception> {
+    let mut reception = Reception::default();
+    for lane in whole.lanes() {
+        let target = whole.on(lane, 0);
+        let verdict = match target.driver() {
+            Some(_) if !baseline.is_for_vulkan => Err(anyhow!("it is not valid for Vulkan")),
+            _ => target.test(module, baseline, target.time_limit),
+        };
+        let reason = match verdict.and_then(|verdict| bug_in(verdict, &target)) {
+            Ok(None) => {
+                reception.lanes.push(lane);
+                continue;
+            }
+            Ok(Some(failure)) => {
+                let reason = failure.signature.to_string();
+                reception.signatures.push(failure.signature.clone());
+                failures.push((target.choice().cloned(), failure));
+                reason
+            }
+            Err(reason) => one_line(&format!("{reason:#}")),
+        };
+        reception.refusals.insert(whole.routes()[lane.route].label.clone(), reason);
+    }
+    if reception.lanes.is_empty() && failures.is_empty() {
+        bail!("{}", Vec::from_iter(reception.refusals.into_values()).join("; "));
+    }
+    Ok(reception)
+}
+
+/// The error is the reason to set the original aside.
+fn bug_in(verdict: Verdict, target: &Target) -> Result<Option<Failure>> {
+    match verdict {
+        Verdict::Passed => Ok(None),
+        Verdict::Failed(failure) if disagrees_with_itself(target, &failure) => {
+            bail!("it is not deterministic: {}", failure.log)
+        }
+        Verdict::Failed(failure) if failure.signature.kind == Kind::Rejection => {
+            bail!("{}", failure.signature)
+        }
+        Verdict::Failed(failure) => Ok(Some(*failure)),
+        Verdict::Unsupported(reason) => bail!("unsupported: {reason}"),
+        Verdict::Inconclusive(reason) | Verdict::Unsound(reason) => bail!("{reason}"),
+    }
 }
 
 fn disagrees_with_itself(target: &Target, failure: &Failure) -> bool {

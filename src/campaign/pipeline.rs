@@ -55,7 +55,7 @@ struct Pass {
 impl Pipeline {
     /// `None` unless the compiler tells of passes in its command.
     pub(crate) fn of(target: &Target) -> Result<Option<Self>> {
-        let Some(compiler) = target.compiler() else { return Ok(None) };
+        let Some(compiler) = target.compiler_with_passes() else { return Ok(None) };
         let Some(syntax) = compiler.pass_syntax() else { return Ok(None) };
         let (mut other_arguments, mut passes) = (Vec::new(), Vec::new());
         for argument in compiler.words().skip(1) {
@@ -125,7 +125,7 @@ fn listed_passes(
     Ok(names.map(|name| name.trim().to_owned()).collect())
 }
 
-fn empty_shader() -> Vec<u8> {
+pub(super) fn empty_shader() -> Vec<u8> {
     let mut code = Builder::shader(Version::V1_0);
     let void = code.void_type();
     let (main, _) = code.begin_function(void, &[], FunctionControl::NONE);

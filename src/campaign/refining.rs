@@ -10,12 +10,14 @@ use super::confirming::{Allowance, Case, Standard};
 use super::evidence::{self, CaseFiles, Files, PASS, REDUCED};
 use super::ledger::Ledger;
 use super::originals::Original;
+use super::pipeline::Pipeline;
 use super::reducing::{self, Small};
 use super::sample::{Extent, Frequency, Naming, Reduction, Sample, Shrinking, SmallCase};
+use super::schedule::TIME_FOR_A_SAMPLE;
 use super::search::{Event, Search};
 use super::signature::{Kind, Signature};
 use super::state::Topic;
-use super::target::{FileNames, Scale, Witness};
+use super::target::{Choice, FileNames, Scale, Target, Witness};
 use super::{backtrace, groups, operations, shrinking, step_kinds};
 use crate::ir::Module;
 use crate::system::messages;
@@ -35,7 +37,8 @@ pub(super) fn refine(
 ) -> Result<()> {
     let files = search.folder.load(&sample)?;
     let key = sample.key();
-    let mut job = Refinement { search, ledger, signature, sample, files };
+    let target = search.target.repeating(sample.choice.as_ref())?;
+    let mut job = Refinement { search, ledger, signature, sample, files, target };
     // Since an earlier start, the target may have changed so that it cannot take the original.
     match Original::stored(&job.sample.shader, &job.files, search.target) {
         Ok(original) => job.run(&original, time)?,
@@ -51,29 +54,65 @@ struct Refinement<'a> {
     signature: &'a Signature,
     sample: Sample,
     files: Files,
+    /// With the sample's route and flags.
+    target: Target,
 }
 
 impl Refinement<'_> {
     fn run(&mut self, original: &Original, time: Duration) -> Result<()> {
         const GONE: &str = "the failure did not come again";
         let start = Instant::now();
-        let target = self.search.target.narrowed(self.signature);
+        self.drop_needless_flags(original, self.allowance(start + time / 4))?;
+        let target = self.target.narrowed(self.signature);
         let mut case = Case::new(&target, original, self.signature);
         case.frequency = case.measure(&self.files[evidence::VARIANT])?;
         if case.frequency.is_some_and(|frequency| frequency.failures == 0) {
+            if self.sample.steps > 0 {
+                case.check_target_works()?;
+            }
             return self.give_up(GONE);
         }
         self.sample.frequency = case.frequency;
-        if !self.sample.is_shrunk() && !self.shrink(&case, self.allowance(start + time / 2))? {
+        // An earlier start may have run out of time, and then its reduced module is where to go on.
+        let earlier = self.sample.reduction.take().and(self.files.get(REDUCED.module).cloned());
+        let is_unfinished = self.sample.is_cut_short && self.sample.stage != Shrinking::Minimal;
+        if (!self.sample.is_shrunk() || is_unfinished)
+            && !self.shrink(&case, self.allowance(start + time / 2))?
+        {
             return self.give_up(GONE);
         }
         if self.search.known.mutes(&step_kinds::title(self.signature, &self.sample)) {
             return Ok(());
         }
-        match self.reduce(&case, self.allowance(start + time))? {
-            Some(reduction) => self.finish(reduction),
+        match self.reduce(&case, earlier, self.allowance(start + time))? {
+            Some(reduction) => {
+                self.sample.is_cut_short = time < TIME_FOR_A_SAMPLE && start.elapsed() >= time;
+                self.finish(reduction)
+            }
             None => self.give_up(GONE),
         }
+    }
+
+    /// Of those that were drawn at random.
+    fn drop_needless_flags(&mut self, original: &Original, allowance: Allowance) -> Result<()> {
+        let Some(mut choice) = self.sample.choice.clone().filter(|it| it.is_drawn) else {
+            return Ok(());
+        };
+        for index in
+            (0..choice.flags.len()).rev().take_while(|_| Instant::now() < allowance.deadline)
+        {
+            let mut fewer: Choice = choice.clone();
+            fewer.flags.remove(index);
+            let target = self.search.target.repeating(Some(&fewer))?;
+            let narrowed = target.narrowed(self.signature);
+            let case = Case::new(&narrowed, original, self.signature);
+            if case.confirm_within(&self.files[evidence::VARIANT], allowance.time_limit)?.is_some()
+            {
+                (choice, self.target) = (fewer, target);
+            }
+        }
+        self.sample.choice = Some(choice);
+        Ok(())
     }
 
     fn allowance(&self, deadline: Instant) -> Allowance {
@@ -102,7 +141,12 @@ impl Refinement<'_> {
     }
 
     /// Adds the files of the reduced module. `None` if the variant no longer fails.
-    fn reduce(&mut self, of_variant: &Case, allowance: Allowance) -> Result<Option<Reduction>> {
+    fn reduce(
+        &mut self,
+        of_variant: &Case,
+        earlier: Option<Vec<u8>>,
+        allowance: Allowance,
+    ) -> Result<Option<Reduction>> {
         let variant = self.files[evidence::VARIANT].clone();
         let scale = least_scale(of_variant, &variant, allowance)?;
         let target = &of_variant.target.at_scale(scale);
@@ -111,7 +155,7 @@ impl Refinement<'_> {
             of_variant.target.obstacle_to_reduction(self.signature, &of_variant.original.baseline);
         let reduced = match obstacle {
             Some(_) => None,
-            None => reducing::reduce(&alone, &variant, allowance)?,
+            None => reducing::reduce(&alone, earlier.as_ref().unwrap_or(&variant), allowance)?,
         };
         let (case, small, extent) = match reduced {
             Some(small) if small.is_complete => (&alone, small, Extent::Complete),
@@ -170,12 +214,12 @@ impl Refinement<'_> {
         }
 
         let is_drivers_fault = small.failure.witness == Witness::DriverAndInterpreter;
-        let Some(pipeline) = self.search.pipeline.filter(|_| !is_drivers_fault) else {
+        let Some(pipeline) = &Pipeline::of(&self.target)?.filter(|_| !is_drivers_fault) else {
             return Ok(());
         };
         let deadline = allowance.deadline.max(Instant::now() + LEAST_TIME_FOR_A_PASS);
         let allowance = Allowance { deadline, ..allowance };
-        let whole = &self.search.target.at_scale(reduction.scale);
+        let whole = &self.target.at_scale(reduction.scale);
         let Some(guilt) = reducing::blame(pipeline, whole, case, &small.module, allowance)? else {
             return Ok(());
         };
@@ -225,6 +269,7 @@ impl Refinement<'_> {
 
     /// A sample that has been published as shrunk stays. Any other was a fluke.
     fn give_up(&mut self, reason: &str) -> Result<()> {
+        self.sample.is_cut_short = false;
         if self.sample.is_shrunk() {
             let instructions =
                 Module::from_bytes(&self.files[evidence::VARIANT])?.all_insts().len();

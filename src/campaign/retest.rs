@@ -94,6 +94,7 @@ fn retest_sample(
 ) -> Result<(Status, String)> {
     let files = folder.load(sample)?;
     let original = Original::stored(&sample.shader, &files, target)?;
+    let target = &target.repeating(sample.choice.as_ref())?;
     let of_variant = Case::new(target, &original, signature);
     let mut tests = vec![(VARIANT, of_variant)];
     let of_reduced = sample.true_reduction().map(|reduction| target.at_scale(reduction.scale));
@@ -106,7 +107,7 @@ fn retest_sample(
         for _ in 0..Frequency::tries(sample.frequency) {
             match verdict(&case, &files[name])? {
                 Verdict::Passed => {}
-                Verdict::Failed(failure) if failure.signature == *signature => {
+                Verdict::Failed(failure) if signature.covers(&failure.signature) => {
                     let detail =
                         if index > 0 { format!("only {name} does") } else { String::new() };
                     return Ok((Status::StillFails, detail));

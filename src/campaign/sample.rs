@@ -6,18 +6,20 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::cause::Cause;
-use super::target::Scale;
+use super::target::{Choice, Scale};
 
 /// A failure that reproduced. Its files are in a folder of their own.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Sample {
     pub run: u32,
-    /// The variant's place in the campaign, or a digest for a failing original.
+    /// The test's place in the campaign, or a digest for a failing original.
     pub number: u64,
     #[serde(default)]
     pub origin: Origin,
     pub shader: String,
     pub seed: u32,
+    /// For a target with a name, the route and flags on which it fails.
+    pub choice: Option<Choice>,
     /// Seconds into the run.
     pub found_after: f64,
     pub stage: Shrinking,
@@ -38,6 +40,9 @@ pub(super) struct Sample {
     /// Absent if it came every time.
     pub frequency: Option<Frequency>,
     pub reduction: Option<Reduction>,
+    /// The campaign's time ran out while it was being reduced, so the next start goes on with it.
+    #[serde(default)]
+    pub is_cut_short: bool,
     pub retest: Option<Retest>,
 }
 

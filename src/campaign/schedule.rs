@@ -1,6 +1,6 @@
 //! What a free worker does next: test another variant, or refine a sample.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -14,8 +14,10 @@ use super::step_kinds;
 
 /// From this part of the time on, new findings go before the search, so that the run ends on time.
 const LAST_STRETCH: f64 = 0.9;
-const TIME_FOR_A_SAMPLE: Duration = Duration::from_secs(240);
-const OVERTIME_FOR_A_SAMPLE: Duration = Duration::from_secs(30);
+pub(super) const TIME_FOR_A_SAMPLE: Duration = Duration::from_secs(240);
+/// After the time: how long findings may still be reduced, and when all work is dropped.
+const OVERTIME: Duration = Duration::from_secs(20);
+const MOST_OVERTIME: Duration = Duration::from_secs(27);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
@@ -76,6 +78,8 @@ pub(super) struct Schedule {
     /// The samples being refined, and since when.
     refining: BTreeMap<Key, (Queue, Instant)>,
     spent: BTreeMap<Queue, Duration>,
+    /// The samples that have had their turn in this start.
+    refined: BTreeSet<Key>,
 }
 
 impl Schedule {
@@ -85,9 +89,10 @@ impl Schedule {
             start: Instant::now(),
             failing_originals: 0..admission.failing.len(),
             has_originals: !admission.is_empty(),
-            next_position: run.tested.all_below,
+            next_position: run.tested.first_open(),
             refining: BTreeMap::new(),
             spent: BTreeMap::new(),
+            refined: BTreeSet::new(),
         }
     }
 
@@ -99,6 +104,15 @@ impl Schedule {
         self.refining.len()
     }
 
+    pub(super) fn is_overdue(&self) -> bool {
+        self.time_left(MOST_OVERTIME).is_zero()
+    }
+
+    fn time_left(&self, overtime: Duration) -> Duration {
+        let time = self.limits.time.unwrap_or(Duration::MAX);
+        time.saturating_add(overtime).saturating_sub(self.elapsed())
+    }
+
     /// `None` when nothing is left for this worker.
     pub(super) fn next(&mut self, run: &Run, known: &Known) -> Option<Job> {
         if let Some(index) = self.failing_originals.next() {
@@ -108,8 +122,7 @@ impl Schedule {
             self.next_position += 1;
         }
         let elapsed = self.elapsed();
-        let left = self.limits.time.map(|time| time.saturating_sub(elapsed));
-        let is_late = left == Some(Duration::ZERO);
+        let is_late = self.time_left(Duration::ZERO).is_zero();
         let is_counted_out =
             run.plan.number(self.next_position) >= self.limits.count.unwrap_or(u64::MAX);
         let is_searching = self.has_originals && !is_late && !is_counted_out;
@@ -121,11 +134,14 @@ impl Schedule {
                 || self.share_spent(queue) < queue.share(self.spent.contains_key(&Queue::Leads));
             let (is_due, overtime) = match queue {
                 Queue::Further => (has_time && !is_last_stretch, Duration::ZERO),
-                _ => (has_time || is_last_stretch, OVERTIME_FOR_A_SAMPLE),
+                _ => (has_time || is_last_stretch, OVERTIME),
             };
-            if is_due && let Some((bucket, sample)) = self.most_urgent(queue, run, known) {
+            let time = self.time_left(overtime);
+            if is_due
+                && !time.is_zero()
+                && let Some((bucket, sample)) = self.most_urgent(queue, run, known)
+            {
                 self.refining.insert(sample.key(), (queue, Instant::now()));
-                let time = left.unwrap_or(Duration::MAX).saturating_add(overtime);
                 return Some(Job::Refine {
                     signature: bucket.signature.clone(),
                     sample: Box::new(sample.clone()),
@@ -140,6 +156,7 @@ impl Schedule {
     }
 
     pub(super) fn finish_refining(&mut self, key: Key) {
+        self.refined.insert(key);
         if let Some((queue, start)) = self.refining.remove(&key) {
             *self.spent.entry(queue).or_default() += start.elapsed();
         }
@@ -152,7 +169,10 @@ impl Schedule {
         run: &'a Run,
         known: &Known,
     ) -> Option<(&'a Bucket, &'a Sample)> {
-        let is_served = |s: &Sample| s.reduction.is_some() || self.refining.contains_key(&s.key());
+        let is_served = |sample: &Sample| {
+            let is_open = sample.is_cut_short && !self.refined.contains(&sample.key());
+            sample.reduction.is_some() && !is_open || self.refining.contains_key(&sample.key())
+        };
         let candidates = run.buckets.iter().filter_map(|bucket| {
             let signature = &bucket.signature;
             let current = || bucket.samples.iter().filter(|sample| sample.is_current());
@@ -163,7 +183,7 @@ impl Schedule {
                 match sample.origin {
                     Origin::Lead(_) => Queue::Leads,
                     Origin::Original if signature.vague => Queue::First,
-                    _ if served == 0 || has_own_name => Queue::First,
+                    _ if served == 0 || has_own_name || sample.is_cut_short => Queue::First,
                     _ => Queue::Further,
                 }
             };

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::admission::Admission;
 use super::folder::Folder;
 use super::known::Known;
-use super::pipeline::Pipeline;
+use super::report::{Report, Yield};
 use super::retest::Retested;
 use super::schedule::Limits;
 use super::state::Plan;
@@ -15,11 +15,12 @@ pub(crate) struct Search<'a> {
     pub plan: &'a Plan,
     pub folder: &'a Folder,
     pub target: &'a Target,
-    pub pipeline: Option<&'a Pipeline>,
     pub admission: &'a Admission,
     pub known: &'a Known,
     pub limits: Limits,
     pub on_event: &'a (dyn Fn(Event) + Sync),
+    /// Gets the last report if the workers are still busy well after the time, and ends the process.
+    pub on_overtime: &'a (dyn Fn(anyhow::Result<Report>) + Sync),
 }
 
 impl Search<'_> {
@@ -46,5 +47,6 @@ pub(crate) enum Event<'a> {
         variants: u64,
         findings: usize,
         refining: usize,
+        routes: &'a [Yield],
     },
 }

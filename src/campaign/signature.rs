@@ -58,21 +58,38 @@ pub(crate) struct Signature {
     pub text: String,
     /// The text says too little to tell one bug from another.
     pub vague: bool,
+    /// For a target with a name: that, and any names of its route and stage, between slashes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<String>,
 }
 
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}: {}", self.kind, self.text)
+        write!(f, "{}{}: {}", self.heading(), self.kind, self.text)
     }
 }
 
 impl Signature {
     pub(crate) fn vague(kind: Kind, text: impl ToString) -> Self {
-        Self { kind, text: text.to_string(), vague: true }
+        Self { kind, text: text.to_string(), vague: true, place: None }
     }
 
     fn telling(kind: Kind, text: &str) -> Self {
-        Self { kind, text: one_line(text), vague: false }
+        Self { kind, text: one_line(text), vague: false, place: None }
+    }
+
+    /// What stands before its kind in a title.
+    pub(super) fn heading(&self) -> String {
+        self.place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default()
+    }
+
+    pub(super) fn target(&self) -> Option<&str> {
+        self.place.as_ref()?.split('/').next()
+    }
+
+    /// Whether the two are the same but for their places.
+    pub(super) fn reads_as(&self, other: &Self) -> bool {
+        (self.kind, &self.text) == (other.kind, &other.text)
     }
 
     pub(crate) fn wrong_result() -> Self {
@@ -81,7 +98,11 @@ impl Signature {
 
     /// State format 1 had one signature for all wrong code.
     pub(super) fn as_in_format_1(&self) -> Self {
-        if self.kind.is_wrong_code() { Self::wrong_result() } else { self.clone() }
+        if self.kind.is_wrong_code() && self.place.is_none() {
+            Self::wrong_result()
+        } else {
+            self.clone()
+        }
     }
 
     pub(crate) fn hang() -> Self {
@@ -92,6 +113,7 @@ impl Signature {
     pub(crate) fn of_command(finished: &Finished) -> Self {
         let ending = match finished.ending {
             Ending::TimedOut => return Self::hang(),
+            Ending::OutOfMemory => return Self::telling(Kind::Crash, &finished.ending.to_string()),
             // How a wrapper script passes on its child's death.
             Ending::Exited(status @ 129..=159) => Ending::Signalled(status - 128),
             ending => ending,
@@ -171,8 +193,11 @@ impl Signature {
     }
 }
 
+/// Nor any other escape or control character that a terminal would act on.
 pub(crate) fn without_colours(text: &str) -> String {
-    regex!(r"\x1b\[[0-9;]*[A-Za-z]").replace_all(text, "").into_owned()
+    // A control sequence, a string such as a link or a window's title, or a short escape.
+    let escape = regex!(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*|[ -/]*[0-~])");
+    escape.replace_all(text, "").replace(|c: char| c.is_control() && !"\n\t".contains(c), "")
 }
 
 /// The normalised first line of a message.

@@ -1,6 +1,6 @@
 //! What a campaign remembers. This is a stored format: later releases must still read it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::digest::digest;
+use super::features::Score;
 use super::sample::Sample;
 use super::signature::{Signature, first_line};
 use super::target::{Oracle, Target};
@@ -29,6 +30,17 @@ pub(super) struct State {
 pub(crate) struct Shard {
     index: u32,
     of: u32,
+}
+
+impl Shard {
+    /// Whether two shards that differ have variants in common.
+    fn overlaps(self, other: Self) -> bool {
+        let (mut divisor, mut rest) = (self.of, other.of);
+        while rest > 0 {
+            (divisor, rest) = (rest, divisor % rest);
+        }
+        self != other && self.index.abs_diff(other.index).is_multiple_of(divisor)
+    }
 }
 
 impl FromStr for Shard {
@@ -76,6 +88,16 @@ impl Plan {
         position.saturating_mul(self.shard.of.into()).saturating_add((self.shard.index - 1).into())
     }
 
+    /// The inverse of [`Self::number`].
+    pub(super) fn position(&self, number: u64) -> u64 {
+        number / u64::from(self.shard.of.max(1))
+    }
+
+    /// Whether the two are shards of one campaign that test some of the same variants.
+    pub(super) fn overlaps(&self, other: &Self) -> bool {
+        self.shard.overlaps(other.shard) && *self == Self { shard: self.shard, ..other.clone() }
+    }
+
     /// Campaigns with neighbouring seeds start far apart.
     pub(super) fn variant_seed(&self, number: u64) -> u32 {
         self.seed.wrapping_mul(0x9e37_79b9).wrapping_add(number as u32)
@@ -119,25 +141,45 @@ pub(super) struct Run {
     pub unused: Vec<Unused>,
     pub buckets: Vec<Bucket>,
     pub tallies: Vec<Tally>,
+    /// By the labels of the routes.
+    #[serde(default)]
+    pub scores: BTreeMap<String, Score>,
 }
 
 /// The positions that are done. Parallel jobs finish out of order.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Tested {
-    pub all_below: u64,
+    all_below: u64,
     others: BTreeSet<u64>,
+    /// Those among them that must be done again.
+    #[serde(default)]
+    undone: BTreeSet<u64>,
 }
 
 impl Tested {
     pub(super) fn insert(&mut self, position: u64) {
+        if self.undone.remove(&position) || self.contains(position) {
+            return;
+        }
         self.others.insert(position);
         while self.others.remove(&self.all_below) {
             self.all_below = self.all_below.saturating_add(1);
         }
     }
 
+    pub(super) fn remove(&mut self, position: u64) {
+        if self.contains(position) {
+            self.undone.insert(position);
+        }
+    }
+
+    pub(super) fn first_open(&self) -> u64 {
+        self.undone.first().map_or(self.all_below, |&undone| undone.min(self.all_below))
+    }
+
     pub(super) fn contains(&self, position: u64) -> bool {
-        position < self.all_below || self.others.contains(&position)
+        (position < self.all_below || self.others.contains(&position))
+            && !self.undone.contains(&position)
     }
 
     pub(super) fn count(&self) -> u64 {
@@ -148,6 +190,9 @@ impl Tested {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct SetAside {
     pub shader: String,
+    /// If it is still used on other routes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub route: Option<String>,
     pub reason: String,
 }
 
@@ -237,6 +282,7 @@ impl Run {
             unused: Vec::new(),
             buckets,
             tallies,
+            scores: BTreeMap::new(),
         })
     }
 
@@ -255,9 +301,17 @@ impl Run {
         })
     }
 
+    /// Only signatures that have samples take up room.
+    pub(super) fn has_room(&self) -> bool {
+        self.buckets.iter().filter(|bucket| !bucket.samples.is_empty()).count() < MAX_SIGNATURES
+    }
+
     /// `None` if the signature is new and there is no room for it.
     pub(super) fn bucket_mut(&mut self, signature: &Signature) -> Option<&mut Bucket> {
-        if self.bucket(signature).is_none() && self.buckets.len() < MAX_SIGNATURES {
+        if self.bucket(signature).is_none() && self.has_room() {
+            if self.buckets.len() >= MAX_SIGNATURES {
+                self.buckets.retain(|bucket| !bucket.samples.is_empty());
+            }
             let (hits, originals, samples) = Default::default();
             self.buckets.push(Bucket { signature: signature.clone(), hits, originals, samples });
         }
@@ -269,13 +323,23 @@ impl Run {
         &mut self,
         topic: Topic,
         message: &str,
+        example: (&str, u32),
+    ) -> Option<String> {
+        self.tally_line(topic, first_line(message), example)
+    }
+
+    /// For a message that is normalised already.
+    pub(super) fn tally_line(
+        &mut self,
+        topic: Topic,
+        mut message: String,
         (shader, seed): (&str, u32),
     ) -> Option<String> {
-        let mut message = first_line(message);
         let find = |tallies: &[Tally], message: &str| {
             tallies.iter().position(|tally| tally.topic == topic && tally.message == message)
         };
-        let is_full = self.tallies.len() >= MAX_SIGNATURES;
+        let is_full =
+            self.tallies.iter().filter(|tally| tally.topic == topic).count() >= MAX_SIGNATURES;
         if is_full && find(&self.tallies, &message).is_none() {
             message = "other messages".to_owned();
         }

@@ -11,10 +11,10 @@ use super::operations::{self, Operations};
 use super::originals::Original;
 use super::sample::{Key, Naming, Origin, Sample, Shrinking};
 use super::search::{Event, Search};
-use super::signature::Kind;
+use super::signature::{Kind, Signature};
 use super::state::{Bucket, Topic};
 use super::step_kinds;
-use super::target::{Failure, FileNames};
+use super::target::{Failure, FileNames, Target};
 use crate::Variant;
 use crate::ir::Module;
 
@@ -23,7 +23,10 @@ const SAMPLES: usize = 3;
 const MOST_SAMPLES: usize = 24;
 
 /// The failure of a valid module. A failing original is its own variant, with no steps.
+#[derive(Clone, Copy)]
 pub(super) struct Hit<'a> {
+    /// With its route chosen.
+    pub target: &'a Target,
     pub key: Key,
     pub seed: u32,
     pub original: &'a Original,
@@ -50,63 +53,125 @@ impl Traits {
     }
 }
 
+/// What is to become of a failure.
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Keep,
+    Count,
+    NotReproduced,
+    NoRoom,
+}
+
 impl Hit<'_> {
-    /// `count` enters the hit in its bucket, or gets none if it is no failure after all. It is
+    /// `count` enters the hit under its signature, or gets none if it is no failure after all. It is
     /// called once, under the lock that the sample is stored under, so a resumed run counts it once.
     pub(super) fn triage(
         &self,
         search: &Search,
         ledger: &Ledger,
-        count: impl FnOnce(&mut Entries, bool),
+        count: impl FnOnce(&mut Entries, Option<&Signature>),
     ) -> Result<()> {
-        let Self { original, variant, failure, .. } = *self;
-        let signature = &failure.signature;
         let traits = Traits {
-            kinds: step_kinds::possible_kinds(&variant.sequence.transformation),
-            operations: operations::of_module(&Module::from_bytes(&variant.module)?),
+            kinds: step_kinds::possible_kinds(&self.variant.sequence.transformation),
+            operations: operations::of_module(&Module::from_bytes(&self.variant.module)?),
             is_original: self.key.0 == Origin::Original,
         };
+        let fate = self.fate(search, ledger, &traits)?;
+        if fate == Fate::NotReproduced
+            && let Some(signature) = self.varying_signature(ledger)?
+        {
+            let hit = Hit { failure: &Failure { signature, ..self.failure.clone() }, ..*self };
+            let fate = hit.fate(search, ledger, &traits)?;
+            return hit.enter(search, &mut ledger.lock(), (fate, &traits), count);
+        }
+        self.enter(search, &mut ledger.lock(), (fate, &traits), count)
+    }
+
+    fn case(&self) -> Case<'_> {
+        Case::new(self.target, self.original, &self.failure.signature)
+    }
+
+    fn is_wanted(&self, search: &Search, entries: &Entries, traits: &Traits) -> bool {
+        let signature = &self.failure.signature;
         let is_muted = search.known.mutes(&signature.to_string());
-        let is_wanted =
-            |bucket: &Bucket| wants_sample(bucket, &traits, is_muted, search.pipeline.is_some());
-        let was_wanted = ledger.lock().run.bucket_mut(signature).map(|bucket| is_wanted(bucket));
-        let dismissal = match was_wanted {
-            None => {
+        let has_passes = self.target.compiler_with_passes().is_some();
+        // An interrupted run tests a module again if it had not been down all the routes.
+        let is_kept = |sample: &Sample| sample.key() == self.key;
+        let bucket = entries.run.bucket(signature);
+        !entries.run.samples().any(is_kept)
+            && bucket.is_none_or(|bucket| wants_sample(bucket, traits, is_muted, has_passes))
+    }
+
+    fn fate(&self, search: &Search, ledger: &Ledger, traits: &Traits) -> Result<Fate> {
+        let signature = &self.failure.signature;
+        let entries = ledger.lock();
+        if entries.run.bucket(signature).is_none() && !entries.run.has_room() {
+            return Ok(Fate::NoRoom);
+        }
+        if !self.is_wanted(search, &entries, traits) {
+            return Ok(Fate::Count);
+        }
+        drop(entries);
+        if self.case().confirm(&self.variant.module)?.is_none() {
+            return Ok(Fate::NotReproduced);
+        }
+        if signature.kind == Kind::Rejection {
+            self.case().check_target_works()?;
+        }
+        Ok(Fate::Keep)
+    }
+
+    /// If the failure comes again, but each time in other words.
+    fn varying_signature(&self, ledger: &Ledger) -> Result<Option<Signature>> {
+        let own = &self.failure.signature;
+        let Some(others) = self.case().other_wordings(&self.variant.module)? else {
+            return Ok(None);
+        };
+        let entries = ledger.lock();
+        let mut known = entries.run.buckets.iter().map(|bucket| &bucket.signature);
+        let shared = own.shared_with(&others);
+        let fits = |known: &&Signature| {
+            known.varies()
+                && known.vague == shared.vague
+                && others.iter().all(|it| known.covers(it))
+        };
+        Ok(Some(known.find(fits).unwrap_or(&shared).clone()))
+    }
+
+    fn enter(
+        &self,
+        search: &Search,
+        entries: &mut Entries,
+        (fate, traits): (Fate, &Traits),
+        count: impl FnOnce(&mut Entries, Option<&Signature>),
+    ) -> Result<()> {
+        let signature = &self.failure.signature;
+        let dismissal = match (fate, signature.kind) {
+            (Fate::Keep | Fate::Count, _) => None,
+            (Fate::NoRoom, _) => {
                 Some((Topic::Inconclusive, "there are too many signatures to keep more".to_owned()))
             }
-            Some(true)
-                if Case::new(search.target, original, signature)
-                    .confirm(&variant.module)?
-                    .is_none() =>
-            {
-                Some((
-                    Topic::NotReproduced,
-                    match signature.kind {
-                        Kind::Hang => "slow, but no hang under the longer time limit".to_owned(),
-                        _ => signature.to_string(),
-                    },
-                ))
-            }
-            Some(_) => None,
+            (Fate::NotReproduced, Kind::Hang) => Some((
+                Topic::NotReproduced,
+                "slow, but no hang under the longer time limit".to_owned(),
+            )),
+            (Fate::NotReproduced, _) => Some((Topic::NotReproduced, signature.to_string())),
         };
-
-        let entries = &mut *ledger.lock();
         if let Some((topic, message)) = dismissal {
-            entries.run.tally(topic, &message, (&original.name, self.seed));
-            count(entries, false);
+            entries.run.tally(topic, &message, (&self.original.name, self.seed));
+            count(entries, None);
             return Ok(());
         }
-        let Some(bucket) = entries.run.bucket_mut(signature) else { return Ok(()) };
         // Another worker may have been quicker.
-        if was_wanted == Some(true) && is_wanted(bucket) {
+        if fate == Fate::Keep && self.is_wanted(search, entries, traits) {
             self.keep(search, entries, None)?;
-        } else {
+        } else if let Some(bucket) = entries.run.bucket_mut(signature) {
             let mut current = bucket.samples.iter_mut().filter(|sample| sample.is_current());
             if let Some(sample) = current.find(|sample| traits.is_explained_by(sample)) {
                 sample.repeats = sample.repeats.saturating_add(1);
             }
         }
-        count(entries, true);
+        count(entries, Some(signature));
         Ok(())
     }
 
@@ -118,7 +183,7 @@ impl Hit<'_> {
         suspect: Option<String>,
     ) -> Result<()> {
         let Self { original, variant, failure, .. } = *self;
-        let new = Sample { suspect, ..self.sample(search, entries) };
+        let new = Sample { suspect, ..self.sample(entries) };
         let signature = &failure.signature;
         let Some(bucket) = entries.run.bucket_mut(signature) else { return Ok(()) };
         search.folder.store(&new, &evidence::basic(original, variant, &failure.log)?)?;
@@ -132,8 +197,8 @@ impl Hit<'_> {
         Ok(())
     }
 
-    fn sample(&self, search: &Search, entries: &Entries) -> Sample {
-        let Self { key: (origin, number), seed, original, variant, failure } = *self;
+    fn sample(&self, entries: &Entries) -> Sample {
+        let Self { target, key: (origin, number), seed, original, variant, failure } = *self;
         let steps = variant.sequence.transformation.len();
         let names = FileNames { tested: VARIANT, reference: (steps > 0).then_some(ORIGINAL) };
         let is_for_vulkan = original.baseline.is_for_vulkan;
@@ -143,23 +208,20 @@ impl Hit<'_> {
             origin,
             shader: original.name.clone(),
             seed,
+            choice: target.choice().cloned(),
             found_after: entries.seconds(),
             stage: Shrinking::Unshrunk,
             steps,
             bytes: variant.module.len(),
             kinds: BTreeSet::new(),
-            reproduction: search.target.reproduction(
-                failure,
-                names,
-                &variant.module,
-                is_for_vulkan,
-            ),
+            reproduction: target.reproduction(failure, names, &variant.module, is_for_vulkan),
             versions: entries.run.versions.clone(),
             naming: Naming::Cause,
             suspect: None,
             repeats: 0,
             frequency: None,
             reduction: None,
+            is_cut_short: false,
             retest: None,
         }
     }

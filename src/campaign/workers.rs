@@ -85,6 +85,14 @@ impl Workers<'_> {
         let (mut saved, mut published) = (Instant::now(), Instant::now());
         while done.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
             self.show_progress();
+            // The lock is never given back, so no worker adds to what is saved.
+            let entries = self.ledger.lock();
+            if entries.schedule.is_overdue() {
+                let state = state_of(&entries);
+                let saved = self.search.folder.save(&state);
+                (self.search.on_overtime)(saved.and_then(|()| self.publish(&state)));
+            }
+            drop(entries);
             if saved.elapsed() >= SAVE_EVERY {
                 let has_news = std::mem::take(&mut self.ledger.lock().samples_changed);
                 let state = self.save()?;
@@ -100,12 +108,15 @@ impl Workers<'_> {
 
     fn show_progress(&self) {
         let entries = self.ledger.lock();
-        let groups = groups::group(std::slice::from_ref(&entries.run));
+        let runs = &state_of(&entries).runs;
+        let groups = groups::group(runs);
+        let routes = &report::yields(runs, &groups, self.search.known);
         let progress = Event::Progress {
             elapsed: entries.schedule.elapsed(),
             variants: entries.run.tested.count(),
             findings: groups.iter().filter(|group| group.is_open(self.search.known)).count(),
             refining: entries.schedule.refining(),
+            routes,
         };
         drop(entries);
         (self.search.on_event)(progress);
@@ -113,8 +124,7 @@ impl Workers<'_> {
 
     fn save(&self) -> Result<State> {
         let entries = self.ledger.lock();
-        let run = Run { seconds: entries.seconds(), ..entries.run.clone() };
-        let state = State { format: FORMAT, runs: vec![run] };
+        let state = state_of(&entries);
         // Samples are stored under the lock, so none of these is about to be named.
         let unused = self.search.folder.unused_samples(&state);
         drop(entries);
@@ -126,4 +136,8 @@ impl Workers<'_> {
     fn publish(&self, state: &State) -> Result<Report> {
         report::render(self.search.folder, state, self.search.known)
     }
+}
+
+fn state_of(entries: &Entries) -> State {
+    State { format: FORMAT, runs: vec![Run { seconds: entries.seconds(), ..entries.run.clone() }] }
 }

@@ -72,6 +72,8 @@ enum Command {
     Man(manual::ManArgs),
     #[command(name = crate::vulkan::CHILD_COMMAND, hide = true)]
     VulkanChild,
+    #[command(name = crate::system::janitor::COMMAND, hide = true)]
+    Janitor,
 }
 
 impl Cli {
@@ -94,6 +96,10 @@ impl Cli {
             Command::Facts(args) => args.run(),
             Command::Devices(args) => running::devices::run(&args),
             Command::VulkanChild => crate::vulkan::serve(),
+            Command::Janitor => {
+                crate::system::janitor::serve();
+                Ok(ExitCode::SUCCESS)
+            }
         }
     }
 }

@@ -1,10 +1,10 @@
 //! `report`: merging campaigns' folders, and the summary with which a campaign ends too.
 
 use std::fmt::Write as _;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::console::{self, counted};
 use super::running::FINDING;
@@ -21,7 +21,7 @@ pub(super) struct FolderArgs {
 
 #[derive(clap::Args)]
 pub(super) struct KnownArgs {
-    /// Mute findings: each line is a finding's name, or a part of its signature
+    /// Mute findings: each line is a finding's name, a part of its title, or the target's message
     #[arg(long, value_name = "FILE")]
     known: Option<PathBuf>,
 }
@@ -50,15 +50,16 @@ impl ReportArgs {
         let known = self.folder.known.read()?;
         let mut merged = Folder::open(&self.folder.output)?;
         self.folders.iter().try_for_each(|folder| merged.merge(folder))?;
-        conclude(&campaign::publish(&merged, &known)?, &self.folder.output)
+        merged.damage.iter().for_each(console::warning);
+        conclude(&campaign::publish(&merged, &known)?, &merged, &known).map(ExitCode::from)
     }
 }
 
 /// Lists the findings, and gives the exit status.
-pub(super) fn conclude(report: &Report, folder: &Path) -> Result<ExitCode> {
+pub(super) fn conclude(report: &Report, folder: &Folder, known: &Known) -> Result<u8> {
     let mut text = String::new();
     for finding in &report.findings {
-        let path = folder.join("findings").join(&finding.name);
+        let path = folder.path.join("findings").join(&finding.name);
         writeln!(text, "{}\n    {} ({})", finding.headline(), path.display(), finding.size())?;
     }
     let variants = counted(report.variants as usize, "variant");
@@ -68,7 +69,10 @@ pub(super) fn conclude(report: &Report, folder: &Path) -> Result<ExitCode> {
             write!(text, ", and {} {what}", others.len())?;
         }
     }
-    writeln!(text, "; see {}", folder.join("index.html").display())?;
+    writeln!(text, "; see {}", folder.path.join("index.html").display())?;
+    for route in &report.routes {
+        writeln!(text, "{route}")?;
+    }
     let (originals, compiled, set_aside) = report.original_counts();
     for (count, what) in [(compiled, "only compiled by the driver"), (set_aside, "set aside")] {
         if count > 0 {
@@ -87,5 +91,23 @@ pub(super) fn conclude(report: &Report, folder: &Path) -> Result<ExitCode> {
         }
     }
     console::print(&text)?;
-    Ok(if report.findings.is_empty() { ExitCode::SUCCESS } else { FINDING.into() })
+    for line in known.idle_lines() {
+        console::note(format_args!("this line of --known mutes nothing: {line}"));
+    }
+    status(report, folder)
+}
+
+/// Having no finding is a success only if every target was tested and nothing was lost.
+pub(super) fn status(report: &Report, folder: &Folder) -> Result<u8> {
+    if !report.findings.is_empty() {
+        return Ok(FINDING);
+    }
+    ensure!(
+        !folder.has_lost_samples,
+        "a damaged sample was dropped, and it may have been a finding"
+    );
+    for route in &report.routes {
+        ensure!(route.counted > 0, "no test on '{}' counted, so it was not tested", route.route);
+    }
+    Ok(0)
 }

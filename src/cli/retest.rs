@@ -6,15 +6,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::console::{self, counted};
-use super::report::KnownArgs;
-use super::running::FINDING;
+use super::report::{self, KnownArgs};
 use super::validation::ValidatorArgs;
 use super::{target, values};
 use crate::campaign::{self, Folder, Retested, Target};
-use crate::system::process;
 
 const AFTER_HELP: &str = "Examples:
   spirv-fuzz retest bugs
@@ -36,6 +34,8 @@ pub(super) struct RetestArgs {
     #[arg(last = true)]
     command: Vec<String>,
     #[command(flatten)]
+    targets: target::TargetArgs,
+    #[command(flatten)]
     known: KnownArgs,
     /// How many tests run at once [default: all cores]
     #[arg(short, long, value_name = "J")]
@@ -49,9 +49,10 @@ pub(super) struct RetestArgs {
 
 impl RetestArgs {
     pub(super) fn run(&self) -> Result<ExitCode> {
-        process::turn_off_core_files()?;
+        self.targets.confine_commands()?;
         let known = self.known.read()?;
         let mut folder = Folder::reopen(&self.folder)?;
+        folder.damage.iter().for_each(console::warning);
         let jobs = self.jobs.unwrap_or_else(values::all_cores);
         let target_for =
             |stored: Option<&Target>, description: &str| self.target(stored, description);
@@ -69,19 +70,25 @@ impl RetestArgs {
         }
         writeln!(text, "; see {}", self.folder.join("index.html").display())?;
         console::print(&text)?;
-        Ok(if failing == 0 { ExitCode::SUCCESS } else { FINDING.into() })
+        report::status(&report, &folder).map(ExitCode::from)
     }
 
     fn target(&self, stored: Option<&Target>, description: &str) -> Result<Target> {
         let old = stored.cloned().map_or_else(|| target::described(description, TIME_LIMIT), Ok)?;
-        let mut target =
-            old.with_command((!self.command.is_empty()).then_some(&self.command[..]))?;
+        ensure!(
+            !self.targets.is_given() || !old.routes().is_empty(),
+            "the campaign had no --target, so give a command"
+        );
+        let command = (!self.command.is_empty()).then_some(&self.command[..]);
+        let mut target = self.targets.apply_to(old.with_command(command)?)?;
         target.time_limit = self.timeout.unwrap_or(old.time_limit);
         // A folder may come from someone else: no program that it names runs unseen.
         target.validator = self.validator.required()?.map(|own| own.or_as(old.validator.as_ref()));
-        if self.command.is_empty() {
-            let command = target.description().replace(char::is_control, "\u{fffd}");
-            console::note(format_args!("running the stored target: {command}"));
+        if self.command.is_empty() && !self.targets.is_given() {
+            for line in [target.description()].into_iter().chain(target.route_commands()) {
+                let line = line.replace(char::is_control, "\u{fffd}");
+                console::note(format_args!("running the stored target: {line}"));
+            }
         }
         Ok(target)
     }

@@ -1,14 +1,45 @@
 //! The flags that say what runs a campaign's modules.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use clap::Parser;
 
 use super::running::{DriverArgs, InputArgs};
-use crate::campaign::{Compiler, Driver, Target};
+use crate::campaign::{self, Compiler, Driver, Target};
 use crate::scene::Tolerance;
 use crate::system::validator::Validator;
+use crate::system::{janitor, memory, process};
+
+#[derive(clap::Args)]
+pub(super) struct TargetArgs {
+    /// In place of a command: spirv-opt, spirv-cross, naga, or a TOML file; it can be repeated
+    #[arg(long, value_name = "PRESET|FILE", conflicts_with = "command")]
+    target: Vec<PathBuf>,
+    /// The most resident memory of one command, in MiB; to take more is a crash
+    #[arg(long, value_name = "MIB", default_value_t = 4096, value_parser = clap::value_parser!(u64).range(1..))]
+    memory_limit: u64,
+}
+
+impl TargetArgs {
+    /// Keeps the commands from filling the disk or the memory, and from outliving us.
+    pub(super) fn confine_commands(&self) -> Result<()> {
+        memory::limit_to(self.memory_limit);
+        process::turn_off_core_files()?;
+        janitor::start()
+    }
+
+    pub(super) fn is_given(&self) -> bool {
+        !self.target.is_empty()
+    }
+
+    /// With the routes of the targets that are named, if any are.
+    pub(super) fn apply_to(&self, target: Target) -> Result<Target> {
+        let routes = campaign::read_routes(&self.target, target.interprets())?;
+        Ok(if routes.is_empty() { target } else { target.with_routes(routes) })
+    }
+}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Running")]
@@ -35,6 +66,10 @@ pub(super) struct RunningArgs {
 }
 
 impl RunningArgs {
+    pub(super) fn has_driver_flags(&self) -> bool {
+        self.vulkan || self.tolerance.is_some()
+    }
+
     pub(super) fn target(
         &self,
         command: &[String],

@@ -68,6 +68,13 @@ const CAPABILITIES: [(OptionalCapability, Capability); 7] = [
 impl GenerateOptions {
     /// The largest [`Self::size`].
     pub const MAX_SIZE: u32 = 5000;
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn do_without(&mut self, is_lacking: impl Fn(Capability) -> bool) {
+        for (optional, _) in CAPABILITIES.iter().filter(|(_, capability)| is_lacking(*capability)) {
+            self.capabilities.retain(|offered| offered != optional);
+        }
+    }
 }
 
 impl Default for GenerateOptions {

@@ -136,6 +136,7 @@ impl Host for Workshop {
     /// A driver evaluates it even if no code uses it, so it must be exact.
     fn specialise(&mut self, op: Op, ty: Id, args: &[u32]) -> Option<Id> {
         // Programs in which most constants meet this way would hardly reach a folder.
+        require!(self.swarm.allows(crate::semantics::Operation::Core(Op::SpecConstantOp)));
         require!(can_specialise(self.module(), op) && self.random.chance(30));
         let kinds = self.module().operand_kinds(op, args)?;
         let is_constant =

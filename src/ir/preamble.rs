@@ -67,6 +67,21 @@ pub(super) struct Preamble {
     modes: Vec<u32>,
 }
 
+#[cfg(feature = "cli")]
+impl Module {
+    /// Its binary with the entry point named as in `original`, if each has one and the names differ.
+    /// A round trip through another language may rename it.
+    pub(crate) fn with_entry_point_of(&self, original: &Self) -> Option<Vec<u8>> {
+        let ([own], [wanted]) = (self.entry_points(), original.entry_points()) else { return None };
+        (own.name != wanted.name).then(|| {
+            let (args, name) = (self.args(own.inst), super::builder::string_words(&wanted.name));
+            let mut renamed = self.clone();
+            renamed.set_args(own.inst, &[&args[..2], &name, &args[own.interface_start..]].concat());
+            renamed.to_bytes()
+        })
+    }
+}
+
 /// The text of a literal string that starts at `words[0]`.
 pub(crate) fn literal_string(words: &[u32]) -> String {
     let bytes = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0);

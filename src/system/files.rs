@@ -82,6 +82,18 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     fill_atomically(path, |file| file.write_all(bytes))
 }
 
+/// [`write_atomically`], and a power cut leaves the old file or the new one too.
+pub(crate) fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
+    fill_atomically(path, |file| file.write_all(bytes).and_then(|()| file.sync_all()))?;
+    sync_folder(path.parent().unwrap_or(path));
+    Ok(())
+}
+
+/// Makes the names in a folder last. Some file systems cannot, and do without.
+pub(crate) fn sync_folder(folder: &Path) {
+    _ = File::open(folder).and_then(|folder| folder.sync_all());
+}
+
 pub(super) fn fill_atomically(
     path: &Path,
     fill: impl FnOnce(&mut File) -> io::Result<()>,

@@ -10,6 +10,8 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use super::janitor;
+
 /// Something that must not outlast this process.
 #[derive(Clone, PartialEq)]
 pub(crate) enum Leftover {
@@ -20,7 +22,7 @@ pub(crate) enum Leftover {
 
 impl Leftover {
     /// Failure means that it is gone already.
-    fn remove(&self) {
+    pub(super) fn remove(&self) {
         match self {
             Self::ProcessGroup(group) => _ = kill_process_group(*group, Signal::KILL),
             Self::File(path) => _ = std::fs::remove_file(path),
@@ -46,6 +48,7 @@ impl Drop for Guard {
     fn drop(&mut self) {
         let mut leftovers = leftovers();
         self.0.remove();
+        janitor::tell(&self.0, false);
         leftovers.retain(|other| *other != self.0);
     }
 }
@@ -56,6 +59,7 @@ pub(crate) fn guard<T>(
 ) -> io::Result<(T, Guard)> {
     uninterrupted(|| {
         let (value, leftover) = create()?;
+        janitor::tell(&leftover, true);
         leftovers().push(leftover.clone());
         Ok((value, Guard(leftover)))
     })
@@ -78,16 +82,24 @@ pub(crate) fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
+/// Cleans up and calls `end`, which ends the process, whatever the other threads are doing.
+pub(crate) fn end_with(end: impl FnOnce()) {
+    let _closed = GATE.write();
+    let leftovers = leftovers();
+    for leftover in leftovers.iter().rev() {
+        leftover.remove();
+        janitor::tell(leftover, false);
+    }
+    end();
+}
+
 fn watch_signals() {
     let wanted = [SIGINT, SIGTERM, SIGHUP, SIGQUIT].into_iter().filter(|&s| !is_ignored(s));
     // Without handlers a signal still ends us, only less tidily.
     let Ok(mut signals) = Signals::new(wanted) else { return };
     std::thread::spawn(move || {
         if let Some(signal) = signals.forever().next() {
-            let _closed = GATE.write();
-            let leftovers = leftovers();
-            leftovers.iter().rev().for_each(Leftover::remove);
-            _ = signal_hook::low_level::emulate_default_handler(signal);
+            end_with(|| _ = signal_hook::low_level::emulate_default_handler(signal));
         }
     });
 }

@@ -18,6 +18,7 @@ use rustix::process::{
 };
 
 use super::interrupt::{self, Leftover};
+use super::memory;
 
 /// How much of the start of a stream is kept, and how much of its end.
 const KEPT_BYTES: usize = 32 << 10;
@@ -27,6 +28,7 @@ pub(crate) enum Ending {
     Exited(i32),
     Signalled(i32),
     TimedOut,
+    OutOfMemory,
 }
 
 impl fmt::Display for Ending {
@@ -38,6 +40,7 @@ impl fmt::Display for Ending {
                 None => write!(f, "signal {signal}"),
             },
             Self::TimedOut => write!(f, "no answer within the time limit"),
+            Self::OutOfMemory => write!(f, "over the memory limit"),
         }
     }
 }
@@ -96,7 +99,7 @@ pub(super) fn supervise(
     let mut streams = [Capture::new(child.stdout.take()), Capture::new(child.stderr.take())];
     let feeding = child.stdin.take().zip(input);
 
-    let in_time = std::thread::scope(|scope| {
+    let overrun = std::thread::scope(|scope| {
         // The streams cannot tell us: the child may close them early, or hand them on.
         // Leaving it unreaped keeps its id from being reused before we kill the group.
         scope.spawn(move || {
@@ -106,31 +109,40 @@ pub(super) fn supervise(
             _ = retry_on_intr(|| waitid(WaitId::Pid(pid), options));
             drop(while_running);
         });
-        let in_time = capture_until_exit(&mut streams, &exited, deadline);
+        let overrun = capture_until_exit(&mut streams, &exited, deadline, pid);
         drop(group);
         // It may have moved itself to another group.
         _ = kill_process(pid, Signal::KILL);
-        in_time
+        overrun
     });
     let status = child.wait()?;
-    let ending = match (in_time?, status.code()) {
-        (false, _) => Ending::TimedOut,
-        (true, Some(code)) => Ending::Exited(code),
-        (true, None) => Ending::Signalled(status.signal().unwrap_or_default()),
+    let ending = match (overrun?, status.code()) {
+        (Some(overrun), _) => overrun,
+        (None, Some(code)) => Ending::Exited(code),
+        (None, None) => Ending::Signalled(status.signal().unwrap_or_default()),
     };
     let [stdout, stderr] = streams.map(|mut stream| stream.take());
     Ok(Finished { ending, stdout: stdout?, stderr: stderr? })
 }
 
-/// Returns false if the deadline came first.
+/// Returns the limit that it met first, if any.
 fn capture_until_exit(
     streams: &mut [Capture; 2],
     exited: &io::PipeReader,
     deadline: Option<Instant>,
-) -> io::Result<bool> {
+    group: Pid,
+) -> io::Result<Option<Ending>> {
+    let mut looked = Instant::now();
     loop {
+        if looked.elapsed() >= memory::LOOK_EVERY {
+            if memory::is_exceeded_by(group) {
+                return Ok(Some(Ending::OutOfMemory));
+            }
+            looked = Instant::now();
+        }
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        let timeout = left.and_then(|left| Timespec::try_from(left).ok());
+        let timeout =
+            Timespec::try_from(left.unwrap_or(Duration::MAX).min(memory::LOOK_EVERY)).ok();
         let open = streams.iter().filter_map(|stream| Some(stream.pipe.as_ref()?.as_fd()));
         let mut watched: Vec<PollFd> = std::iter::once(exited.as_fd())
             .chain(open)
@@ -142,7 +154,7 @@ fn capture_until_exit(
         };
         let ready: Vec<bool> = watched.iter().map(|fd| !fd.revents().is_empty()).collect();
         if ready[0] || left == Some(Duration::ZERO) {
-            return Ok(ready[0]);
+            return Ok((!ready[0]).then_some(Ending::TimedOut));
         }
         let open = streams.iter_mut().filter(|stream| stream.pipe.is_some());
         for (stream, _) in open.zip(&ready[1..]).filter(|(_, ready)| **ready) {

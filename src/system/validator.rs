@@ -56,7 +56,7 @@ impl Validator {
             Ending::Exited(0) => Ok(None),
             Ending::Exited(status) if said.is_empty() => Ok(Some(format!("exit status: {status}"))),
             Ending::Exited(_) => Ok(Some(said.to_owned())),
-            Ending::Signalled(_) => {
+            Ending::Signalled(_) | Ending::OutOfMemory => {
                 bail!("the validator '{program}' crashed ({})", finished.ending)
             }
             Ending::TimedOut => bail!(

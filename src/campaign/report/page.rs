@@ -33,6 +33,11 @@ pub(super) fn page(report: &Report) -> Markup {
                 td { @for line in &run.versions { (without_local_paths(line)) br; } }
                 td { (run.seed) } td { (run.shard) } td { (run.variants) } td { (duration(run.seconds)) }
             }))
+            (table("Targets", &["Route", "Findings", "None new for", "Tests", "Counted", "Skipped", "Seems to lack"], &report.routes, |x| html! {
+                td { code { (x.route) } } td { (x.findings) } td { (duration(x.seconds_since_new_finding)) }
+                td { (x.tests) } td { (x.percent_counted()) "%" } td { (x.skipped) }
+                td { @for feature in &x.seems_to_lack { code { (feature) } " " } }
+            }))
             (findings("Findings, the gravest kind and the most frequent first", by_urgency.iter().copied(), true))
             (findings("Fixed", &report.fixed, false))
             (findings("Muted", &report.muted, false))
@@ -49,7 +54,8 @@ pub(super) fn page(report: &Report) -> Markup {
                 td { code { (without_local_paths(x.reason.as_deref().unwrap_or_default())) } }
             }))
             (table("Originals that were set aside", &["Shader", "Reason"], &report.set_aside, |x| html! {
-                td { code { (x.shader) } } td { code { (without_local_paths(&x.reason)) } }
+                td { code { (x.shader) } @if let Some(route) = &x.route { " on " (route) } }
+                td { code { (without_local_paths(&x.reason)) } }
             }))
             (table("Files that were not used", &["Files", "Reason", "Examples"], &report.unused, |x| html! {
                 td { (x.files) } td { (x.reason) } td { code { (x.examples.join(", ")) } }

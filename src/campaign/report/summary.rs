@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::finding::Finding;
+use super::targets::Yield;
 use crate::campaign::state::{Check, Run, SetAside, State, Tally, Topic, Unused};
 
 /// Rises only when a field of `report.json` goes or changes its meaning.
@@ -15,6 +16,7 @@ pub(crate) struct Report {
     pub(super) version: u32,
     pub variants: u64,
     pub(super) runs: Vec<RunSummary>,
+    pub routes: Vec<Yield>,
     pub findings: Vec<Finding>,
     pub muted: Vec<Finding>,
     pub fixed: Vec<Finding>,
@@ -47,12 +49,18 @@ pub(crate) struct Count {
 }
 
 impl Report {
-    pub(super) fn new(state: &State, unmuted: Vec<Finding>, muted: Vec<Finding>) -> Self {
+    pub(super) fn new(
+        state: &State,
+        unmuted: Vec<Finding>,
+        muted: Vec<Finding>,
+        routes: Vec<Yield>,
+    ) -> Self {
         let (fixed, findings) = unmuted.into_iter().partition(Finding::is_fixed);
         Self {
             version: VERSION,
             variants: state.runs.iter().map(|run| run.tested.count()).fold(0, u64::saturating_add),
             runs: state.runs.iter().map(RunSummary::new).collect(),
+            routes,
             findings,
             muted,
             fixed,
@@ -74,7 +82,8 @@ impl Report {
             return (0, 0, 0);
         }
         let compiled = self.originals.iter().filter(|check| check.only_compiled).count();
-        (self.originals.len() + self.set_aside.len(), compiled, self.set_aside.len())
+        let set_aside = self.set_aside.iter().filter(|it| it.route.is_none()).count();
+        (self.originals.len() + set_aside, compiled, set_aside)
     }
 }
 

@@ -47,6 +47,10 @@ impl Driver {
         Ok(!self.compile_only && self.device().executes()?)
     }
 
+    pub(super) fn description(&self) -> Result<String> {
+        self.device().description()
+    }
+
     pub(crate) fn tolerance(&self) -> Tolerance {
         self.tolerance.unwrap_or(Tolerance::DEFAULT)
     }

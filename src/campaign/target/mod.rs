@@ -2,11 +2,13 @@
 
 mod baseline;
 mod device;
+mod file;
 mod interpreting;
+mod passage;
 mod reproduction;
+mod route;
 mod verdict;
 
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,16 +17,18 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use baseline::{Baseline, Doubt, Oracle, Scale};
 pub(crate) use device::Driver;
-pub(super) use reproduction::FileNames;
+pub(crate) use file::read as read_routes;
+pub(super) use reproduction::{FileNames, shell_line};
+pub(super) use route::{Choice, Lane};
 pub(super) use verdict::{Failure, Verdict, Witness};
 
 use super::compiler::Compiler;
 use super::digest::{digest, digest_of_file};
 use super::signature::{self, Kind, Signature};
-use crate::scene::{Device as _, Given, Settings};
+use crate::scene::{Given, Settings};
 use crate::system::validator::{Validator, vulkan_env};
 use device::Trial;
-use reproduction::shell_line;
+use route::Route;
 
 /// A run that is merely slow is no hang, so a hang must also outlast this many time limits.
 const HANG_FACTOR: u32 = 3;
@@ -33,6 +37,12 @@ const HANG_FACTOR: u32 = 3;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Target {
     stages: Vec<Stage>,
+    /// Of targets that have names, in place of stages. A test needs one to be chosen.
+    #[serde(default)]
+    routes: Vec<Route>,
+    /// The route whose stages these are.
+    #[serde(skip)]
+    choice: Option<Choice>,
     /// Judges what goes in, too. Without one, the built-in verifier is the only judge.
     pub validator: Option<Validator>,
     /// Whether the interpreter says what modules must compute.
@@ -56,6 +66,16 @@ enum Stage {
     Driver(Driver),
 }
 
+impl Stage {
+    fn command(&self) -> Option<&Compiler> {
+        if let Self::Command(compiler) = self { Some(compiler) } else { None }
+    }
+
+    fn driver(&self) -> Option<&Driver> {
+        if let Self::Driver(driver) = self { Some(driver) } else { None }
+    }
+}
+
 impl Target {
     /// A compiler, a driver, or a compiler whose output runs on a driver.
     pub(crate) fn new(
@@ -74,25 +94,41 @@ impl Target {
             driver.map(Stage::Driver),
         ];
         let stages = stages.into_iter().flatten().collect();
-        Self { stages, validator, interprets, settings, time_limit }
+        Self {
+            stages,
+            routes: Vec::new(),
+            choice: None,
+            validator,
+            interprets,
+            settings,
+            time_limit,
+        }
+    }
+
+    fn all_stages(&self) -> impl Iterator<Item = &Stage> {
+        self.stages.iter().chain(self.routes.iter().flat_map(|route| &route.stages))
     }
 
     pub(super) fn runs_modules(&self) -> bool {
-        self.stages.iter().any(|stage| matches!(stage, Stage::Interpreter | Stage::Driver(_)))
+        self.all_stages().any(|stage| matches!(stage, Stage::Interpreter | Stage::Driver(_)))
     }
 
+    pub(super) fn commands(&self) -> impl Iterator<Item = &Compiler> {
+        self.stages.iter().filter_map(Stage::command)
+    }
+
+    /// The first command.
     pub(crate) fn compiler(&self) -> Option<&Compiler> {
-        self.stages.iter().find_map(|stage| match stage {
-            Stage::Command(compiler) => Some(compiler),
-            _ => None,
-        })
+        self.commands().next()
+    }
+
+    /// The command, if it is the only one and runs a list of passes.
+    pub(super) fn compiler_with_passes(&self) -> Option<&Compiler> {
+        self.compiler().filter(|it| it.pass_syntax().is_some() && self.commands().count() == 1)
     }
 
     pub(super) fn driver(&self) -> Option<&Driver> {
-        self.stages.iter().find_map(|stage| match stage {
-            Stage::Driver(driver) => Some(driver),
-            _ => None,
-        })
+        self.stages.iter().find_map(Stage::driver)
     }
 
     /// The same stages around another command.
@@ -116,6 +152,7 @@ impl Target {
     /// The same target, with another command if there is one.
     pub(crate) fn with_command(&self, command: Option<&[String]>) -> Result<Self> {
         let Some(command) = command else { return Ok(self.clone()) };
+        ensure!(self.routes.is_empty(), "the campaign had --target, so give that and no command");
         let old = self.compiler().context("the target is a driver, so it takes no command")?;
         let new = Compiler::new(command)?;
         ensure!(
@@ -154,70 +191,6 @@ impl Target {
         let stages = self.stages.iter().filter(|stage| **stage != Stage::Validator).cloned();
         let is_safe = self.stages.contains(&Stage::Interpreter) && self.driver().is_none();
         is_safe.then(|| Self { stages: stages.collect(), ..self.clone() })
-    }
-
-    /// An error is trouble on our side, such as a full disk.
-    pub(super) fn test(
-        &self,
-        input: &[u8],
-        baseline: &Baseline,
-        time_limit: Duration,
-    ) -> Result<Verdict> {
-        let mut module = Cow::Borrowed(input);
-        let mut remarks = String::new();
-        let invalid = |objection: &str, remarks: &str| {
-            let log = format!("the output is invalid: {objection}\n{remarks}");
-            Verdict::from(Failure::new(
-                Witness::Validator,
-                Signature::of_invalid_output(objection),
-                &log,
-            ))
-        };
-        for stage in &self.stages {
-            let verdict = match stage {
-                Stage::Command(compiler) => {
-                    let compiled = compiler.run(&module, time_limit)?;
-                    let finished = &compiled.finished;
-                    remarks.clone_from(&finished.stderr);
-                    match compiled.output {
-                        _ if !finished.succeeded() => {
-                            // Standard output is most often a part of the translated shader.
-                            let log = format!("{}\n{remarks}{}", finished.ending, finished.stdout);
-                            let witness = Witness::Command(finished.ending);
-                            Failure::new(witness, Signature::of_command(finished), &log).into()
-                        }
-                        _ if !compiler.writes_module() => Verdict::Passed,
-                        None => invalid("no module was written", &remarks),
-                        Some(output) => {
-                            module = Cow::Owned(output);
-                            Verdict::Passed
-                        }
-                    }
-                }
-                Stage::Validator => match self.objection(&module, baseline.is_for_vulkan) {
-                    Ok(None) => Verdict::Passed,
-                    Ok(Some(objection)) => invalid(&objection, &remarks),
-                    Err(error) => Verdict::Inconclusive(format!("{error:#}")),
-                },
-                Stage::Interpreter => interpreting::check_output(input, &module, baseline),
-                Stage::Driver(driver) => {
-                    let trial = self.trial(driver, baseline, time_limit);
-                    match &module {
-                        Cow::Borrowed(_) => trial.run(input)?,
-                        Cow::Owned(output) => trial.run_output(input, output)?,
-                    }
-                }
-            };
-            match (verdict, &mut module) {
-                (Verdict::Passed, _) => {}
-                (Verdict::Failed(mut failure), Cow::Owned(output)) => {
-                    failure.written = Some(std::mem::take(output));
-                    return Ok(Verdict::Failed(failure));
-                }
-                (verdict, _) => return Ok(verdict),
-            }
-        }
-        Ok(Verdict::Passed)
     }
 
     fn trial<'a>(
@@ -269,7 +242,8 @@ impl Target {
 
     /// The command line, with the flags that say how modules run.
     pub(crate) fn description(&self) -> String {
-        let mut flags = Vec::from_iter(self.driver().map(|_| "--vulkan".to_owned()));
+        let mut flags = self.route_flags();
+        flags.extend(self.driver().map(|_| "--vulkan".to_owned()));
         if self.driver().is_some_and(|driver| driver.compile_only) {
             flags.push(reproduction::COMPILE_ONLY.to_owned());
         }
@@ -286,11 +260,17 @@ impl Target {
         let mut lines = Vec::new();
         if let Some(compiler) = self.compiler() {
             compiler.check_exists()?;
-            let version = compiler.version().unwrap_or_else(|| "no answer".to_owned());
-            lines.push(format!("{} --version: {version}", shell_line(compiler.words().take(1))));
+            lines.push(compiler.version_line());
         }
         if let Some(driver) = self.driver() {
-            lines.push(format!("device: {}", driver.device().description()?));
+            lines.push(format!("device: {}", driver.description()?));
+        }
+        for route in &self.routes {
+            for line in route.versions()? {
+                if !lines.contains(&line) {
+                    lines.push(line);
+                }
+            }
         }
         lines.push(match &self.validator {
             Some(validator) => format!("spirv-val: {}", validator.version()),
@@ -305,8 +285,9 @@ impl Target {
         let of_file = |path: std::path::PathBuf| {
             digest_of_file(&path).with_context(|| format!("cannot read '{}'", path.display()))
         };
-        let files = self.compiler().into_iter().flat_map(Compiler::files).map(of_file);
-        let files = files.collect::<Result<Vec<_>>>()?;
+        let files = self.all_stages().filter_map(Stage::command).flat_map(Compiler::files);
+        let mut files = files.map(of_file).collect::<Result<Vec<_>>>()?;
+        files.extend(self.route_commands().iter().map(digest));
         Ok(digest(serde_json::to_vec(&(self.description(), versions, files))?))
     }
 }

@@ -5,15 +5,19 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result};
 
+use super::passage::NOTHING_WRITTEN;
 use super::{Failure, Target, Witness};
 use crate::campaign::compiler::{Compiler, INPUT, OUTPUT, OUTPUT_FILE};
 use crate::campaign::signature::regex;
 use crate::scene::{Settings, Tolerance};
+use crate::system::memory;
 use crate::system::process::Ending;
 use crate::system::validator::Validator;
 
 /// Beside `{}` and `{out}`: the module whose results are right.
 const REFERENCE: &str = "{reference}";
+/// Before the name of a file that one command hands to the next.
+const WORK: &str = "{work}";
 pub(super) const COMPILE_ONLY: &str = "--compile-only";
 const OWN_PROGRAM: &str = "spirv-fuzz";
 /// What `timeout` exits with when the time is up.
@@ -40,10 +44,10 @@ impl Target {
     ) -> String {
         let fill_in = |word: &String| {
             let word = word.replace(REFERENCE, names.reference.unwrap_or(names.tested));
-            word.replace(INPUT, names.tested).replace(OUTPUT, OUTPUT_FILE)
+            word.replace(INPUT, names.tested).replace(OUTPUT, OUTPUT_FILE).replace(WORK, "")
         };
         let line = |words: &Vec<String>| shell_line(&Vec::from_iter(words.iter().map(fill_in)));
-        let commands = self.commands(failure, names, module, is_for_vulkan);
+        let commands = self.command_lines(failure, names, module, is_for_vulkan);
         Vec::from_iter(commands.iter().map(line)).join(" && ")
     }
 
@@ -56,29 +60,32 @@ impl Target {
         tries: u32,
     ) -> Result<String> {
         let signature = &failure.signature;
-        let mut commands = self.commands(failure, names, module, is_for_vulkan);
+        let mut commands = self.command_lines(failure, names, module, is_for_vulkan);
         let mut script = "#!/bin/sh\n# Exits with 0 while the bug is there. An argument names another module to test.\n".to_owned();
         writeln!(script, "here=$(dirname \"$0\")\nmodule=${{1:-$here/{}}}", names.tested)?;
         let uses_us = commands.iter().any(|words| words[0] == OWN_PROGRAM);
         if uses_us && let Some(folder) = own_folder_unless_on_path() {
             writeln!(script, "PATH=$PATH:{}", shell_line([&folder]))?;
         }
-        if self.compiler().is_some() {
-            let program = std::mem::replace(&mut commands[0][0], "{compiler}".to_owned());
+        if let Some(compiler) = self.compiler() {
+            let position = compiler.environment_words().len();
+            let program = std::mem::replace(&mut commands[0][position], "{compiler}".to_owned());
             let program = shell_line([&program]);
             writeln!(script, "[ -n \"$COMPILER\" ] || COMPILER={program}")?;
         }
         script += "work=$(mktemp -d) || exit 1\ntrap 'rm -rf \"$work\"' EXIT\n\nfails() {\n";
-        script += "    rm -f \"$work/out.spv\"\n";
+        script += "    rm -f \"$work\"/*\n";
 
         let lines = Vec::from_iter(commands.iter().map(|words| script_line(words, names)));
         let (last, earlier) = lines.split_last().expect("a target has a stage");
         for line in earlier {
             writeln!(script, "    {line} || return 1")?;
         }
-        let is_missing = failure.witness == Witness::Validator && failure.written.is_none();
-        if is_missing {
-            script += "    [ ! -e \"$work/out.spv\" ]\n";
+        if signature.text == NOTHING_WRITTEN {
+            let (_, output) = self.chain(failure, module);
+            writeln!(script, "    [ ! -e {} ]", script_line(&[output], names))?;
+        } else if failure.witness == Witness::Command(Ending::OutOfMemory) {
+            writeln!(script, "    ! (ulimit -v {} && {last})", memory::limit_in_kib())?;
         } else {
             let (limit, status) = match failure.witness {
                 Witness::Command(Ending::TimedOut) => {
@@ -112,16 +119,38 @@ impl Target {
         })
     }
 
+    /// The commands that ran, each on the file that the last one wrote, and the file at the end.
+    fn chain(&self, failure: &Failure, module: &[u8]) -> (Vec<Vec<String>>, String) {
+        let compilers = Vec::from_iter(self.commands().take(failure.commands_run.max(1)));
+        let last_writer = compilers.iter().rposition(|compiler| compiler.writes_module());
+        let (mut commands, mut input) = (Vec::new(), INPUT.to_owned());
+        for (index, compiler) in compilers.into_iter().enumerate() {
+            let extension = compiler.wiring().writes.as_deref().unwrap_or("spv");
+            let output = match last_writer == Some(index) {
+                true => OUTPUT.to_owned(),
+                false => format!("{WORK}stage{}.{extension}", index + 1),
+            };
+            let words = compiler.fitted_to(module).anchored_words();
+            let wired =
+                words.iter().map(|word| word.replace(OUTPUT, &output).replace(INPUT, &input));
+            commands.push(wired.collect());
+            if compiler.has_output() {
+                input = output;
+            }
+        }
+        (commands, input)
+    }
+
     /// The stages up to the one that fails, with placeholders for the files.
-    fn commands(
+    fn command_lines(
         &self,
         failure: &Failure,
         names: FileNames,
         module: &[u8],
         is_for_vulkan: bool,
     ) -> Vec<Vec<String>> {
-        let mut commands = Vec::from_iter(self.compiler().map(Compiler::anchored_words));
-        let tested = if self.compiler().is_some() { OUTPUT } else { INPUT };
+        let (mut commands, tested) = self.chain(failure, module);
+        let tested = tested.as_str();
         let ours = |words: &[&str], flags: Vec<String>| {
             [OWN_PROGRAM].iter().chain(words).map(|&word| word.to_owned()).chain(flags).collect()
         };
@@ -221,6 +250,7 @@ fn own_folder_unless_on_path() -> Option<String> {
 fn script_line(words: &[String], names: FileNames) -> String {
     let variable = |placeholder: &str| match (placeholder, names.reference) {
         ("{compiler}", _) => "\"$COMPILER\"".to_owned(),
+        (WORK, _) => "\"$work\"/".to_owned(),
         (OUTPUT, _) => "\"$work/out.spv\"".to_owned(),
         (REFERENCE, Some(reference)) => format!("\"$here/{reference}\""),
         _ => "\"$module\"".to_owned(),
@@ -228,7 +258,7 @@ fn script_line(words: &[String], names: FileNames) -> String {
     let quoted = |text: &str| if text.is_empty() { String::new() } else { quote(text) };
     let filled_in = |word: &String| {
         let (mut filled, mut done) = (String::new(), 0);
-        for found in regex!(r"\{(out|reference|compiler)?\}").find_iter(word) {
+        for found in regex!(r"\{(out|reference|compiler|work)?\}").find_iter(word) {
             filled += &(quoted(&word[done..found.start()]) + &variable(found.as_str()));
             done = found.end();
         }
@@ -242,7 +272,7 @@ fn quote(text: &str) -> String {
     shlex::try_quote(text).unwrap_or_default().into_owned()
 }
 
-pub(super) fn shell_line<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
+pub(crate) fn shell_line<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
     let quoted = |word: &String| match word.as_str() {
         INPUT | OUTPUT => word.clone(),
         _ => quote(word),

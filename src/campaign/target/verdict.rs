@@ -14,6 +14,7 @@ pub(crate) enum Verdict {
     Unsound(String),
 }
 
+#[derive(Clone)]
 pub(crate) struct Failure {
     pub signature: Signature,
     pub log: String,
@@ -22,6 +23,10 @@ pub(crate) struct Failure {
     pub computed: Option<Output>,
     /// The module that the compiler wrote.
     pub written: Option<Vec<u8>>,
+    /// The last text that a command wrote, such as GLSL.
+    pub translation: Option<Vec<u8>>,
+    /// How many of the target's commands were started.
+    pub commands_run: usize,
 }
 
 /// Where a failure shows.
@@ -42,7 +47,15 @@ pub(crate) enum Witness {
 impl Failure {
     pub(super) fn new(witness: Witness, signature: Signature, log: &str) -> Self {
         let log = signature::without_colours(log);
-        Self { signature, log, witness, computed: None, written: None }
+        Self {
+            signature,
+            log,
+            witness,
+            computed: None,
+            written: None,
+            translation: None,
+            commands_run: 0,
+        }
     }
 
     pub(crate) fn involves_driver(&self) -> bool {

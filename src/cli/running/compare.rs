@@ -46,7 +46,10 @@ impl Args {
         }
         let validator = self.options.validation.validator();
         let a = Subject::load(&self.a, validator.as_ref())?;
-        let b = Subject::load(&self.b, validator.as_ref())?;
+        let mut b = Subject::load(&self.b, validator.as_ref())?;
+        if let Some(renamed) = b.module.with_entry_point_of(&a.module) {
+            (b.module, b.bytes) = (crate::ir::Module::from_bytes(&renamed)?, renamed);
+        }
         let inputs = a.inputs(&self.options.inputs)?;
         inputs.check_fit(&b.module).with_context(|| {
             format!("{} on the inputs of '{}'", b.cannot_run(), self.a.display())

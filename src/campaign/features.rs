@@ -1,0 +1,158 @@
+//! What a module needs of a target, and making modules that do without what one lacks.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+use spirv::GlslStd450Op;
+
+use super::digest::digest;
+use super::operations;
+use crate::ir::{Capability, Module, Op};
+use crate::semantics::Operation;
+use crate::{FuzzOptions, GenerateOptions};
+
+/// Capabilities such as `Int8`, opcodes such as `OpDot`, and GLSL's instructions such as `SMin`.
+pub(super) type Features = BTreeSet<String>;
+
+/// No opcode or capability has a higher number.
+const HIGHEST_NUMBER: u32 = 1 << 16;
+/// A feature is taken to be lacking once so many modules with it were refused, and none was taken.
+const REFUSALS: u32 = 8;
+/// Until so many tests have counted, even the commonest feature may not have been taken.
+const LEAST_EXPERIENCE: u64 = 20;
+/// One variant in so many may have one of the learnt features, in case another was to blame.
+const PROBE_EVERY: usize = 4;
+
+const CARRYING: &str = "replace-adds-subs-muls-with-carrying-extended";
+/// The passes that bring a feature into a shader which lacks it.
+const SOURCES: [(&str, &str); 5] = [
+    ("OpIAddCarry", CARRYING),
+    ("OpISubBorrow", CARRYING),
+    ("OpSMulExtended", CARRYING),
+    ("OpUMulExtended", CARRYING),
+    ("OpSpecConstantOp", "invent-functions"),
+];
+
+static OPERATIONS: LazyLock<BTreeMap<String, Operation>> = LazyLock::new(|| {
+    let core = (0..HIGHEST_NUMBER).filter_map(Op::from_u32).map(Operation::Core);
+    let extended = (0..HIGHEST_NUMBER).filter_map(GlslStd450Op::from_u32).map(Operation::Glsl);
+    core.chain(extended).map(|operation| (operations::name(operation), operation)).collect()
+});
+
+pub(super) fn is_known(name: &str) -> bool {
+    let mut capabilities = (0..HIGHEST_NUMBER).filter_map(Capability::from_u32);
+    OPERATIONS.contains_key(name) || capabilities.any(|it| format!("{it:?}") == name)
+}
+
+pub(super) fn of_module(module: &Module) -> Features {
+    let (mut features, mut seen) = (Features::new(), Vec::new());
+    for inst in module.all_insts() {
+        let op = module.op(inst);
+        if op == Op::Capability {
+            let capability = Capability::from_u32(module.args(inst)[0]);
+            features.extend(capability.map(|it| format!("{it:?}")));
+        }
+        for operation in [Operation::Core(op), Operation::of(module, inst)] {
+            if !seen.contains(&operation) {
+                seen.push(operation);
+            }
+        }
+    }
+    features.extend(seen.into_iter().map(operations::name));
+    features
+}
+
+/// What one variant or program is to do without, as far as that can be arranged.
+#[derive(Default)]
+pub(super) struct Restraint {
+    pub lacking: Features,
+    pub is_for_wgsl: bool,
+}
+
+impl Restraint {
+    /// Passes that the user has named stay.
+    pub(super) fn shape_variant(&self, options: &mut FuzzOptions) {
+        if options.passes.is_none() {
+            options.wgsl |= self.is_for_wgsl;
+            let sources = SOURCES.iter().filter(|(feature, _)| self.lacking.contains(*feature));
+            options.disabled_passes.extend(sources.map(|(_, pass)| (*pass).to_owned()));
+        }
+    }
+
+    pub(super) fn shape_program(&self, options: &mut GenerateOptions) {
+        options.avoided.extend(self.lacking.iter().filter_map(|name| OPERATIONS.get(name)));
+        options.do_without(|capability| self.lacking.contains(&format!("{capability:?}")));
+    }
+}
+
+/// How the tests on one route have gone. This is a part of the stored state.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Score {
+    pub tests: u64,
+    /// Those that the route passed or failed.
+    pub counted: u64,
+    /// Modules that it was spared, as it lacks one of their features.
+    pub skipped: u64,
+    taken: Features,
+    /// Of the modules with each feature that has never been taken.
+    refusals: BTreeMap<String, u32>,
+}
+
+impl Score {
+    pub(super) fn note_taken(&mut self, features: &Features) {
+        let new = features - &self.taken;
+        self.refusals.retain(|feature, _| !new.contains(feature));
+        self.taken.extend(new);
+    }
+
+    pub(super) fn note_refused(&mut self, features: &Features) {
+        // A feature that is known to be lacking is explanation enough.
+        if !self.learnt().any(|feature| features.contains(feature)) {
+            for feature in features - &self.taken {
+                *self.refusals.entry(feature).or_default() += 1;
+            }
+        }
+    }
+
+    /// The features that the route seems to lack.
+    pub(super) fn learnt(&self) -> impl Iterator<Item = &String> {
+        let is_sure = |count: u32| count >= REFUSALS && self.counted >= LEAST_EXPERIENCE;
+        self.refusals.iter().filter(move |(_, count)| is_sure(**count)).map(|(name, _)| name)
+    }
+
+    /// Those to keep from it in the variant with this number.
+    pub(super) fn withheld(&self, number: u64) -> Features {
+        let mut learnt = Vec::from_iter(self.learnt().cloned());
+        let probe = digest(format!("probe {number}")) as usize % (learnt.len() * PROBE_EVERY + 1);
+        if probe < learnt.len() {
+            learnt.remove(probe);
+        }
+        learnt.into_iter().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_feature_is_learnt_from_refusals_probed_and_cleared_by_one_success() {
+        let of = |names: &[&str]| Features::from_iter(names.iter().map(|&name| name.to_owned()));
+        let mut score = Score { counted: LEAST_EXPERIENCE, ..Score::default() };
+        score.note_taken(&of(&["OpLoad"]));
+        (0..REFUSALS).for_each(|_| score.note_refused(&of(&["OpLoad", "Int8", "OpDot"])));
+        assert_eq!(Features::from_iter(score.learnt().cloned()), of(&["Int8", "OpDot"]));
+        let probes = (0..900).filter(|&number| !score.withheld(number).contains("OpDot")).count();
+        assert!((50..150).contains(&probes), "{probes}");
+        score.note_taken(&of(&["OpDot"]));
+        assert_eq!(Features::from_iter(score.learnt().cloned()), of(&["Int8"]));
+    }
+
+    #[test]
+    fn the_sources_name_real_features_and_passes() {
+        for (feature, pass) in SOURCES {
+            assert!(is_known(feature) && crate::passes::list().any(|(name, _)| name == pass));
+        }
+    }
+}
