@@ -176,7 +176,11 @@ impl<'a> Case<'a> {
             false => self.signature.covers(&failure.signature),
         };
         for _ in 0..tries {
-            if let Some(failure) = self.verdict(module, limit)?.failure().filter(is_wanted) {
+            if let Some(mut failure) = self.verdict(module, limit)?.failure().filter(is_wanted) {
+                if self.signature.varies() {
+                    let lasting = |said: String| self.signature.quotation(&said).map(str::to_owned);
+                    failure.quotation = failure.quotation.and_then(lasting);
+                }
                 return Ok(Some(failure));
             }
         }

@@ -216,7 +216,8 @@ fn mesa_report(log: &str) -> Option<String> {
     let report = regex!(r"(ACO ERROR|SPIR-V parsing FAILED):\s+In file \S*?([\w.+-]+):\d+\s+(.*)");
     let found = report.captures(log)?;
     let (cause, instruction) = found[3].split_once(": ").unwrap_or((&found[3], ""));
-    let name = regex!(r"(?:^|= )([a-z]\w+)(?: |!|$)").captures(instruction);
+    let operation = instruction.split_once("= ").map_or(instruction, |(_result, rest)| rest);
+    let name = regex!(r"^([a-z]\w+)(?: |!|$)").captures(operation);
     let name = name.map(|name| format!(": {}", &name[1])).unwrap_or_default();
     Some(format!("{}: {}{name} ({})", &found[1], normalise(cause), &found[2]))
 }

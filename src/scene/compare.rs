@@ -167,12 +167,6 @@ impl Output {
     pub(crate) fn wrong_values(&self, found: &Self) -> Vec<Place> {
         self.places().filter(|&place| !Yardstick::First.admits(self, found, place)).collect()
     }
-
-    /// One of the [`Self::wrong_values`], in words.
-    #[allow(dead_code)]
-    pub(crate) fn describe(&self, found: &Self, place: Place) -> String {
-        Yardstick::First.describe(self, found, place)
-    }
 }
 
 #[cfg(test)]
@@ -216,14 +210,13 @@ mod tests {
 
     #[test]
     fn the_default_tolerance_admits_one_step_in_each_channel_of_a_packed_texel() {
-        // The last field starts at this bit, and a step of it is far above the tolerance.
-        for (format, last, is_rounded) in [
-            (ImageFormat::Rgb10A2, 30, true),
-            (ImageFormat::R11fG11fB10f, 22, true),
-            (ImageFormat::Rgb10a2ui, 30, false),
+        // The last field starts at this bit, and a step of it from `base` is far above the tolerance.
+        for (format, base, last, is_rounded) in [
+            (ImageFormat::Rgb10A2, 0x4000_0000, 30, true),
+            (ImageFormat::R11fG11fB10f, 0x8000_0000, 22, true),
+            (ImageFormat::Rgb10a2ui, 0x4000_0000, 30, false),
         ] {
             let texel = |bits| reading(Number::UINT, bits, Format::declared(format));
-            let base = 0x4000_0000;
             let admits = |steps: u64| {
                 Tolerance::DEFAULT.admits(texel(base), texel(base + (steps << last) + 1))
             };

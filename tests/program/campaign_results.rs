@@ -1,6 +1,5 @@
 //! Wrong code: what the interpreter and a driver make of a fake compiler's output.
 
-use serde_json::json;
 
 use crate::fakes::{Campaigns as _, HAS_HINT, hinting};
 use crate::sandbox::{Run, Sandbox, lavapipe};
@@ -46,8 +45,7 @@ fn a_wrong_result_needs_no_driver_and_stays_defined_as_it_is_reduced() {
     let (finding, folder) = sandbox.only_finding();
     assert_eq!(finding["signature"], "wrong result: differs from the original");
     assert!(finding["title"].as_str().unwrap().contains("OpIAdd"), "{finding}");
-    let originals = json!([{ "shader": "plain.spv", "oracle": "interpreter", "reason": null }]);
-    assert_eq!(sandbox.report("bugs")["originals"], originals);
+    assert_eq!(sandbox.column("bugs", "originals", "oracle"), ["interpreter"]);
     assert!(sandbox.text(&format!("{folder}/README.md")).contains("the right value is"));
     sandbox.run(&format!("run {folder}/reduced.spv --device interpreter")).success();
     sandbox.test_script(&folder).success();

@@ -44,8 +44,10 @@ fn a_failure_names_its_stage_and_can_be_run_again() {
 
 #[test]
 fn wrong_code_is_found_behind_a_renamed_entry_point() {
-    let sandbox = with_round_trip(r#"sed -i s/OpBitwiseXor/OpBitwiseOr/ "$1""#);
-    campaign(&sandbox, "--count 2 --target trip.toml").status(2);
+    let sandbox = with_round_trip(
+        r#"grep -q "Merge.*$WORD" "$1" && sed -i s/OpBitwiseXor/OpBitwiseOr/ "$1""#,
+    );
+    campaign(&sandbox, "--count 12 --target trip.toml").status(2);
     let (finding, folder) = sandbox.only_finding();
     assert!(finding["title"].as_str().unwrap().starts_with("trip: wrong result"), "{finding}");
     sandbox.test_script(&folder).success();

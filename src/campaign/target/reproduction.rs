@@ -98,12 +98,8 @@ impl Target {
             };
             writeln!(script, "    {limit}{last} >\"$work/log\" 2>&1")?;
             write!(script, "    status=$?\n    cat \"$work/log\"\n    [ $status = {status} ]")?;
-            if let Some(quotation) = signature.quotation(&failure.log) {
-                write!(
-                    script,
-                    " && grep -qF -e {} \"$work/log\"",
-                    shell_line([&quotation.to_owned()])
-                )?;
+            if let Some(quotation) = &failure.quotation {
+                write!(script, " && grep -qF -e {} \"$work/log\"", quote(quotation))?;
             }
             script += "\n";
         }

@@ -18,6 +18,8 @@ pub(crate) enum Verdict {
 pub(crate) struct Failure {
     pub signature: Signature,
     pub log: String,
+    /// A part of the signature as the target prints it, with no escape in between.
+    pub quotation: Option<String>,
     pub witness: Witness,
     /// For a wrong result, what was computed.
     pub computed: Option<Output>,
@@ -46,10 +48,10 @@ pub(crate) enum Witness {
 
 impl Failure {
     pub(super) fn new(witness: Witness, signature: Signature, log: &str) -> Self {
-        let log = signature::without_colours(log);
         Self {
+            quotation: signature.quotation(log).map(str::to_owned),
             signature,
-            log,
+            log: signature::without_colours(log),
             witness,
             computed: None,
             written: None,
