@@ -20,7 +20,7 @@ pub(super) fn checked(sample: &Sample, files: Files) -> Result<Files> {
     for (name, bytes) in &files {
         if [VARIANT, REDUCED.module, PASS.module].contains(name) {
             let module = Module::from_bytes(bytes).with_context(|| damaged(name))?;
-            ensure!(module.all_insts().len() > 0, damaged(name));
+            ensure!(!module.all_insts().is_empty(), damaged(name));
         }
         let may_be_empty = ![TEST, evidence::LOG, REDUCED.log, REDUCED.assembly].contains(name);
         ensure!(may_be_empty || !bytes.is_empty(), "'{name}' is empty");

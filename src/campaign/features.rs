@@ -3,16 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use spirv::GlslStd450Op;
 
 use super::digest::digest;
-use super::operations;
+use super::forms;
 use crate::ir::{Capability, Module, Op};
 use crate::semantics::Operation;
 use crate::{FuzzOptions, GenerateOptions};
 
-/// Capabilities such as `Int8`, opcodes such as `OpDot`, and GLSL's instructions such as `SMin`.
+/// Capabilities such as `Int8`, opcodes such as `OpDot`, GLSL's instructions such as `SMin`, and
+/// their forms such as `SMin:vector`.
 pub(super) type Features = BTreeSet<String>;
 
 /// No opcode or capability has a higher number.
@@ -37,29 +39,33 @@ const SOURCES: [(&str, &str); 5] = [
 static OPERATIONS: LazyLock<BTreeMap<String, Operation>> = LazyLock::new(|| {
     let core = (0..HIGHEST_NUMBER).filter_map(Op::from_u32).map(Operation::Core);
     let extended = (0..HIGHEST_NUMBER).filter_map(GlslStd450Op::from_u32).map(Operation::Glsl);
-    core.chain(extended).map(|operation| (operations::name(operation), operation)).collect()
+    core.chain(extended).map(|operation| (operation.to_string(), operation)).collect()
 });
 
 pub(super) fn is_known(name: &str) -> bool {
+    if let Some((operation, form)) = name.split_once(':') {
+        return OPERATIONS.contains_key(operation) && forms::is_known(form);
+    }
     let mut capabilities = (0..HIGHEST_NUMBER).filter_map(Capability::from_u32);
     OPERATIONS.contains_key(name) || capabilities.any(|it| format!("{it:?}") == name)
 }
 
 pub(super) fn of_module(module: &Module) -> Features {
-    let (mut features, mut seen) = (Features::new(), Vec::new());
+    let (mut features, mut seen) = (Features::new(), FxHashSet::default());
     for inst in module.all_insts() {
         let op = module.op(inst);
         if op == Op::Capability {
             let capability = Capability::from_u32(module.args(inst)[0]);
             features.extend(capability.map(|it| format!("{it:?}")));
         }
-        for operation in [Operation::Core(op), Operation::of(module, inst)] {
-            if !seen.contains(&operation) {
-                seen.push(operation);
-            }
-        }
+        let operation = Operation::of(module, inst);
+        seen.extend([(Operation::Core(op), None), (operation, None)]);
+        seen.extend(forms::of_instruction(module, inst).map(|form| (operation, Some(form))));
     }
-    features.extend(seen.into_iter().map(operations::name));
+    features.extend(seen.into_iter().map(|(operation, form)| match form {
+        None => operation.to_string(),
+        Some(form) => format!("{operation}:{form}"),
+    }));
     features
 }
 
@@ -135,6 +141,7 @@ impl Score {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ir::{Builder, Numeric, Version};
 
     #[test]
     fn a_feature_is_learnt_from_refusals_probed_and_cleared_by_one_success() {
@@ -147,6 +154,27 @@ mod tests {
         assert!((50..150).contains(&probes), "{probes}");
         score.note_taken(&of(&["OpDot"]));
         assert_eq!(Features::from_iter(score.learnt().cloned()), of(&["Int8"]));
+    }
+
+    #[test]
+    fn an_operation_has_the_forms_in_which_it_is_used() {
+        let mut code = Builder::shader(Version::V1_0);
+        let (void, uint) = (code.void_type(), code.numeric_type(Numeric::UINT));
+        let pair = code.numeric_type(Numeric::UINT.with_lanes(2));
+        let [signed, unsigned, long] =
+            [Numeric::INT, Numeric::UINT, Numeric { width: 64, ..Numeric::UINT }]
+                .map(|number| code.constant(number, 1));
+        code.begin_function(void, &[], spirv::FunctionControl::NONE);
+        code.value(Op::IAdd, uint, &[signed, unsigned]);
+        code.value(Op::ShiftLeftLogical, uint, &[unsigned, signed]);
+        code.value(Op::Bitcast, pair, &[long]);
+        code.emit(Op::Return, &[]);
+        let features = of_module(&code.finish());
+        let forms = |op: &str| Vec::from_iter(features.iter().filter_map(|it| it.strip_prefix(op)));
+        assert_eq!(forms("OpIAdd:"), ["mixed-signs", "scalar", "unsigned"]);
+        assert_eq!(forms("OpShiftLeftLogical:"), ["scalar", "unsigned"]);
+        assert_eq!(forms("OpBitcast:"), ["64-bit", "regrouping", "unsigned", "vector"]);
+        assert!(features.iter().all(|name| is_known(name)) && !is_known("OpIAdd:tensor"));
     }
 
     #[test]

@@ -21,6 +21,7 @@ mod evidence;
 mod features;
 mod finding;
 mod folder;
+mod forms;
 mod fuzzing;
 mod generated;
 mod groups;

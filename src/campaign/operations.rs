@@ -46,18 +46,11 @@ pub(super) fn computing(name: &str) -> Option<&'static [Operation]> {
         let extended = (0..HIGHEST_OPCODE).filter_map(GlslStd450Op::from_u32).map(Operation::Glsl);
         let mut families: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for operation in core.chain(extended).filter(|operation| operation.is_computed()) {
-            families.entry(family(&self::name(operation)).to_owned()).or_default().push(operation);
+            families.entry(family(&operation.to_string()).to_owned()).or_default().push(operation);
         }
         families
     });
     BY_FAMILY.get(family(name)).map(Vec::as_slice)
-}
-
-pub(super) fn name(operation: Operation) -> String {
-    match operation {
-        Operation::Core(op) => format!("Op{op:?}"),
-        Operation::Glsl(op) => format!("{op:?}"),
-    }
 }
 
 pub(super) fn of_module(module: &Module) -> Operations {
@@ -90,7 +83,7 @@ fn only_counts_iterations(module: &Module, inst: Inst) -> bool {
 /// Nothing for an instruction that nearly every module needs.
 pub(super) fn of_instruction(module: &Module, inst: Inst) -> Vec<String> {
     use Op::*;
-    let own = name(Operation::of(module, inst));
+    let own = Operation::of(module, inst).to_string();
     macro_rules! hints {
         ($mask:ident, $operand:expr) => {{
             use rspirv::binary::Disassemble as _;
@@ -104,7 +97,7 @@ pub(super) fn of_instruction(module: &Module, inst: Inst) -> Vec<String> {
         Function => hints!(FunctionControl, 0).collect(),
         SelectionMerge => hints!(SelectionControl, 1).chain([own]).collect(),
         LoopMerge => hints!(LoopControl, 2).chain([own]).collect(),
-        SpecConstantOp => vec![own, name(Operation::Core(SpecConstantOp))],
+        SpecConstantOp => vec![own, Operation::Core(SpecConstantOp).to_string()],
         _ => vec![own],
     }
 }

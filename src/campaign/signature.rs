@@ -274,6 +274,8 @@ fn error_message(log: &str) -> Option<&str> {
 /// Takes out whatever differs between two modules that hit the same bug.
 fn normalise(message: &str) -> String {
     let rules = [
+        // How glslang starts an error in the text that an earlier stage wrote.
+        (regex!(r"^ERROR: variant\.\w+:\d+: '[^']*' :"), ""),
         // Instruction text.
         (regex!(r"(%\w+ = Op|\bOp\w+ %\w+ %).*"), "…"),
         // Ids, as in '12[%name]', %12 and _12.

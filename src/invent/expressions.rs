@@ -35,7 +35,10 @@ impl Draft<'_> {
             return self.host.undef(ty);
         }
         let constant = self.host.odd_constant(ty)?;
-        let is_special = !self.is_closed() && self.host.tries(Feature::SpecConstants, 8);
+        let is_scalar = !self.module().is_composite(ty);
+        let op = if is_scalar { Op::SpecConstant } else { Op::SpecConstantComposite };
+        let is_special =
+            !self.is_closed() && self.allows(op) && self.host.tries(Feature::SpecConstants, 8);
         is_special.then(|| self.host.spec_constant(constant)).flatten().or(Some(constant))
     }
 

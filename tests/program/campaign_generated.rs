@@ -2,7 +2,7 @@
 
 use crate::common::seed;
 use crate::fakes::{Campaigns as _, hinting, with_compiler};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, wait_until};
 
 /// Neither original has these, and the programs that do get wrong results.
 fn miscompiling(script: &str) -> Sandbox {
@@ -78,4 +78,19 @@ fn with_a_count_shards_test_the_programs_of_a_single_run() {
     let whole = tested(&["1/1"], "whole");
     assert!(whole.len() > 15);
     assert_eq!(tested(&["1/2", "2/2"], "halves"), whole);
+}
+
+#[test]
+fn programs_come_to_do_without_what_a_bare_command_says_that_it_lacks() {
+    let sandbox = with_compiler(
+        "has 'Capability Int64' || { printf . >>calls; exit; }
+        printf x >>calls; echo error: unsupported >&2; exit 1",
+    );
+    let flags = format!("{} -o bugs --generate -j 1 -- ./cc {{}}", hinting());
+    let mut child = sandbox.command().args(flags.split(' ')).spawn().unwrap();
+    // Left alone, three programs in four have the capability.
+    let has_stopped = || sandbox.text("calls").contains(&format!("x{}", ".".repeat(40)));
+    wait_until(|| sandbox.exists("calls") && has_stopped());
+    child.kill().unwrap();
+    child.wait().unwrap();
 }

@@ -1,10 +1,9 @@
 //! Compilers that misbehave and folders that are damaged: no green run, and nothing lost.
 
 use std::process::Stdio;
-use std::time::{Duration, Instant};
 
 use crate::fakes::{Campaigns as _, HAS_HINT, IS_ORIGINAL, hinting, with_compiler};
-use crate::sandbox::{Run, Sandbox};
+use crate::sandbox::{Run, Sandbox, wait_until};
 
 const RANDOM_WORD: &str = "$(tr -dc a-z </dev/urandom | head -c 12)";
 
@@ -17,15 +16,6 @@ fn with_one_finding() -> Sandbox {
         with_compiler(&format!(r#"{HAS_HINT} && echo "error: $1: bad hint 12" >&2 && exit 1"#));
     campaign(&sandbox, "--count 12").status(2);
     sandbox
-}
-
-#[track_caller]
-fn wait_until(is_done: impl Fn() -> bool) {
-    let start = Instant::now();
-    while !is_done() {
-        assert!(start.elapsed() < Duration::from_secs(300), "it never happened");
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }
 
 #[test]

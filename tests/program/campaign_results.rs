@@ -1,6 +1,5 @@
 //! Wrong code: what the interpreter and a driver make of a fake compiler's output.
 
-
 use crate::fakes::{Campaigns as _, HAS_HINT, hinting};
 use crate::sandbox::{Run, Sandbox, lavapipe};
 

@@ -116,7 +116,7 @@ fn a_file_reads_as_people_save_it_or_the_message_names_the_cause() {
         ("[[stage]]\ncommand = 'cc'", "stage 1: the command needs an argument {}"),
         ("[[stage]]\ncommand = './gone {}'", "cannot run"),
         ("flags = ['-O']\n[[stage]]\ncommand = './cc {}'", "no command has the word {flags}"),
-        ("unsupported = ['Int9']\n[[stage]]\ncommand = './cc {}'", "\"Int9\" is no capability"),
+        ("unsupported = ['Int9']\n[[stage]]\ncommand = './cc {}'", "\"Int9\" is no feature"),
     ] {
         sandbox.write("ours.toml", file);
         campaign(&sandbox, "--count 1 --target ours.toml").fails_with(message);

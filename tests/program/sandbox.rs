@@ -5,6 +5,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::time::{Duration, Instant};
 
 use prost::Message as _;
 use spirv_fuzz::proto::TransformationSequence;
@@ -173,5 +174,14 @@ impl Run {
     #[track_caller]
     pub fn fails_with(self, text: &str) -> Self {
         self.status(1).says(text)
+    }
+}
+
+#[track_caller]
+pub fn wait_until(is_done: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !is_done() {
+        assert!(start.elapsed() < Duration::from_secs(300), "it never happened");
+        std::thread::sleep(Duration::from_millis(20));
     }
 }

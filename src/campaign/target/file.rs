@@ -157,7 +157,7 @@ impl Reader<'_> {
         ensure!(versions.iter().all(|words| !words.is_empty()), "a `version` command is empty");
         let unsupported = &file.unsupported | &table.unsupported;
         if let Some(name) = unsupported.iter().find(|name| !features::is_known(name)) {
-            bail!("`unsupported`: {name:?} is no capability or instruction, such as Int8 or OpDot");
+            bail!("`unsupported`: {name:?} is no feature, such as Int8, OpDot or SMin:vector");
         }
         let env = BTreeMap::from_iter(file.env.clone().into_iter().chain(table.env.clone()));
         let route = Route {
