@@ -62,8 +62,8 @@ impl Folder {
     }
 
     /// Makes each sample of a run in `source` whole here, from its finding if need be, or drops it.
-    fn take_samples(&mut self, run: &mut Run, source: &Path) -> Result<()> {
-        for sample in Vec::from_iter(run.samples().cloned()) {
+    pub(super) fn take_samples(&mut self, run: &mut Run, source: &Path) -> Result<()> {
+        for sample in Vec::from_iter(run.samples().filter(|it| !it.lacks_files).cloned()) {
             let read = |path: &Path| damage::checked(&sample, evidence::read(path)?);
             let path = sample_path(source, &sample);
             let error = match read(&path) {
@@ -113,39 +113,6 @@ impl Folder {
         outcome.with_context(|| {
             format!("'{}' holds another campaign, so name a new folder", self.path.display())
         })
-    }
-
-    /// Takes in the runs of another folder. Of two copies of a run, the further one stays.
-    pub(crate) fn merge(&mut self, other: &Path) -> Result<()> {
-        let state = read_state(other)?;
-        let state = state.with_context(|| format!("'{}' holds no campaign", other.display()))?;
-        let progress = |run: &Run| {
-            let shrunk = run.samples().filter(|sample| sample.is_shrunk()).count();
-            let reduced = run.samples().filter(|sample| sample.reduction.is_some()).count();
-            (run.tested.count(), run.retests, shrunk, reduced)
-        };
-        for mut run in state.runs {
-            let is_same = |own: &Run| own.id == run.id && own.plan == run.plan;
-            if self.state.runs.iter().any(|own| is_same(own) && progress(own) >= progress(&run)) {
-                continue;
-            }
-            let overlaps =
-                |own: &&Run| own.plan.overlaps(&run.plan) && own.versions == run.versions;
-            if let Some(own) = self.state.runs.iter().find(overlaps) {
-                bail!(
-                    "the shard {} in '{}' overlaps the shard {}, so variants would count twice",
-                    run.plan.shard,
-                    other.display(),
-                    own.plan.shard
-                );
-            }
-            self.take_samples(&mut run, other)?;
-            let is_same = |own: &Run| own.id == run.id && own.plan == run.plan;
-            self.state.runs.retain(|own| !is_same(own));
-            self.state.runs.push(run);
-        }
-        self.state.runs.sort_by_key(|run| run.id);
-        Ok(())
     }
 
     pub(super) fn save(&self, state: &State) -> Result<()> {
@@ -217,7 +184,7 @@ fn sample_path(folder: &Path, sample: &Sample) -> PathBuf {
     folder.join(SAMPLES).join(sample.folder_name())
 }
 
-fn read_state(folder: &Path) -> Result<Option<State>> {
+pub(super) fn read_state(folder: &Path) -> Result<Option<State>> {
     #[derive(serde::Deserialize)]
     struct Header {
         format: u32,

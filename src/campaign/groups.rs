@@ -82,17 +82,23 @@ impl<'a> Group<'a> {
         self.shown().sample.status() != Status::Fixed && !self.is_muted(known)
     }
 
-    /// The smallest of those that still fail and fit the title.
     pub(super) fn shown(&self) -> Member<'a> {
-        let rank = |member: &&Member| {
-            let sample = member.sample;
-            let instructions = sample.reduction.as_ref().map(|done| done.case.instructions);
-            let work_left = (instructions.is_none(), !sample.is_shrunk());
-            let fits_title = member.title() == self.full_title;
-            let size = (instructions, sample.steps, sample.bytes);
-            (sample.status(), work_left, !fits_title, size, sample.key(), sample.run)
-        };
-        *self.members.iter().min_by_key(rank).expect("a group has members")
+        let best = self.members_with_files().min_by_key(|&member| self.rank(member));
+        best.expect("a group has a member with files")
+    }
+
+    pub(super) fn members_with_files(&self) -> impl Iterator<Item = Member<'a>> {
+        self.members.iter().copied().filter(|member| !member.sample.lacks_files)
+    }
+
+    /// First comes the smallest of those that still fail and fit the title.
+    pub(super) fn rank(&self, member: Member<'a>) -> impl Ord + use<> {
+        let sample = member.sample;
+        let instructions = sample.reduction.as_ref().map(|done| done.case.instructions);
+        let work_left = (instructions.is_none(), !sample.is_shrunk());
+        let fits_title = member.title() == self.full_title;
+        let size = (instructions, sample.steps, sample.bytes);
+        (sample.status(), work_left, !fits_title, size, sample.key(), sample.run)
     }
 
     pub(super) fn signatures(&self) -> BTreeSet<&'a Signature> {
@@ -160,6 +166,8 @@ pub(super) fn group(runs: &[Run]) -> Vec<Group<'_>> {
             group.own_hits = group.own_hits.saturating_add(own_hits);
         }
     }
+    // A later merge may regroup samples whose files an earlier one left behind as duplicates.
+    groups.retain(|group| group.members_with_files().next().is_some());
     groups.sort_by_key(|group| group.members[0].signature);
     groups
 }

@@ -32,7 +32,7 @@ pub(crate) fn retest(
     mut target_for: impl FnMut(Option<&Target>, &str) -> Result<Target>,
 ) -> Result<Vec<Retested>> {
     let mut runs = folder.state.runs.clone();
-    for run in runs.iter_mut().filter(|run| run.samples().next().is_some()) {
+    for run in runs.iter_mut().filter(|run| run.samples().any(|it| !it.lacks_files)) {
         let target = target_for(run.target.as_ref(), &run.plan.target)?;
         retest_run(folder, run, &target, &target.versions()?, jobs)?;
     }
@@ -60,8 +60,8 @@ pub(super) fn retest_run(
     for bucket in &mut run.buckets {
         let has_shrunk_sample = bucket.samples.iter().any(Sample::is_shrunk);
         let signature = &bucket.signature;
-        jobs_to_do
-            .extend(bucket.samples.iter_mut().map(|sample| (signature, has_shrunk_sample, sample)));
+        let samples = bucket.samples.iter_mut().filter(|sample| !sample.lacks_files);
+        jobs_to_do.extend(samples.map(|sample| (signature, has_shrunk_sample, sample)));
     }
     for_each_in_parallel(
         jobs_to_do.into_iter(),

@@ -43,6 +43,9 @@ pub(super) struct Sample {
     /// The campaign's time ran out while it was being reduced, so the next start goes on with it.
     #[serde(default)]
     pub is_cut_short: bool,
+    /// A merge left its files behind, as better samples show the same.
+    #[serde(default)]
+    pub lacks_files: bool,
     pub retest: Option<Retest>,
 }
 

@@ -222,6 +222,7 @@ impl Hit<'_> {
             frequency: None,
             reduction: None,
             is_cut_short: false,
+            lacks_files: false,
             retest: None,
         }
     }

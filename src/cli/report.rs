@@ -49,7 +49,7 @@ impl ReportArgs {
     pub(super) fn run(&self) -> Result<ExitCode> {
         let known = self.folder.known.read()?;
         let mut merged = Folder::open(&self.folder.output)?;
-        self.folders.iter().try_for_each(|folder| merged.merge(folder))?;
+        campaign::merge(&mut merged, &self.folders)?;
         merged.damage.iter().for_each(console::warning);
         conclude(&campaign::publish(&merged, &known)?, &merged, &known).map(ExitCode::from)
     }

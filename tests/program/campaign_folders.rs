@@ -111,6 +111,27 @@ fn shards_under_gnu_parallel_merge_to_what_one_run_finds() {
 }
 
 #[test]
+fn a_merge_of_many_shards_copies_few_samples_and_loses_no_finding() {
+    let sandbox = with_compiler(&two_bugs());
+    campaign(&sandbox, "-o whole --count 120").status(2);
+    let shards = Vec::from_iter((1..=6).map(|index| format!("shard-{index}")));
+    for (index, shard) in (1..).zip(&shards) {
+        campaign(&sandbox, &format!("-o {shard} --count 120 --shard {index}/6"));
+    }
+    let samples = |folder: &str| sandbox.list(&format!("{folder}/state/samples")).len();
+    assert!(shards.iter().map(|shard| samples(shard)).sum::<usize>() > 3 * TITLES.len());
+
+    sandbox.run(&format!("report {} -o merged", shards.join(" "))).status(2);
+    sandbox.run("report merged -o again").status(2);
+    for folder in ["merged", "again"] {
+        assert!(samples(folder) <= 3 * TITLES.len());
+        assert_eq!(outcome(&sandbox, folder), outcome(&sandbox, "whole"));
+    }
+    sandbox.run("retest merged").status(2);
+    sandbox.run("retest merged -- true {}").success();
+}
+
+#[test]
 fn a_count_is_a_total_and_few_repeats_are_kept() {
     let sandbox = with_compiler(&format!("echo >>calls\n{}", two_bugs()));
     campaign(&sandbox, "-o bugs --count 50").status(2);
