@@ -234,7 +234,7 @@ impl Module {
         let id = self.id(inst);
         if id != 0 {
             self.raise_bound(id);
-            let data = self.id_data_mut(id);
+            let data = self.ids.entry(id);
             (data.def, data.once_defined) = (Some(inst), true);
         }
     }
@@ -242,7 +242,7 @@ impl Module {
     fn undefine(&mut self, inst: Inst) {
         let id = self.id(inst);
         if self.def(id) == Some(inst) {
-            self.id_data_mut(id).def = None;
+            self.ids.entry(id).def = None;
         }
     }
 

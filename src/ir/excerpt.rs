@@ -2,12 +2,14 @@
 
 use rustc_hash::FxHashSet;
 
+use super::id_table::IdTable;
 use super::{Id, Inst, Module, Op, Owner, Section};
 
 impl Module {
     /// A module with the same version and capabilities, and no instructions.
     pub(crate) fn blank(&self) -> Self {
-        Self { preamble: self.preamble.without_entry_points(), ..Self::default() }
+        let preamble = self.preamble.without_entry_points();
+        Self { preamble, ids: IdTable::sparse(), ..Self::default() }
     }
 
     /// Declares `ids` of `source`, and all that they depend on. Functions come without bodies, and
@@ -38,7 +40,7 @@ impl Module {
                 self.add_function(ty, id, args);
             } else {
                 self.insert(Section::Globals, op, ty, id, args);
-                self.id_data_mut(id).shape = source.id_data(id).shape;
+                self.ids.entry(id).shape = source.id_data(id).shape;
             }
         }
     }

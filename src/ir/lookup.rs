@@ -1,8 +1,9 @@
 //! Reading instructions, blocks and functions.
 
+use super::id_table::IdData;
 use super::opcodes::{is_branch, is_merge, is_variable};
 use super::{
-    Block, Blocks, Function, Handle, Id, IdData, Inst, MAX_BOUND, Module, Op, Owner, Section, Use,
+    Block, Blocks, Function, Handle, Id, Inst, MAX_BOUND, Module, Op, Owner, Section, Use,
 };
 
 /// Instructions.
@@ -102,7 +103,7 @@ impl Module {
 /// Ids.
 impl Module {
     pub(super) fn id_data(&self, id: Id) -> IdData {
-        self.ids.get(id as usize).copied().unwrap_or_default()
+        self.ids.get(id).copied().unwrap_or_default()
     }
 
     pub(crate) fn bound(&self) -> u32 {
@@ -110,7 +111,7 @@ impl Module {
     }
 
     pub(crate) fn def(&self, id: Id) -> Option<Inst> {
-        self.ids.get(id as usize)?.def
+        self.ids.get(id)?.def
     }
 
     /// The definition of `id`, if it has this opcode.

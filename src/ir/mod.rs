@@ -17,6 +17,7 @@ mod edit_blocks;
 mod excerpt;
 mod flow;
 mod grammar;
+mod id_table;
 mod lookup;
 mod names;
 pub(crate) mod opcodes;
@@ -147,18 +148,6 @@ struct FunctionData {
     flow: OnceLock<flow::Flow>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct IdData {
-    def: Option<Inst>,
-    /// Heads of the chains in `Module::links`; 0 ends a chain.
-    uses: u32,
-    notes: u32,
-    once_defined: bool,
-    /// Appears among the words of an unknown instruction, which may define or use it.
-    reserved: bool,
-    shape: types::Shape,
-}
-
 /// A SPIR-V module. Its storage is a few flat vectors, so a clone is cheap.
 #[derive(Clone, Default)]
 pub(crate) struct Module {
@@ -169,7 +158,7 @@ pub(crate) struct Module {
     words: Arena<u32>,
     /// One for each of `words`.
     links: Arena<uses::Link>,
-    ids: Arena<IdData>,
+    ids: id_table::IdTable,
     sections: [Ends<Inst>; 3],
     blocks: Arena<BlockData>,
     block_order: Order<Block>,

@@ -240,7 +240,7 @@ impl Reader {
         self.module.insts[inst.index()].unknown = true;
         self.has_unknown = true;
         for &word in words[1..].iter().filter(|&&word| word < self.id_limit) {
-            self.module.id_data_mut(word).reserved = true;
+            self.module.ids.entry(word).reserved = true;
         }
     }
 

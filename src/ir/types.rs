@@ -158,7 +158,7 @@ impl Module {
         }
         let shape =
             Shape { traits, depth: depth.saturating_add(1), parts: parts.saturating_add(1) };
-        self.id_data_mut(id).shape = shape;
+        self.ids.entry(id).shape = shape;
     }
 
     fn number_traits(&self, inst: Inst) -> Traits {

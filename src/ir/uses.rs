@@ -1,7 +1,7 @@
 //! Who mentions an id. Each id has two chains threaded through the operand pool: its uses, and its
 //! notes (names, decorations, entry points and execution modes).
 
-use super::{Handle, Id, IdData, Inst, Module, Owner, Section};
+use super::{Handle, Id, Inst, Module, Owner, Section};
 
 /// One id operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,17 +46,10 @@ impl Module {
         })
     }
 
-    pub(super) fn id_data_mut(&mut self, id: Id) -> &mut IdData {
-        if self.ids.len() <= id as usize {
-            self.ids.resize(id as usize + 1, IdData::default());
-        }
-        &mut self.ids[id as usize]
-    }
-
     fn head_mut(&mut self, slot: usize, user: Inst) -> &mut u32 {
         let is_note =
             matches!(self.owner(user), Owner::Section(Section::Preamble | Section::Annotations));
-        let data = self.id_data_mut(self.words[slot]);
+        let data = self.ids.entry(self.words[slot]);
         if is_note { &mut data.notes } else { &mut data.uses }
     }
 
