@@ -190,12 +190,9 @@ pub(super) fn select_to_branch(run: &mut Run, select: Inst) -> Option<()> {
 }
 
 pub(super) fn flatten(run: &mut Run, merge: Inst) -> Option<()> {
-    const BLOCKS_FOR_EVERY_VISIT: usize = 256;
+    let header = run.cx.module.block_of(merge)?;
+    require!(run.affords_whole_function(header));
     let m = &run.cx.module;
-    let header = m.block_of(merge)?;
-    // Each step has its function analysed anew, so a huge one gets them less often.
-    let blocks = m.slot_count(m.parent(header));
-    require!(blocks <= BLOCKS_FOR_EVERY_VISIT || run.random.below(blocks) < BLOCKS_FOR_EVERY_VISIT);
     let diamond = Diamond::find(&run.cx, header)?;
     let guarded: Vec<Inst> = diamond.guarded(m).collect();
     require!(guarded.len() <= 16);

@@ -10,7 +10,9 @@ impl Run<'_> {
     /// A region whose ends are split off so that they have no role in any construct.
     fn region(&mut self) -> Option<(Block, Block)> {
         let start = self.gap()?;
-        let (m, block) = (&self.cx.module, self.cx.module.block_of(start)?);
+        let block = self.cx.module.block_of(start)?;
+        require!(self.affords_whole_function(block));
+        let m = &self.cx.module;
         let is_plain = m.only_incoming(block).is_some()
             && !m.is_merge_or_continue(block)
             && m.op(m.first(block)) != Op::Phi;

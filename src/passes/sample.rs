@@ -142,6 +142,14 @@ impl Run<'_> {
         self.random.pick_from(operands.filter(|&(id, used)| test(&self.cx.module, id, used)))
     }
 
+    /// For a step that walks or analyses anew the function around `block`. A huge function gets such
+    /// steps less often, so that their mean cost does not grow with it.
+    pub(super) fn affords_whole_function(&mut self, block: Block) -> bool {
+        const AFFORDABLE_BLOCKS: usize = 256;
+        let blocks = self.cx.module.slot_count(self.cx.module.parent(block));
+        blocks <= AFFORDABLE_BLOCKS || self.random.below(blocks) < AFFORDABLE_BLOCKS
+    }
+
     pub(super) fn some_type(&mut self) -> Option<Id> {
         self.random.pick(&self.sites.types)
     }
