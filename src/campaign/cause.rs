@@ -86,9 +86,15 @@ impl Suspect<'_> {
         if ours.circumstance != theirs.circumstance {
             return false;
         }
-        let is_settled = may_share
-            && ours.is_in_folder
-            && ours.circumstance.is_some_and(Circumstance::is_cause_enough);
+        let is_settled = match ours.pass {
+            Some(_) => {
+                may_share
+                    && ours.is_in_folder
+                    && ours.circumstance.is_some_and(Circumstance::is_cause_enough)
+            }
+            // Only a folder can tell a null from a zero, whether or not we can name it.
+            None => is_same_signature && ours.circumstance == Some(Circumstance::NullConstant),
+        };
         is_settled || (is_same_signature || may_share) && ours.has_operations_like(theirs)
     }
 
@@ -133,7 +139,7 @@ mod tests {
 
     fn cause((pass, operations, circumstance): Clues) -> Cause {
         Cause {
-            pass: Some(pass.to_owned()),
+            pass: Some(pass.to_owned()).filter(|name| !name.is_empty()),
             is_in_folder: pass.starts_with("fold"),
             operations: operations.split(' ').map(str::to_owned).collect(),
             circumstance,
@@ -144,13 +150,15 @@ mod tests {
     #[test]
     fn wrong_results_share_a_cause_by_what_their_pass_cares_for() {
         let null = Some(Circumstance::NullConstant);
-        let table: [(Clues, Clues, bool); 10] = [
+        let table: [(Clues, Clues, bool); 12] = [
             (("fold", "SMin OpLoopMerge", None), ("fold", "SMax OpSwitch", None), true),
             (("prune", "OpSDiv", None), ("prune", "OpUDiv OpLoopMerge", None), true),
             (("fold", "SMin", None), ("fold-more", "UClamp OpUConvert", None), true),
             (("fold", "SMin", None), ("fold", "OpSDiv", None), false),
             (("fold", "OpSConvert", None), ("fold", "OpSDiv OpSConvert", None), false),
             (("fold", "OpINotEqual", null), ("fold", "OpISub", null), true),
+            (("", "OpINotEqual", null), ("", "OpISub", null), true),
+            (("", "OpINotEqual", None), ("", "OpISub", None), false),
             (("fold", "OpSDiv", null), ("fold", "OpSDiv", None), false),
             (("unroll", "OpLoopMerge OpIAdd", None), ("unroll", "OpLoopMerge OpISub", None), true),
             (("unroll", "OpLoopMerge", None), ("unroll", "OpSwitch", None), false),
