@@ -10,20 +10,8 @@ use spirv_fuzz::{
     interpret, reduce,
 };
 
-use crate::common::checks::{Dice, Input, corpus, digest};
+use crate::common::checks::{Dice, Input, corpus, count, digest, instructions, opcodes};
 use crate::common::{seed, seeds};
-
-fn opcodes(module: &[u8]) -> Vec<Op> {
-    let words: Vec<u32> =
-        module.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-    let next = |&at: &usize| Some(at + (words[at] >> 16) as usize).filter(|&at| at < words.len());
-    let starts = std::iter::successors(Some(5), next);
-    starts.map(|at| Op::from_u32(words[at] & 0xffff).unwrap()).collect()
-}
-
-fn count(module: &[u8], op: Op) -> usize {
-    opcodes(module).into_iter().filter(|&other| other == op).count()
-}
 
 /// Reduces with no validator, and checks what holds for every run. Also returns the number of calls.
 fn check(
@@ -111,6 +99,13 @@ fn entry_points_capabilities_and_spare_ids_go() {
         let bound = u32::from_le_bytes(module.as_chunks().0[3]);
         assert_eq!(bound, 5, "{name}");
     }
+}
+
+#[test]
+fn a_string_that_stays_loses_its_text() {
+    let left = instructions(&keeping("debug_scopes.spv", Op::String));
+    let strings = Vec::from_iter(left.iter().filter(|(op, _)| *op == Op::String));
+    assert!(matches!(strings[..], [(_, words)] if words.len() == 2), "{strings:?}");
 }
 
 #[test]

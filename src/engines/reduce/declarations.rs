@@ -163,6 +163,8 @@ fn plainer_operands(module: &Module, inst: Inst) -> Option<Ids> {
         (Op::MemoryModel, &[_, memory]) if !has_physical_pointers(module) => {
             vec![AddressingModel::Logical as u32, memory]
         }
+        // Debug information that must stay may hold the shader's whole source.
+        (Op::String, &[_, _, ..]) => vec![0],
         (Op::Function, &[_, signature]) => vec![NO_CONTROL, signature],
         (Op::SelectionMerge, &[merge, _]) => vec![merge, NO_CONTROL],
         (Op::LoopMerge, &[merge, continued, ..]) => vec![merge, continued, NO_CONTROL],

@@ -6,8 +6,9 @@
 use super::candidate::{Candidate, Fate, Role, State, Step};
 use crate::shader::Shader;
 
-/// Bounds the memory of the snapshots.
+/// These two bound the memory of the snapshots, the second to about 100 MB.
 const MOST_SNAPSHOTS: usize = 48;
+const MOST_INSTRUCTIONS_IN_SNAPSHOTS: usize = 1 << 20;
 /// A snapshot costs about as much as replaying this many steps.
 const LEAST_STRIDE: usize = 16;
 
@@ -22,7 +23,10 @@ pub(super) struct Subsets<'a> {
 
 impl<'a> Subsets<'a> {
     pub(super) fn new(shader: &'a Shader, steps: &[Step]) -> Self {
-        let stride = steps.len().div_ceil(MOST_SNAPSHOTS).max(LEAST_STRIDE);
+        // A step adds an instruction or two, as a rule.
+        let size = shader.module().inst_count() + 2 * steps.len();
+        let snapshots = (MOST_INSTRUCTIONS_IN_SNAPSHOTS / size.max(1)).clamp(1, MOST_SNAPSHOTS);
+        let stride = steps.len().div_ceil(snapshots).max(LEAST_STRIDE);
         Self { shader, steps: steps.to_vec(), stride, snapshots: vec![State::new(shader, steps)] }
     }
 
