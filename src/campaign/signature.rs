@@ -217,7 +217,9 @@ fn mesa_report(log: &str) -> Option<String> {
     let found = report.captures(log)?;
     let (cause, instruction) = found[3].split_once(": ").unwrap_or((&found[3], ""));
     let operation = instruction.split_once("= ").map_or(instruction, |(_result, rest)| rest);
-    let name = regex!(r"^([a-z]\w+)(?: |!|$)").captures(operation);
+    // Broken control flow shows at whichever instruction happens to use the value.
+    let is_telling = !cause.contains("does not dominate");
+    let name = regex!(r"^([a-z]\w+)(?: |!|$)").captures(operation).filter(|_| is_telling);
     let name = name.map(|name| format!(": {}", &name[1])).unwrap_or_default();
     Some(format!("{}: {}{name} ({})", &found[1], normalise(cause), &found[2]))
 }

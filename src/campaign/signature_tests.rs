@@ -120,5 +120,9 @@ fn a_drivers_signature_is_its_cause_and_not_a_heading_or_an_earlier_error() {
         aco("Unimplemented NIR instr bit size: vec1 8 div ssa_12 = ifind_msb ssa_3"),
         "ACO ERROR: Unimplemented NIR instr bit size: ifind_msb (check.cpp)"
     );
+    assert_eq!(
+        aco("Definition of %4 does not dominate use: v1: %8 = v_add_u32 -3, %4"),
+        "ACO ERROR: Definition of ID does not dominate use (check.cpp)"
+    );
     assert_eq!(of("LLVM ERROR: Cannot select"), "LLVM ERROR: Cannot select");
 }
