@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use prost::Message as _;
 use spirv_fuzz::Outcome;
@@ -13,7 +13,7 @@ use crate::common::checks::{corpus, digest};
 #[test]
 fn each_finding_replays_whole_to_its_listed_module_which_is_valid() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("findings");
-    let page = fs::read_to_string(folder.join("README.md")).unwrap();
+    let page = fs::read_to_string(folder.join("sequences.md")).unwrap();
     let mut listed = BTreeSet::new();
     for row in page.lines().filter(|line| line.starts_with("| [")) {
         let cells: Vec<&str> = row.split('|').map(|cell| cell.trim_matches([' ', '`'])).collect();
@@ -35,7 +35,8 @@ fn each_finding_replays_whole_to_its_listed_module_which_is_valid() {
 
     let entries = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let targets = entries(&folder).filter(|path| path.is_dir());
-    let present: BTreeSet<_> = targets.flat_map(|target| entries(&target)).collect();
+    let is_sequence = |path: &PathBuf| path.extension().is_some_and(|it| it == "transformations");
+    let present = BTreeSet::from_iter(targets.flat_map(|it| entries(&it)).filter(is_sequence));
     assert!(!listed.is_empty());
     assert_eq!(present.difference(&listed).next(), None, "a file is not listed");
 }

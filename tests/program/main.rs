@@ -22,6 +22,7 @@ mod cli_damage;
 mod cli_errors;
 mod cli_reduce;
 mod cli_shrink;
+mod findings;
 mod generate;
 mod interpreter;
 mod scenes;

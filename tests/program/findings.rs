@@ -1,0 +1,50 @@
+//! The reduced modules in `findings/` are what its page says.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::sandbox::Sandbox;
+
+#[test]
+fn each_listed_module_is_valid_and_those_of_wrong_code_are_defined() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("findings");
+    let page = fs::read_to_string(folder.join("README.md")).unwrap();
+    let (sandbox, mut listed) = (Sandbox::empty(), BTreeSet::new());
+    for row in page.lines().filter(|line| line.starts_with("| [")) {
+        let cells = Vec::from_iter(row.split('|').map(str::trim));
+        let (_name, file) = cells[1].trim_end_matches(')').split_once("](").expect(row);
+        let path = folder.join(file);
+        let text = fs::read_to_string(&path).expect(file);
+        let command = text.lines().next().and_then(|line| line.strip_prefix("; spirv-as "));
+        let flags = Vec::from_iter(command.expect(file).split(' '));
+        let version = flags.iter().find(|flag| flag.starts_with("spv")).expect(file);
+        let module = path.to_str().unwrap();
+        sandbox.tool("spirv-as", flags.iter().chain(&[module, "-o", "case.spv"])).success();
+        sandbox.assert_valid("case.spv", oldest_vulkan(version));
+        match cells[2] {
+            "wrong result" | "undefined" => {
+                let run = ["run", module, "--device", "interpreter", "--workgroups", "1x1x1"];
+                sandbox.run_args(run).success();
+            }
+            kind => assert!(["invalid output", "crash", "hang", "rejection"].contains(&kind)),
+        }
+        listed.insert(path);
+    }
+
+    let entries = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let targets = entries(&folder).filter(|path| path.is_dir());
+    let is_module = |path: &PathBuf| path.extension().is_some_and(|it| it == "spvasm");
+    let present = BTreeSet::from_iter(targets.flat_map(|it| entries(&it)).filter(is_module));
+    assert!(!listed.is_empty());
+    assert_eq!(present, listed);
+}
+
+fn oldest_vulkan(spirv_version: &str) -> &'static str {
+    match spirv_version {
+        "spv1.0" => "vulkan1.0",
+        "spv1.1" | "spv1.2" | "spv1.3" => "vulkan1.1",
+        "spv1.4" | "spv1.5" => "vulkan1.2",
+        _ => "vulkan1.3",
+    }
+}
