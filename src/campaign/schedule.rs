@@ -28,6 +28,15 @@ pub(crate) struct Limits {
     pub jobs: NonZeroUsize,
 }
 
+impl Limits {
+    /// One slow failure, such as a hang, must not take up a short campaign.
+    fn time_for_a_sample(self) -> Duration {
+        let jobs = u32::try_from(self.jobs.get()).unwrap_or(u32::MAX);
+        let eighth = self.time.map_or(Duration::MAX, |time| (time / 8).saturating_mul(jobs));
+        eighth.clamp(TIME_FOR_A_SAMPLE / 4, TIME_FOR_A_SAMPLE)
+    }
+}
+
 pub(super) enum Job {
     /// Enter this one of the failing originals.
     Original {
@@ -145,7 +154,7 @@ impl Schedule {
                 return Some(Job::Refine {
                     signature: bucket.signature.clone(),
                     sample: Box::new(sample.clone()),
-                    time: time.min(TIME_FOR_A_SAMPLE),
+                    time: time.min(self.limits.time_for_a_sample()),
                 });
             }
         }
@@ -207,5 +216,20 @@ impl Schedule {
         let running: Duration = running.map(|(_, start)| start.elapsed()).sum();
         let spent = running + self.spent.get(&queue).copied().unwrap_or_default();
         spent.as_secs_f64() / (self.elapsed().as_secs_f64() * self.limits.jobs.get() as f64)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sample_gets_an_eighth_of_all_workers_time_within_bounds() {
+        for (seconds, jobs, expected) in
+            [(Some(30), 1, 60), (Some(600), 2, 150), (Some(u64::MAX), 64, 240), (None, 1, 240)]
+        {
+            let (time, jobs) = (seconds.map(Duration::from_secs), NonZeroUsize::new(jobs).unwrap());
+            assert_eq!(Limits { time, count: None, jobs }.time_for_a_sample().as_secs(), expected);
+        }
     }
 }
