@@ -11,6 +11,7 @@ use crate::transformations::functions::wrap_early_terminator_in_function::{accep
 const MAX_CALLEE_SIZE: usize = 800;
 const MAX_CALLEE_COPIES: usize = 6;
 const MAX_LIVE_RUNS: usize = 64;
+const MAX_LIVE_WORK: usize = 8000;
 const MAX_INLINED_GROWTH: usize = 3000;
 
 const MAX_PARAMETERS: usize = 32;
@@ -24,6 +25,20 @@ pub(super) fn inlined_size(m: &Module, function: Function) -> Option<usize> {
         pending.extend(m.body(function).filter_map(|inst| m.callee(inst)));
     }
     Some(size)
+}
+
+/// Roughly how many instructions a call runs. The function must have an [`inlined_size`].
+fn work_of_a_call(run: &Run, function: Function) -> usize {
+    let m = &run.cx.module;
+    let (mut work, mut pending) = (0usize, vec![(function, 1)]);
+    while let Some((function, calls)) = pending.pop() {
+        for block in m.blocks(function) {
+            let runs = run.runs_in_a_call(block).saturating_mul(calls);
+            work = work.saturating_add(m.insts(block).count().saturating_mul(runs));
+            pending.extend(m.insts(block).filter_map(|inst| Some((m.callee(inst)?, runs))));
+        }
+    }
+    work
 }
 
 pub(super) fn call_sites(run: &mut Run) -> usize {
@@ -60,6 +75,7 @@ pub(super) fn call_at(
     require!(copies + run.multiplicity(m.entry(callee)?).0 <= MAX_CALLEE_COPIES);
     let growth = run.inlined_growth + copies * inlined_size(m, callee)?;
     require!(growth <= MAX_INLINED_GROWTH + run.step_count());
+    require!(runs == 0 || work_of_a_call(run, callee).saturating_mul(runs) <= MAX_LIVE_WORK);
 
     let types: Ids = m.parameters(callee).map(|parameter| m.ty(parameter)).collect();
     let argument_id = types.into_iter().map(|ty| argument(run, ty)).collect::<Option<_>>()?;

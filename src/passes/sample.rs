@@ -154,21 +154,23 @@ impl Run<'_> {
         self.random.pick(&self.sites.types)
     }
 
+    /// Roughly how often a block runs for each call of its function.
+    pub(super) fn runs_in_a_call(&self, block: Block) -> usize {
+        const ASSUMED_TRIPS: usize = 8;
+        let m = &self.cx.module;
+        let depth = m.nesting(block).loop_depth + u32::from(m.is_loop_header(block));
+        if self.cx.is_dead(block) { 0 } else { ASSUMED_TRIPS.saturating_pow(depth) }
+    }
+
     /// How many copies of a block there are once all calls are inlined, and roughly how often they
     /// run. Counting stops at figures too large for any caller.
     pub(super) fn multiplicity(&self, block: Block) -> (usize, usize) {
-        const ASSUMED_TRIPS: usize = 8;
         const TOO_MANY: usize = 1 << 16;
         let m = &self.cx.module;
         let (mut copies, mut runs, mut pending) = (0, 0, vec![(block, 1)]);
         for _ in 0..4 * REACH {
             let Some((block, outer)) = pending.pop() else { return (copies, runs) };
-            let depth = m.nesting(block).loop_depth + u32::from(m.is_loop_header(block));
-            let own = if self.cx.is_dead(block) {
-                0
-            } else {
-                ASSUMED_TRIPS.saturating_pow(depth).saturating_mul(outer).min(TOO_MANY)
-            };
+            let own = self.runs_in_a_call(block).saturating_mul(outer).min(TOO_MANY);
             let before = pending.len();
             pending.extend(
                 m.calls(m.parent(block))
