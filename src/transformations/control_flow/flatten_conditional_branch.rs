@@ -7,6 +7,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::ir::opcodes::is_access_chain;
 use crate::proto::SideEffectWrapperInfo as Guard;
 use crate::transformations::prelude::*;
 
@@ -225,7 +226,7 @@ impl Transform for FlattenConditionalBranch {
         let is_decorated = |inst| m.is_decorated(m.id(inst));
         let has_undefined_placeholder = |inst| cx.may_be_undefined(placeholder(inst));
         Hazard::Speculation
-            .when(diamond.insts(m).any(is_partial))
+            .when(diamond.insts(m).any(is_partial) || indexes_by_placeholder(m, diamond))
             .or_else(|| Hazard::Decoration.when(diamond.guarded(m).any(is_decorated)))
             .or_else(|| Hazard::Convergence.when(cx.runs_subgroup_operation(diamond.insts(m))))
             .or_else(|| Hazard::UndefinedValue.when(values.any(has_undefined_placeholder)))
@@ -284,6 +285,19 @@ impl Transform for FlattenConditionalBranch {
 }
 
 /// What will be known of the ids of the guard around `inst`, once they are defined.
+/// Whether an access chain depends on a guarded value. On the other path that is a placeholder,
+/// which defeats even a clamp if it stands for one of the clamp's constants.
+fn indexes_by_placeholder(m: &Module, diamond: &Diamond) -> bool {
+    let mut unsure = FxHashSet::default();
+    diamond.insts(m).any(|inst| {
+        let reads_unsure = m.id_args(inst).any(|(_, id)| unsure.contains(&id));
+        if reads_unsure || needs_guard(m.op(inst)) {
+            unsure.insert(m.id(inst));
+        }
+        reads_unsure && is_access_chain(m.op(inst))
+    })
+}
+
 fn guard_marks(cx: &Context, block: Block, inst: Inst, guard: &Guard) -> Vec<(Id, Mark)> {
     let has_value = cx.module.value_type(cx.module.id(inst)).is_some();
     let alternative = has_value.then_some(guard.alternative_block_id);

@@ -191,6 +191,24 @@ fn partial_operations_in_an_arm_are_flagged() {
 }
 
 #[test]
+fn a_clamped_chain_may_not_come_to_depend_on_a_placeholder() {
+    let clamped = |index: &str| {
+        diamond("%x = OpLoad %int %v; %y = OpNot %int %x", "", "")
+            .and(VARIABLE)
+            .and("%array = OpVariable %Private_a2int Private; %int_0")
+            .after(step!(access_chain {
+                fresh_id: "%chain",
+                pointer_id: "%array",
+                index_id: ids(index),
+                instruction_to_insert_before: at("%y", "OpBranch"),
+                fresh_ids_for_clamping: pairs("%fits %clamped")
+            }))
+    };
+    clamped("%y").flags(flatten(), Speculation);
+    clamped("%n").applies(flatten());
+}
+
+#[test]
 fn a_phi_with_a_third_value_cannot_become_a_select() {
     let looping = "%p = OpPhi %int %int_1 %then %int_2 %else %n %merge
         OpLoopMerge %exit %merge None; OpBranchConditional %c %merge %exit; %exit = OpLabel";
