@@ -63,7 +63,7 @@ impl Folder {
 
     /// Makes each sample of a run in `source` whole here, from its finding if need be, or drops it.
     pub(super) fn take_samples(&mut self, run: &mut Run, source: &Path) -> Result<()> {
-        for sample in Vec::from_iter(run.samples().filter(|it| !it.lacks_files).cloned()) {
+        for sample in Vec::from_iter(run.samples_with_files().cloned()) {
             let read = |path: &Path| damage::checked(&sample, evidence::read(path)?);
             let path = sample_path(source, &sample);
             let error = match read(&path) {

@@ -55,8 +55,7 @@ pub(crate) fn merge(into: &mut Folder, others: &[PathBuf]) -> Result<()> {
 fn progress(run: &Run) -> (u64, u32, usize, usize, usize) {
     let shrunk = run.samples().filter(|sample| sample.is_shrunk()).count();
     let reduced = run.samples().filter(|sample| sample.reduction.is_some()).count();
-    let with_files = run.samples().filter(|sample| !sample.lacks_files).count();
-    (run.tested.count(), run.retests, shrunk, reduced, with_files)
+    (run.tested.count(), run.retests, shrunk, reduced, run.samples_with_files().count())
 }
 
 fn check_no_overlap(runs: &[Run], new: &Run, source: &Path) -> Result<()> {

@@ -32,7 +32,7 @@ pub(crate) fn retest(
     mut target_for: impl FnMut(Option<&Target>, &str) -> Result<Target>,
 ) -> Result<Vec<Retested>> {
     let mut runs = folder.state.runs.clone();
-    for run in runs.iter_mut().filter(|run| run.samples().any(|it| !it.lacks_files)) {
+    for run in runs.iter_mut().filter(|run| run.samples_with_files().next().is_some()) {
         let target = target_for(run.target.as_ref(), &run.plan.target)?;
         retest_run(folder, run, &target, &target.versions()?, jobs)?;
     }

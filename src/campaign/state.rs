@@ -290,6 +290,10 @@ impl Run {
         self.buckets.iter().flat_map(|bucket| &bucket.samples)
     }
 
+    pub(super) fn samples_with_files(&self) -> impl Iterator<Item = &Sample> {
+        self.samples().filter(|sample| !sample.lacks_files)
+    }
+
     pub(super) fn bucket(&self, signature: &Signature) -> Option<&Bucket> {
         self.buckets.iter().find(|bucket| bucket.signature == *signature)
     }

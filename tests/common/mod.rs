@@ -7,4 +7,5 @@ pub mod checks;
 mod environments;
 mod seeds;
 
+pub use environments::VULKAN_ENVIRONMENTS;
 pub use seeds::{assert_usually, seed, seeds};

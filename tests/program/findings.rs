@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::common::VULKAN_ENVIRONMENTS;
 use crate::sandbox::Sandbox;
 
 #[test]
@@ -18,10 +19,11 @@ fn each_listed_module_is_valid_and_those_of_wrong_code_are_defined() {
         let text = fs::read_to_string(&path).expect(file);
         let command = text.lines().next().and_then(|line| line.strip_prefix("; spirv-as "));
         let flags = Vec::from_iter(command.expect(file).split(' '));
-        let version = flags.iter().find(|flag| flag.starts_with("spv")).expect(file);
+        let minor = flags.iter().find_map(|flag| flag.strip_prefix("spv1."));
+        let minor: usize = minor.and_then(|it| it.parse().ok()).expect(file);
         let module = path.to_str().unwrap();
         sandbox.tool("spirv-as", flags.iter().chain(&[module, "-o", "case.spv"])).success();
-        sandbox.assert_valid("case.spv", oldest_vulkan(version));
+        sandbox.assert_valid("case.spv", VULKAN_ENVIRONMENTS[minor]);
         match cells[2] {
             "wrong result" | "undefined" => {
                 let run = ["run", module, "--device", "interpreter", "--workgroups", "1x1x1"];
@@ -38,13 +40,4 @@ fn each_listed_module_is_valid_and_those_of_wrong_code_are_defined() {
     let present = BTreeSet::from_iter(targets.flat_map(|it| entries(&it)).filter(is_module));
     assert!(!listed.is_empty());
     assert_eq!(present, listed);
-}
-
-fn oldest_vulkan(spirv_version: &str) -> &'static str {
-    match spirv_version {
-        "spv1.0" => "vulkan1.0",
-        "spv1.1" | "spv1.2" | "spv1.3" => "vulkan1.1",
-        "spv1.4" | "spv1.5" => "vulkan1.2",
-        _ => "vulkan1.3",
-    }
 }

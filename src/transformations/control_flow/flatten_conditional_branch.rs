@@ -284,7 +284,6 @@ impl Transform for FlattenConditionalBranch {
     }
 }
 
-/// What will be known of the ids of the guard around `inst`, once they are defined.
 /// Whether an access chain depends on a guarded value. On the other path that is a placeholder,
 /// which defeats even a clamp if it stands for one of the clamp's constants.
 fn indexes_by_placeholder(m: &Module, diamond: &Diamond) -> bool {
@@ -298,6 +297,7 @@ fn indexes_by_placeholder(m: &Module, diamond: &Diamond) -> bool {
     })
 }
 
+/// What will be known of the ids of the guard around `inst`, once they are defined.
 fn guard_marks(cx: &Context, block: Block, inst: Inst, guard: &Guard) -> Vec<(Id, Mark)> {
     let has_value = cx.module.value_type(cx.module.id(inst)).is_some();
     let alternative = has_value.then_some(guard.alternative_block_id);
