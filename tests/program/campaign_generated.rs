@@ -88,9 +88,13 @@ fn programs_come_to_do_without_what_a_bare_command_says_that_it_lacks() {
     );
     let flags = format!("{} -o bugs --generate -j 1 -- ./cc {{}}", hinting());
     let mut child = sandbox.command().args(flags.split(' ')).spawn().unwrap();
-    // Left alone, three programs in four have the capability.
-    let has_stopped = || sandbox.text("calls").contains(&format!("x{}", ".".repeat(40)));
-    wait_until(|| sandbox.exists("calls") && has_stopped());
+    // Left alone, more than half of the tests have the capability. Afterwards only probes do.
+    let is_rare = || {
+        let calls = sandbox.text("calls");
+        let refusals = |calls: &[u8]| calls.iter().filter(|&&call| call == b'x').count();
+        calls.contains('x') && calls.as_bytes().windows(100).any(|calls| refusals(calls) <= 20)
+    };
+    wait_until(|| sandbox.exists("calls") && is_rare());
     child.kill().unwrap();
     child.wait().unwrap();
 }
