@@ -88,6 +88,24 @@ impl Draft<'_> {
         self.emit(Op::CompositeConstruct, ty, &members)
     }
 
+    /// The same value, perhaps of a twin type, put together again from its members.
+    pub(super) fn reassembled(&mut self, original: Value) -> Option<Value> {
+        let ty = self.host.twin_type(original.ty)?;
+        let mut members = Ids::new();
+        for index in 0..self.module().member_count(ty)? {
+            let member = self.module().member_type(ty, index)?;
+            members.push(self.emit(Op::CompositeExtract, member, &[original.id, index])?.id);
+        }
+        if self.chance(50) || !self.allows(Op::CompositeInsert) {
+            return self.emit(Op::CompositeConstruct, ty, &members);
+        }
+        let mut whole = Value { id: self.constant(ty)?, ty };
+        for (index, member) in (0..).zip(members) {
+            whole = self.emit(Op::CompositeInsert, ty, &[member, whole.id, index])?;
+        }
+        Some(whole)
+    }
+
     /// A few insertions in a row, which may overlap or cover the whole.
     fn insertion(&mut self, ty: Id) -> Option<Value> {
         require!(self.module().is_composite(ty) && self.allows(Op::CompositeInsert));
@@ -194,7 +212,7 @@ impl Draft<'_> {
 
     fn logical_copy(&mut self, ty: Id) -> Option<Value> {
         require!(self.module().version() >= Version::V1_4);
-        let twin = self.host.twin_type(ty).filter(|&twin| twin != ty)?;
+        let twin = (0..4).find_map(|_| self.host.twin_type(ty).filter(|&twin| twin != ty))?;
         self.operation(Op::CopyLogical, ty, &[twin])
     }
 

@@ -9,7 +9,10 @@ pub(super) fn odd_constant<H: Host + ?Sized>(host: &mut H, ty: Id) -> Option<Id>
     }
     if let Some(number) = host.module().numeric(ty) {
         let mut lanes = vec![odd_bits(host, number); number.lanes as usize];
-        if host.random().coin() {
+        if number.lanes > 1 && host.random().chance(12) {
+            // Such a vector picks lanes, in a product or a mix.
+            lanes.fill_with(|| if host.random().chance(35) { number.one() } else { 0 });
+        } else if host.random().coin() {
             lanes.fill_with(|| odd_bits(host, number));
         }
         if number.lanes == 1 || !host.tries(Feature::NullConstants, 20) {

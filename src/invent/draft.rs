@@ -2,6 +2,7 @@
 
 use spirv::FunctionControl;
 
+use super::counters::Counter;
 use super::palette::{Palette, Surroundings};
 use super::prelude::*;
 use crate::semantics::Operation;
@@ -65,6 +66,8 @@ pub(super) struct Draft<'a> {
     pub block: Option<Id>,
     /// The branches to blocks that are still to come.
     pub edges: Vec<Edge>,
+    /// Those of the loops that the open block is in, the innermost last.
+    pub counters: Vec<Counter>,
     pub return_type: Id,
     /// With this many instructions, it is time to come to an end.
     size: usize,
@@ -96,6 +99,7 @@ pub(crate) fn invent_function(
         pointers: Vec::new(),
         block: None,
         edges: Vec::new(),
+        counters: Vec::new(),
         return_type: 0,
         depth: 0,
         calls: 0,
@@ -238,6 +242,12 @@ impl Draft<'_> {
     pub(super) fn start_block(&mut self, label: Id) {
         self.block = Some(label);
         self.write(Op::Label, 0, label, &[]);
+    }
+
+    /// Other code does not get to know it, as it would read it before it is set.
+    pub(super) fn unset_variable(&mut self, pointee: Id) -> Option<Value> {
+        let ty = self.host.pointer_type(StorageClass::Function, pointee)?;
+        Some(Value { id: self.unlisted(Op::Variable, ty, &[StorageClass::Function as u32]), ty })
     }
 
     pub(super) fn local_variable(&mut self, pointee: Id) -> Option<Value> {

@@ -1,7 +1,7 @@
 //! Invents a value of a given type, from the result down, so that all of it is used.
 
 use super::draft::{Draft, Value};
-use super::operations::{Operand, Source};
+use super::operations::{Operand, Source, takes_any_two_of_its_type};
 use super::prelude::*;
 use crate::semantics::Operation;
 
@@ -98,12 +98,26 @@ impl Draft<'_> {
             }
             // Folders have rules for an operation on one value twice.
             let is_alike = matches!(operand, Operand::Exact | Operand::Alike);
-            let again = args.first().copied().filter(|_| is_alike && self.chance(8));
-            let arg = again.or_else(|| self.operand(operand, source));
+            let first = args.first().copied().filter(|_| is_alike);
+            let again = first.filter(|_| self.chance(8));
+            let arg =
+                again.or_else(|| self.sibling(first?)).or_else(|| self.operand(operand, source));
             self.palette.constants = usual;
             args.push(arg?);
         }
         self.apply(operation, ty, &args)
+    }
+
+    /// The operation that made `value`, on one of its two operands and a new one: `a * c` for `a * b`.
+    /// Folders factor these, and value numbering must tell them apart.
+    fn sibling(&mut self, value: Id) -> Option<Id> {
+        require!(self.host.tries(Feature::Siblings, 35));
+        let sketch = self.code.module();
+        let (op, ty) = (sketch.op_of(value), sketch.type_of(value));
+        require!(takes_any_two_of_its_type(op));
+        let mut args = [self.host.random().pick(sketch.args_of(value))?, self.value(ty)?];
+        self.host.random().shuffle(&mut args);
+        Some(self.emit(op, ty, &args)?.id)
     }
 
     pub(super) fn apply(&mut self, operation: Operation, ty: Id, args: &[Id]) -> Option<Value> {

@@ -91,13 +91,13 @@ impl Draft<'_> {
     /// A break or continue with no construct of its own.
     fn conditional_exit(&mut self, exits: Exits) -> Option<()> {
         let Some(target) = self.exit_target(exits) else { return Some(()) };
-        let (condition, next) = (self.number(Numeric::BOOL)?, self.host.fresh());
+        let (condition, next) = (self.condition()?, self.host.fresh());
         self.branch_either_way(condition, [target, next])?;
         self.open(next, &[])
     }
 
-    fn selection(&mut self, exits: Exits) -> Option<()> {
-        let (condition, merge) = (self.number(Numeric::BOOL)?, self.host.fresh());
+    pub(super) fn selection(&mut self, exits: Exits) -> Option<()> {
+        let (condition, merge) = (self.condition()?, self.host.fresh());
         let mut arms = [self.host.fresh(), if self.chance(50) { self.host.fresh() } else { merge }];
         if self.module().allows_equal_labels() && self.host.tries(Feature::DegenerateFlow, 10) {
             arms[0] = arms[1];

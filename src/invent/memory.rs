@@ -8,19 +8,49 @@ use super::prelude::*;
 
 impl Draft<'_> {
     pub(super) fn load(&mut self, ty: Id) -> Option<Value> {
-        let pointer = self.own_pointer(ty)?;
+        let pointer = match self.host.tries(Feature::Snapshots, 40) {
+            true => self.pointer_into_snapshot(ty),
+            false => self.own_pointer(ty),
+        }?;
         let args = self.with_memory_operand(&[pointer.id]);
         self.emit(Op::Load, ty, &args)
     }
 
+    /// Copies an aggregate to a variable that nothing else writes. A compiler may read the original
+    /// instead, unless that changes in between.
+    fn pointer_into_snapshot(&mut self, ty: Id) -> Option<Value> {
+        let length = self.host.random().range(1..=4);
+        let whole = self.host.array_type(ty, length).filter(|&it| is_small(self.module(), it))?;
+        let path = self.path_to(whole, ty)?;
+        let source = self.own_pointer(whole)?;
+        let mut value = self.emit(Op::Load, whole, &[source.id])?;
+        if self.chance(50) {
+            value = self.reassembled(value)?;
+        }
+        let copy = self.unset_variable(value.ty)?;
+        self.write(Op::Store, 0, 0, &[copy.id, value.id]);
+        if self.chance(40) {
+            let changed = self.constant(whole)?;
+            self.write(Op::Store, 0, 0, &[source.id, changed]);
+        }
+        self.descend(copy, &path)
+    }
+
     pub(super) fn store(&mut self) -> Option<()> {
         let ty = self.some_type()?;
-        let target = self.own_pointer(ty)?.id;
+        let target = self.own_pointer(ty)?;
         let (op, source) = match self.host.swarm().has_op(Op::CopyMemory) && self.chance(25) {
             true => (Op::CopyMemory, self.own_pointer(ty)?.id),
             false => (Op::Store, self.value(ty)?),
         };
-        let args = self.with_memory_operand(&[target, source]);
+        // What the next instruction overwrites may be anything.
+        if op == Op::Store && !self.is_closed() && self.host.tries(Feature::UndefinedValues, 10) {
+            let is_local = self.module().pointer(target.ty)?.0 == StorageClass::Function;
+            if let Some(undefined) = self.host.undef(ty).filter(|_| is_local) {
+                self.write(Op::Store, 0, 0, &[target.id, undefined]);
+            }
+        }
+        let args = self.with_memory_operand(&[target.id, source]);
         self.write(op, 0, 0, &args);
         Some(())
     }
@@ -44,7 +74,8 @@ impl Draft<'_> {
             Some((root, self.path_to(self.module().pointer(root.ty)?.1, ty)?))
         });
         let (root, path) = known.or_else(|| {
-            let container = self.chance(60).then(|| self.container(ty)).flatten();
+            let array = self.array_for_counter(ty).map(|array| (array, vec![0]));
+            let container = array.or_else(|| self.chance(60).then(|| self.container(ty))?);
             let (whole, path) = container.unwrap_or((ty, Vec::new()));
             if self.chance(75) || self.is_closed() {
                 return Some((self.local_variable(whole)?, path));
@@ -85,6 +116,10 @@ impl Draft<'_> {
         if self.module().op_of(whole) == Op::TypeStruct {
             return self.host.index(member);
         }
+        let count = self.module().member_count(whole);
+        if let Some(counter) = count.and_then(|count| self.counter_below(count)) {
+            return Some(counter);
+        }
         let integer = self.integer();
         if self.depth < 3 && self.host.tries(Feature::DynamicIndices, 40) {
             self.depth += 2;
@@ -92,7 +127,7 @@ impl Draft<'_> {
             self.depth -= 2;
             // An index may be too large, but a negative constant is invalid even in dead code.
             let mask = match self.is_live() {
-                true => self.module().member_count(whole)? - 1,
+                true => count? - 1,
                 false => self.host.random().pick(&[1, 3, 7])?,
             };
             return Some(self.masked(index?, integer, mask.into())?.id);

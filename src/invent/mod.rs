@@ -8,6 +8,7 @@
 mod composites;
 mod constants;
 mod cooperation;
+mod counters;
 mod draft;
 mod expressions;
 mod flow;

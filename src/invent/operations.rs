@@ -77,6 +77,14 @@ const fn dot_product(family: Family) -> Family {
     Family { capability: Some(Capability::DotProductInputAll), ..family }
 }
 
+pub(super) fn takes_any_two_of_its_type(op: Op) -> bool {
+    FAMILIES.iter().any(|family| {
+        matches!(family.source, Source::Result)
+            && matches!(family.operands, [Exact, Exact] | [Alike, Alike])
+            && matches!(family.operations, Core(ops) if ops.contains(&op))
+    })
+}
+
 const INT: fn(Numeric) -> bool = Numeric::is_int;
 const FLOAT: fn(Numeric) -> bool = Numeric::is_float;
 const BOOL: fn(Numeric) -> bool = Numeric::is_bool;

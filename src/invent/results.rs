@@ -203,9 +203,14 @@ impl Draft<'_> {
     pub(super) fn uniform(&mut self, scalar: Numeric, lane: u32) -> Option<Value> {
         let members = [Numeric::INT, Numeric::FLOAT, Numeric::UINT];
         let member = members.iter().position(|member| member.scalar == scalar.scalar).unwrap_or(0);
+        let (uniforms, ty) = (self.interface()?.uniforms, self.host.numeric_type(members[member])?);
+        if self.host.tries(Feature::Snapshots, 20) {
+            let block = self.module().pointer_of(uniforms)?.1;
+            let whole = self.unlisted(Op::Load, block, &[uniforms]);
+            return self.emit(Op::CompositeExtract, ty, &[whole, member as u32, lane]);
+        }
         let indices = [self.host.index(member as u32)?, self.host.index(lane)?];
-        let pointer = self.part_of(self.interface()?.uniforms, members[member], &indices)?;
-        let ty = self.host.numeric_type(members[member])?;
+        let pointer = self.part_of(uniforms, members[member], &indices)?;
         self.emit(Op::Load, ty, &[pointer.id])
     }
 

@@ -44,12 +44,22 @@ pub(crate) enum Feature {
     Atomics,
     Subgroups,
     Derivatives,
+    /// Loops like `for (int i = 0; i < 4; i++)`, with one exit, whose conditions and indices are made
+    /// from the counter. Loop optimisers give up on most others.
+    TextbookLoops,
+    /// A loop is followed by another with the same bounds.
+    TwinLoops,
+    /// An operation's second operand is its first with one thing changed.
+    Siblings,
+    /// A value is read from a copy of the memory that holds it.
+    Snapshots,
 }
 
 /// Where the bits of each sort begin. Opcodes beyond the first range share bits.
 const EXTENDED: usize = 512;
 const FEATURES: usize = EXTENDED + 96;
-const WORDS: usize = FEATURES / 32 + 1;
+const MOST_FEATURES: usize = 64;
+const WORDS: usize = (FEATURES + MOST_FEATURES) / 32;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Swarm {

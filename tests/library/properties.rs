@@ -122,7 +122,7 @@ fn the_step_count_obeys_its_option() {
 fn a_seed_gives_the_same_bytes_everywhere() {
     let fuzzer = Fuzzer::new(&corpus("maze_walk.spv")[0].shader, FuzzOptions::default()).unwrap();
     let modules: Vec<u8> = (0..8).flat_map(|seed| fuzzer.fuzz(seed).unwrap().module).collect();
-    assert_eq!(&checks::digest(&modules)[..12], "1179fb60bc5f", "if a pass changed, pin it anew");
+    assert_eq!(&checks::digest(&modules)[..12], "d8df66fb36f7", "if a pass changed, pin it anew");
 }
 
 #[test]
