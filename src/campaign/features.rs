@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
-use spirv::GlslStd450Op;
 
 use super::digest::digest;
 use super::forms;
+use super::operations::{self, HIGHEST_NUMBER};
 use crate::ir::{Capability, Module, Op};
 use crate::semantics::Operation;
 use crate::{FuzzOptions, GenerateOptions};
@@ -17,8 +17,6 @@ use crate::{FuzzOptions, GenerateOptions};
 /// their forms such as `SMin:vector`.
 pub(super) type Features = BTreeSet<String>;
 
-/// No opcode or capability has a higher number.
-const HIGHEST_NUMBER: u32 = 1 << 16;
 /// A feature is taken to be lacking once so many modules with it were refused, and none was taken.
 const REFUSALS: u32 = 8;
 /// Until so many tests have counted, even the commonest feature may not have been taken.
@@ -37,9 +35,7 @@ const SOURCES: [(&str, &str); 5] = [
 ];
 
 static OPERATIONS: LazyLock<BTreeMap<String, Operation>> = LazyLock::new(|| {
-    let core = (0..HIGHEST_NUMBER).filter_map(Op::from_u32).map(Operation::Core);
-    let extended = (0..HIGHEST_NUMBER).filter_map(GlslStd450Op::from_u32).map(Operation::Glsl);
-    core.chain(extended).map(|operation| (operation.to_string(), operation)).collect()
+    operations::all().map(|operation| (operation.to_string(), operation)).collect()
 });
 
 pub(super) fn is_known(name: &str) -> bool {

@@ -32,6 +32,14 @@ const FAMILIES: &[&[&str]] = &[
     &["Flatten", "DontFlatten"],
 ];
 
+/// No opcode or capability has a higher number.
+pub(super) const HIGHEST_NUMBER: u32 = 1 << 16;
+
+pub(super) fn all() -> impl Iterator<Item = Operation> {
+    let core = (0..HIGHEST_NUMBER).filter_map(Op::from_u32).map(Operation::Core);
+    core.chain((0..HIGHEST_NUMBER).filter_map(GlslStd450Op::from_u32).map(Operation::Glsl))
+}
+
 /// The first member of its family.
 pub(super) fn family(name: &str) -> &str {
     FAMILIES.iter().find(|family| family.contains(&name)).map_or(name, |family| family[0])
@@ -39,13 +47,9 @@ pub(super) fn family(name: &str) -> &str {
 
 /// The operations of a name's family, if they compute a value from values alone.
 pub(super) fn computing(name: &str) -> Option<&'static [Operation]> {
-    /// No such operation has a higher number.
-    const HIGHEST_OPCODE: u32 = 8192;
     static BY_FAMILY: LazyLock<BTreeMap<String, Vec<Operation>>> = LazyLock::new(|| {
-        let core = (0..HIGHEST_OPCODE).filter_map(Op::from_u32).map(Operation::Core);
-        let extended = (0..HIGHEST_OPCODE).filter_map(GlslStd450Op::from_u32).map(Operation::Glsl);
         let mut families: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for operation in core.chain(extended).filter(|operation| operation.is_computed()) {
+        for operation in all().filter(|operation| operation.is_computed()) {
             families.entry(family(&operation.to_string()).to_owned()).or_default().push(operation);
         }
         families
