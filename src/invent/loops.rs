@@ -40,29 +40,29 @@ impl Draft<'_> {
             ])?,
         };
         if !self.host.tries(Feature::TwinLoops, 40) {
-            return self.one_loop(test, counter, MAX_PHIS, exits);
+            return self.one_loop(test, counter, false, exits);
         }
-        // Phis would put code between the two, and then no compiler fuses them.
-        self.one_loop(test, counter, 0, exits)?;
+        self.one_loop(test, counter, true, exits)?;
         if self.block.is_some() {
             let twin = counter.map(|counter| counter.with_phi(self.host.fresh()));
-            self.one_loop(test, twin, 0, exits)?;
+            self.one_loop(test, twin, true, exits)?;
         }
         Some(())
     }
 
+    /// Twins carry no values in or out, as no compiler fuses loops with code between them.
     fn one_loop(
         &mut self,
         test: Test,
         counter: Option<Counter>,
-        most_phis: u32,
+        is_twin: bool,
         exits: Exits,
     ) -> Option<()> {
         use Test::*;
         let [header, body, latch, merge] = [(); 4].map(|()| self.host.fresh());
         let latch = if test == InOnlyBlock { header } else { latch };
         let before = self.scope.clone();
-        let phis = self.loop_header(header, counter, most_phis)?;
+        let phis = self.loop_header(header, counter, is_twin)?;
         self.counters.extend(counter);
         // An inliner has to split a header that holds a call.
         if self.is_live() && !is_textbook(counter) && self.chance(20) {
@@ -121,7 +121,10 @@ impl Draft<'_> {
             self.branch(header)?;
         }
         self.counters.pop_if(|_| counter.is_some());
-        self.open_merge(merge, &before, exits)
+        match is_twin && self.is_awaited(merge) {
+            true => self.open(merge, &before),
+            false => self.open_merge(merge, &before, exits),
+        }
     }
 
     /// Starts the header with phis that lack their back edge, and returns them.
@@ -129,11 +132,11 @@ impl Draft<'_> {
         &mut self,
         header: Id,
         counter: Option<Counter>,
-        most_phis: u32,
+        is_twin: bool,
     ) -> Option<Vec<Inst>> {
         let mut phis = Vec::from_iter(counter.map(|counter| (counter.phi, counter.start)));
         let usual = self.some_type()?;
-        for _ in 0..most_phis {
+        for _ in 0..if is_twin { 0 } else { MAX_PHIS } {
             if self.host.tries(Feature::Phis, 60) {
                 let ty = if self.chance(70) { usual } else { self.some_type()? };
                 let phi = Value { id: self.host.fresh(), ty };
