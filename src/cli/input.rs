@@ -19,7 +19,7 @@ pub(super) struct Input {
     pub provision: Provision,
     /// What its variants need beside them.
     pub side_files: SideFiles,
-    /// The validator that passed it.
+    /// The validator that passed it, with the strictest layout that it meets.
     pub validator: Option<Validator>,
 }
 
@@ -28,11 +28,10 @@ impl Input {
     pub(super) fn load(path: &Path, validator: Option<Validator>) -> Result<Self> {
         let mut shader = load_module(path)?;
         let mut companions = Companions::read(path)?;
-        if let Some(validator) = &validator {
-            let context = || format!("'{}' did not pass validation", path.display());
-            // Not the file's own bytes: some releases misread the strings of a big-endian module.
-            validator.check(&shader.to_bytes()).with_context(context)?;
-        }
+        // Not the file's own bytes: some releases misread the strings of a big-endian module.
+        let validator = validator.map(|it| held_to_layout(&it, &shader.to_bytes())).transpose();
+        let validator =
+            validator.with_context(|| format!("'{}' did not pass validation", path.display()))?;
         let settings = Settings::default();
         let provision = match companions.provide(shader.module(), &settings) {
             // Khronos' tool does not read jobs, so none may stop a command that works there.
@@ -55,6 +54,13 @@ impl Input {
         };
         Ok(Self { path: path.to_owned(), shader, companions, provision, side_files, validator })
     }
+}
+
+/// The environment stays that of the module's version, as Khronos' tool records sequences that
+/// break Vulkan's rules.
+fn held_to_layout(validator: &Validator, module: &[u8]) -> Result<Validator> {
+    let rules = validator.strictest_layout(false, module)?.map_err(|it| validator.refusal(&it))?;
+    Ok(validator.under(rules, module))
 }
 
 /// Checks with our verifier alone, and reads no facts.

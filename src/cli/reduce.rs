@@ -19,7 +19,7 @@ use crate::ir::{Module, Section};
 use crate::proto::{FactSequence, fact};
 use crate::system::companions::SideFiles;
 use crate::system::interrupt;
-use crate::system::validator::{Validator, vulkan_env};
+use crate::system::validator::Validator;
 
 #[derive(clap::Args)]
 pub(super) struct ReduceArgs {
@@ -52,7 +52,7 @@ impl ReduceArgs {
         let input = Input::load(&self.input, None)?;
         let output = Output::new(&self.output, &input, false);
         let binary = &input.shader.to_bytes();
-        let validator = self.validator.validator().map(|it| strictest_that_passes(it, binary));
+        let validator = self.validator.validator().map(|it| strictest_that_passes(&it, binary));
         let validator = (validator.transpose())
             .with_context(|| format!("'{}' did not pass validation", self.input.display()))?;
         // The input is the largest module, and has passed already.
@@ -103,14 +103,10 @@ impl ReduceArgs {
     }
 }
 
-/// Holds candidates to Vulkan's rules if the input keeps them, unless the user has chosen others.
-fn strictest_that_passes(validator: Validator, input: &[u8]) -> Result<Validator> {
-    let for_vulkan =
-        Validator { target_env: Some(vulkan_env(input).to_owned()), ..validator.clone() };
-    if validator.target_env.is_none() && for_vulkan.objection(input)?.is_none() {
-        return Ok(for_vulkan);
-    }
-    validator.check(input).map(|()| validator)
+/// Holds candidates to the strictest rules that the input meets.
+fn strictest_that_passes(validator: &Validator, input: &[u8]) -> Result<Validator> {
+    let rules = validator.strictest_rules(input)?.map_err(|it| validator.refusal(&it))?;
+    Ok(validator.under(rules, input))
 }
 
 /// The other facts name ids, and would not hold for long.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow};
 
-use super::validator::Validator;
+use super::validator::{BlockLayout, Rules, Validator};
 use super::{files, interrupt, process};
 use crate::Shader;
 
@@ -46,12 +46,16 @@ fn stated_environment(text: &str) -> Option<String> {
 /// The assembler takes its newest version, at which most older modules are invalid.
 fn at_oldest_valid_version(module: Vec<u8>) -> Vec<u8> {
     let validator = Validator::on_path();
-    let is_valid = |module: &Vec<u8>| {
-        let passes = |validator: &Validator| matches!(validator.objection(module), Ok(None));
-        Shader::load(module).is_ok() && validator.as_ref().is_none_or(passes)
-    };
+    let is_valid =
+        |module: &Vec<u8>| Shader::load(module).is_ok() && passes(validator.as_ref(), module);
     let at_minor = |minor: u8| Some([module.get(..5)?, &[minor], module.get(6..)?].concat());
     (0..=6).filter_map(at_minor).find(is_valid).unwrap_or(module)
+}
+
+/// Whether a module is valid at its version, in any layout. With no validator, nothing objects.
+fn passes(validator: Option<&Validator>, module: &[u8]) -> bool {
+    let rules = Rules { for_vulkan: false, layout: BlockLayout::LAXEST };
+    validator.is_none_or(|it| matches!(it.under(rules, module).objection(module), Ok(None)))
 }
 
 /// For the oldest Vulkan that has the features which the shader uses.
@@ -68,14 +72,23 @@ pub(super) fn compile(text: &str, stage: &str, path: &Path) -> Result<Vec<u8>> {
         // `#include` looks there.
         translate(command.current_dir(path.parent().unwrap_or(&path)), text)
     };
-    let [oldest, newer @ ..] = VULKAN_VERSIONS;
-    let mut outcome = compile_for(oldest);
-    for vulkan in newer {
-        if outcome.as_ref().is_err_and(|error| error.to_string().contains("SPIR-V")) {
-            outcome = compile_for(vulkan);
+    // glslang refuses some features that are too new, and writes an invalid module for others.
+    let validator = Validator::on_path();
+    let (mut oldest_invalid, mut refusal) = (None, None);
+    for vulkan in VULKAN_VERSIONS {
+        match compile_for(vulkan) {
+            Ok(module) if passes(validator.as_ref(), &module) => return Ok(module),
+            Ok(module) => _ = oldest_invalid.get_or_insert(module),
+            Err(error) => {
+                let asks_for_newer = error.to_string().contains("SPIR-V");
+                refusal = Some(error);
+                if !asks_for_newer {
+                    break;
+                }
+            }
         }
     }
-    outcome
+    oldest_invalid.ok_or_else(|| refusal.unwrap_or_else(|| anyhow!("glslang wrote no module")))
 }
 
 fn find(names: &[&str], package: &str) -> Result<PathBuf> {

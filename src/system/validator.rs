@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Error, Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
 use super::process::{self, Ending};
 
 /// It takes milliseconds on a shader of ordinary size.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
+const RELAX_BLOCK_LAYOUT: &str = "--relax-block-layout";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Validator {
@@ -20,6 +21,46 @@ pub(crate) struct Validator {
     /// Passed on as they are, such as `--scalar-block-layout`.
     pub flags: Vec<String>,
     pub time_limit: Duration,
+}
+
+/// What a module is validated against, beside the user's own environment and flags.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Rules {
+    /// An environment that the user names stands in for Vulkan's.
+    pub for_vulkan: bool,
+    pub layout: BlockLayout,
+}
+
+impl Rules {
+    pub(crate) const VULKAN: Self = Self { for_vulkan: true, layout: BlockLayout::Standard };
+}
+
+/// The rules for offsets and strides in blocks. Each allows all that the one before it does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum BlockLayout {
+    #[default]
+    Standard,
+    Relaxed,
+    /// Uniform buffers may be laid out as storage buffers are.
+    UniformStandard,
+    Scalar,
+    /// Blocks in workgroup memory may have the scalar layout too.
+    WorkgroupScalar,
+}
+
+impl BlockLayout {
+    pub(super) const LAXEST: Self = Self::WorkgroupScalar;
+
+    fn flags(self) -> &'static [&'static str] {
+        match self {
+            Self::Standard => &[],
+            Self::Relaxed => &[RELAX_BLOCK_LAYOUT],
+            Self::UniformStandard => &[RELAX_BLOCK_LAYOUT, "--uniform-buffer-standard-layout"],
+            Self::Scalar => &["--scalar-block-layout"],
+            Self::WorkgroupScalar => &["--scalar-block-layout", "--workgroup-scalar-block-layout"],
+        }
+    }
 }
 
 impl Validator {
@@ -40,6 +81,61 @@ impl Validator {
             }
         }
         self
+    }
+
+    /// A copy whose environment and flags spell out `rules` for this module.
+    pub(crate) fn under(&self, rules: Rules, module: &[u8]) -> Self {
+        let mut copy = self.clone();
+        if rules.for_vulkan {
+            copy.target_env.get_or_insert_with(|| vulkan_env(module).to_owned());
+        }
+        for &flag in rules.layout.flags() {
+            let is_implied = flag == RELAX_BLOCK_LAYOUT && copy.implies_relaxed_layout();
+            if !is_implied && !copy.flags.iter().any(|given| given == flag) {
+                copy.flags.push(flag.to_owned());
+            }
+        }
+        copy
+    }
+
+    /// The relaxed layout became part of Vulkan in 1.1.
+    fn implies_relaxed_layout(&self) -> bool {
+        self.target_env.as_ref().is_some_and(|env| env.starts_with("vulkan") && env != "vulkan1.0")
+    }
+
+    /// The strictest rules that a module meets, or why it meets none. Whatever is made of the
+    /// module must meet them too.
+    pub(crate) fn strictest_rules(&self, module: &[u8]) -> Result<Result<Rules, String>> {
+        match self.strictest_layout(true, module)? {
+            Err(_) if self.target_env.is_none() => self.strictest_layout(false, module),
+            outcome => Ok(outcome),
+        }
+    }
+
+    /// [`Self::strictest_rules`] within one environment.
+    pub(crate) fn strictest_layout(
+        &self,
+        for_vulkan: bool,
+        module: &[u8],
+    ) -> Result<Result<Rules, String>> {
+        use BlockLayout::{Relaxed, Scalar, Standard, UniformStandard};
+        let rules = |layout| Rules { for_vulkan, layout };
+        let objection = |layout| self.under(rules(layout), module).objection(module);
+        // A compiler may write an older version than it read, whose environment implies less.
+        let is_relaxed = self.under(rules(Standard), module).implies_relaxed_layout();
+        let strictest = if is_relaxed { Relaxed } else { Standard };
+        if objection(strictest)?.is_none() {
+            return Ok(Ok(rules(strictest)));
+        }
+        if let Some(reason) = objection(BlockLayout::LAXEST)? {
+            return Ok(Err(reason));
+        }
+        for layout in [Relaxed, UniformStandard, Scalar] {
+            if layout != strictest && objection(layout)?.is_none() {
+                return Ok(Ok(rules(layout)));
+            }
+        }
+        Ok(Ok(rules(BlockLayout::LAXEST)))
     }
 
     /// Why a binary module is invalid, or `None` if it is valid. An error means no verdict.
@@ -66,12 +162,16 @@ impl Validator {
         }
     }
 
-    /// Fails with the validator's reason and its version, since an old one refuses newer modules.
     pub(crate) fn check(&self, module: &[u8]) -> Result<()> {
         match self.objection(module)? {
             None => Ok(()),
-            Some(reason) => bail!("{} ({}) says: {reason}", self.program.display(), self.version()),
+            Some(reason) => Err(self.refusal(&reason)),
         }
+    }
+
+    /// Gives an objection with the validator's version, since an old one refuses newer modules.
+    pub(crate) fn refusal(&self, objection: &str) -> Error {
+        anyhow!("{} ({}) says: {objection}", self.program.display(), self.version())
     }
 
     pub(crate) fn version(&self) -> String {

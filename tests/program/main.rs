@@ -25,6 +25,7 @@ mod cli_shrink;
 mod findings;
 mod generate;
 mod interpreter;
+mod layouts;
 mod live_calls;
 mod scenes;
 mod sources;

@@ -1,6 +1,7 @@
 //! Assembly and GLSL in place of a binary module.
 
 use crate::sandbox::{Run, Sandbox, corpus};
+use crate::vulkan::Vulkan as _;
 
 /// The module that the program reads from a file, by a run of no steps.
 #[track_caller]
@@ -95,4 +96,16 @@ fn errors_name_the_file_the_line_and_a_missing_tool() {
     for (name, tool) in [("a.comp", "no glslang"), ("b.spvasm", "no spirv-as")] {
         Run::of(sandbox.command().env("PATH", "").args(["facts", name])).fails_with(tool);
     }
+}
+
+#[test]
+fn glsl_with_the_vulkan_memory_model_gets_a_version_that_has_it() {
+    let sandbox = Sandbox::empty();
+    let source = "#version 450\n#extension GL_KHR_memory_scope_semantics : require\n\
+        #pragma use_vulkan_memory_model\nlayout(binding = 0) buffer B { uint n; };\n\
+        void main() { atomicAdd(n, 1u, gl_ScopeQueueFamily, 0, 0); }\n";
+    sandbox.write("a.comp", source);
+    let version = minor_version(&read_as_module(&sandbox, "a.comp"));
+    sandbox.assert_valid("read.spv", &format!("spv1.{version}"));
+    sandbox.vulkan("run a.comp").success();
 }

@@ -47,6 +47,9 @@ impl Args {
         let validator = self.options.validation.validator();
         let a = Subject::load(&self.a, validator.as_ref())?;
         let mut b = Subject::load(&self.b, validator.as_ref())?;
+        if let Some(validator) = &validator {
+            b.check_layout_as(&a, validator)?;
+        }
         if let Some(renamed) = b.module.with_entry_point_of(&a.module) {
             (b.module, b.bytes) = (crate::ir::Module::from_bytes(&renamed)?, renamed);
         }

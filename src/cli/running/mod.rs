@@ -15,7 +15,7 @@ use super::validation::ValidatorArgs;
 use crate::ir::Module;
 use crate::scene::{Inputs, Outcome};
 use crate::system::companions::{Companions, Provision};
-use crate::system::validator::{Validator, vulkan_env};
+use crate::system::validator::{Rules, Validator};
 use crate::system::{files, messages, module_file};
 pub(super) use options::{DeviceArgs, DriverArgs, InputArgs};
 
@@ -40,6 +40,8 @@ struct Subject {
     path: PathBuf,
     bytes: Vec<u8>,
     module: Module,
+    /// The strictest that it is known to meet.
+    rules: Rules,
 }
 
 impl Subject {
@@ -50,11 +52,24 @@ impl Subject {
             .with_context(|| format!("'{}' is not a SPIR-V module", path.display()))?;
         crate::analysis::verify(&module)
             .with_context(|| format!("'{}' is invalid", path.display()))?;
-        if let Some(mut validator) = validator.cloned() {
-            validator.target_env.get_or_insert_with(|| vulkan_env(&bytes).to_owned());
-            validator.check(&bytes).with_context(|| format!("'{}' is invalid", path.display()))?;
+        let mut rules = Rules::VULKAN;
+        if let Some(validator) = validator {
+            rules = (validator.strictest_layout(true, &bytes)?)
+                .map_err(|objection| validator.refusal(&objection))
+                .with_context(|| format!("'{}' is invalid", path.display()))?;
         }
-        Ok(Self { path: path.to_owned(), bytes, module })
+        Ok(Self { path: path.to_owned(), bytes, module, rules })
+    }
+
+    /// A device that takes the original may lack the feature for a laxer layout.
+    fn check_layout_as(&self, original: &Self, validator: &Validator) -> Result<()> {
+        if self.rules == original.rules {
+            return Ok(());
+        }
+        validator.under(original.rules, &self.bytes).check(&self.bytes).with_context(|| {
+            let (own, original) = (self.path.display(), original.path.display());
+            format!("'{own}' is invalid under the layout rules that '{original}' meets")
+        })
     }
 
     fn cannot_run(&self) -> String {
