@@ -65,6 +65,10 @@ impl Reading {
         }
     }
 
+    pub fn is_finite(self) -> bool {
+        self.plain().is_finite()
+    }
+
     fn range(self) -> [f64; 2] {
         match self.allowed {
             Allowed::Within { low, high } => [low, high],

@@ -97,7 +97,7 @@ impl Yardstick<'_> {
                 let expected = if is_one_device { a.allowed } else { first.allowed(place) };
                 match b.allowed {
                     _ if !expected.is_pinned() => true,
-                    Allowed::Open => true,
+                    Allowed::Open => b.is_finite(),
                     Allowed::Undefined(_) => false,
                     _ => a.overlaps(b),
                 }

@@ -96,3 +96,18 @@ fn relaxed_precision_allows_sixteen_bits() {
         if (id == 0u) { words[0] = small; words[1] = large; words[2] = uint(x); words[3] = uint(y); }";
     assert_eq!(indices(&shader("comp", code).first_result()["open"]), [1, 2]);
 }
+
+#[test]
+fn a_sure_result_that_becomes_nan_or_infinite_is_wrong() {
+    let storing = |value: &str| {
+        format!("layout(binding = 3) buffer R {{ float results[8]; }}; @ results[id] = {value};")
+    };
+    for sure in ["f.z * 2.5", "f.y / 3.0"] {
+        let sandbox = shader("comp", &storing(sure));
+        for special in ["f.x / f.x", "-f.y / f.x", "uintBitsToFloat(0x7fc00000u) * f.z"] {
+            sandbox.add_code("b", "comp", &storing(special));
+            sandbox.interpret("compare a.spv b.spv").status(2);
+            sandbox.interpret("compare b.spv a.spv").success();
+        }
+    }
+}
