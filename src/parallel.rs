@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context as _, Result};
 
 /// As much as a main thread has, so that what works in a single run works in a batch.
-const STACK_BYTES: usize = 8 << 20;
+pub(crate) const STACK_BYTES: usize = 8 << 20;
 
 /// Stops handing out items after an error. The calling thread is one of the `jobs`.
 pub(crate) fn for_each_in_parallel<T>(

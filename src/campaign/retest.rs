@@ -1,136 +1,172 @@
-//! Testing the samples of a folder again, on a target that may have changed.
+//! Testing the samples of a folder again, on a build that may have changed.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail, ensure};
 
-use super::confirming::{Case, Standard};
-use super::evidence::{REDUCED, VARIANT};
-use super::folder::Folder;
-use super::groups;
-use super::known::Known;
-use super::originals::Original;
-use super::sample::{Frequency, Retest, Sample, Status};
-use super::signature::{Kind, Signature};
-use super::state::Run;
-use super::target::{Target, Verdict};
-use crate::parallel::for_each_in_parallel;
+use super::config::Retested;
+use super::findings::files::{self, Files, REDUCED, VARIANT};
+use super::findings::{Frequency, Known, Retest, Sample, Status};
+use super::report::Conclusion;
+use super::store::Store;
+use super::toolchain::{Failure, Kind, Toolchain, Verdict};
+use super::triage::{Budget, Case, Explanation, KnownCause, Standard, explain, isolate};
+use crate::parallel::map_in_parallel;
 
-/// How a finding fared.
-pub(crate) struct Retested {
-    pub name: String,
-    pub title: String,
-    pub is_muted: bool,
-    pub retest: Retest,
-}
+/// For the id of each sample that got no verdict, the reason.
+type Doubts = BTreeMap<String, String>;
 
-/// Retests each run that has samples. `target_for` gets its stored target and the description of that.
+/// Retests each run that has samples, on the toolchain that `toolchain_for` makes of its stored one.
 pub(crate) fn retest(
-    folder: &mut Folder,
+    store: &mut Store,
     known: &Known,
     jobs: NonZeroUsize,
-    mut target_for: impl FnMut(Option<&Target>, &str) -> Result<Target>,
+    mut toolchain_for: impl FnMut(&Toolchain) -> Result<Toolchain>,
 ) -> Result<Vec<Retested>> {
-    let mut runs = folder.state.runs.clone();
-    for run in runs.iter_mut().filter(|run| run.samples_with_files().next().is_some()) {
-        let target = target_for(run.target.as_ref(), &run.plan.target)?;
-        retest_run(folder, run, &target, &target.versions()?, jobs)?;
+    let mut doubts = Doubts::new();
+    for index in 0..store.runs.len() {
+        if store.runs[index].samples.iter().any(|sample| !sample.lacks_files) {
+            let toolchain = toolchain_for(&store.runs[index].toolchain)?;
+            doubts.extend(retest_run(store, index, &toolchain, &toolchain.versions()?, jobs)?);
+        }
     }
-    folder.state.runs = runs;
-    Ok(outcomes(&folder.state.runs, known))
+    Ok(outcomes(store, &doubts, known))
 }
 
-pub(super) fn outcomes(runs: &[Run], known: &Known) -> Vec<Retested> {
-    let outcome = |group: groups::Group| {
-        let retest = group.shown().sample.retest.clone()?;
-        let is_muted = group.is_muted(known);
-        Some(Retested { name: group.name(), title: group.title(), is_muted, retest })
-    };
-    groups::group(runs).into_iter().filter_map(outcome).collect()
+pub(crate) fn conclude(outcomes: &[Retested]) -> Conclusion {
+    let unmuted = || outcomes.iter().filter(|finding| !finding.is_muted);
+    let fails = |it: &Retested| it.outcome.as_ref().is_ok_and(|it| it.status != Status::Fixed);
+    let doubt =
+        |it: &Retested| Some(format!("no verdict on {}: {}", it.name, it.outcome.as_ref().err()?));
+    let mut doubts = Vec::from_iter(unmuted().filter_map(doubt));
+    if doubts.is_empty() && outcomes.iter().all(|finding| finding.outcome.is_err()) {
+        doubts.push("no finding could be run, so nothing was tested".to_owned());
+    }
+    Conclusion { has_finding: unmuted().any(fails), doubts }
 }
 
+/// A finding is fixed only if each of its samples has passed.
+pub(super) fn outcomes(store: &Store, doubts: &Doubts, known: &Known) -> Vec<Retested> {
+    let mut all = Vec::new();
+    for finding in store.findings() {
+        let samples = || finding.samples.iter().filter(|sample| !sample.lacks_files);
+        let doubt = samples().find_map(|sample| doubts.get(&sample.id));
+        let answered = samples().filter(|sample| !doubts.contains_key(&sample.id));
+        let worst = answered.filter_map(|it| it.retest.clone()).min_by_key(|it| it.status);
+        let outcome = worst.filter(|retest| retest.status != Status::Fixed || doubt.is_none());
+        all.push(Retested {
+            name: finding.name.to_owned(),
+            is_muted: finding.is_muted(known),
+            outcome: outcome
+                .ok_or_else(|| doubt.map_or("its files are missing".into(), String::clone)),
+            title: finding.title.clone(),
+        });
+    }
+    all
+}
+
+/// A sample that gets no verdict stays as it was.
 pub(super) fn retest_run(
-    folder: &Folder,
-    run: &mut Run,
-    target: &Target,
+    store: &mut Store,
+    index: usize,
+    toolchain: &Toolchain,
     versions: &[String],
     jobs: NonZeroUsize,
-) -> Result<()> {
-    let mut jobs_to_do = Vec::new();
-    for bucket in &mut run.buckets {
-        let has_shrunk_sample = bucket.samples.iter().any(Sample::is_shrunk);
-        let signature = &bucket.signature;
-        let samples = bucket.samples.iter_mut().filter(|sample| !sample.lacks_files);
-        jobs_to_do.extend(samples.map(|sample| (signature, has_shrunk_sample, sample)));
-    }
-    for_each_in_parallel(
-        jobs_to_do.into_iter(),
-        jobs,
-        |(signature, has_shrunk_sample, sample)| {
-            let (mut status, detail) = retest_sample(folder, target, signature, sample)
-                .with_context(|| {
-                    format!("cannot test the sample '{}' again", sample.folder_name())
-                })?;
-            // A variant with hundreds of steps may hold any other bug.
-            if status == Status::FailsInAnotherWay && !sample.is_shrunk() && has_shrunk_sample {
-                status = Status::Fixed;
+) -> Result<Doubts> {
+    let samples = &store.runs[index].samples;
+    let outcomes = map_in_parallel(samples, jobs, |sample| {
+        ensure!(!sample.is_damaged && !sample.lacks_files, "its files are damaged");
+        let others = samples.iter().filter(|other| other.name != sample.name);
+        let others = Vec::from_iter(others.filter_map(|other| KnownCause::of(other, true)));
+        retest_sample(sample, &store.files_of(sample)?, toolchain, &others)
+    })?;
+
+    let (mut doubts, target) = (Doubts::new(), toolchain.description());
+    for (position, outcome) in outcomes.into_iter().enumerate() {
+        match outcome {
+            Ok((status, detail)) => {
+                let retest =
+                    Retest { status, detail, target: target.clone(), versions: versions.to_vec() };
+                let retest = Retest { target: toolchain.secrets().hide(&retest.target), ..retest };
+                let run = store.run_mut(index);
+                (run.samples[position].retest, run.retested_build) = (Some(retest), None);
             }
-            let (target, versions) = (target.description(), versions.to_vec());
-            sample.retest = Some(Retest { status, detail, target, versions });
-            Ok(())
-        },
-    )?;
-    run.build = Some(target.build(versions)?);
-    run.retests = run.retests.saturating_add(1);
-    Ok(())
+            Err(reason) => {
+                doubts
+                    .insert(store.runs[index].samples[position].id.clone(), format!("{reason:#}"));
+            }
+        }
+    }
+    Ok(doubts)
 }
 
-/// A fix may cure the reduced module and leave the variant, so both are tested.
+/// A fix may cure the reduced module and leave the variant, so both are tested. The error is why
+/// there is no verdict.
 fn retest_sample(
-    folder: &Folder,
-    target: &Target,
-    signature: &Signature,
-    sample: &Sample,
+    Sample { details, .. }: &Sample,
+    files: &Files,
+    toolchain: &Toolchain,
+    other_causes: &[KnownCause],
 ) -> Result<(Status, String)> {
-    let files = folder.load(sample)?;
-    let original = Original::stored(&sample.shader, &files, target)?;
-    let target = &target.repeating(sample.choice.as_ref())?;
-    let of_variant = Case::new(target, &original, signature);
-    let mut tests = vec![(VARIANT, of_variant)];
-    let of_reduced = sample.true_reduction().map(|reduction| target.at_scale(reduction.scale));
-    if let Some(target) = of_reduced.as_ref().filter(|_| files.contains_key(REDUCED.module)) {
-        tests
-            .insert(0, (REDUCED.module, Case { target, standard: Standard::Itself, ..of_variant }));
+    let (toolchain, signature) = (&details.under_stored_checks(toolchain), &details.signature);
+    let target = toolchain.repeating(&details.choice)?;
+    ensure!(target.has_place_of(signature), "the target lacks the stage in which it failed");
+    let original = files::original(&details.shader, files, toolchain)?;
+    let budget = Budget::new(None, None);
+    let mut tests = vec![(VARIANT, Case::new(&target, &original, signature, &budget))];
+    if details.reduced.as_ref().is_some_and(|reduced| reduced.obstacle.is_none()) {
+        let case = tests[0].1.on(&target.at_scale(details.scale), signature);
+        tests.insert(0, (REDUCED.module, case.held_to(Standard::Itself)));
     }
-    let mut outcome = (Status::Fixed, String::new());
+    // A hang that is new must outlast the longer time limit.
+    let checks = &target.checks;
+    let limit =
+        if signature.kind == Kind::Hang { checks.time_limit } else { checks.confirming_limit() };
+
+    let (mut other_way, mut doubt) = (None, None);
     for (index, (name, case)) in tests.into_iter().enumerate() {
-        for _ in 0..Frequency::tries(sample.frequency) {
-            match verdict(&case, &files[name])? {
-                Verdict::Passed => {}
+        let own = Case { target: case.whole.clone(), ..case.clone() }.own_baseline(&files[name])?;
+        // A large variant may also hold a bug that is another finding's to answer for.
+        let is_anothers = |failure: &Failure| -> Result<bool> {
+            let case = case.on(&case.whole, &failure.signature);
+            let explanation =
+                explain(&isolate(&case, &files[name], failure)?, &[].into(), other_causes)?;
+            Ok(matches!(explanation, Explanation::By(_)))
+        };
+        for _ in 0..Frequency::tries(details.frequency) {
+            match case.whole.test(
+                &files[name],
+                own.as_ref().unwrap_or(&original.baseline),
+                limit,
+            )? {
+                Verdict::Passed(judges) if details.judge.is_none_or(|it| judges.contains(&it)) => {}
+                Verdict::Failed(failure) if index > 0 && is_anothers(&failure)? => {}
                 Verdict::Failed(failure) if signature.covers(&failure.signature) => {
                     let detail =
                         if index > 0 { format!("only {name} does") } else { String::new() };
                     return Ok((Status::StillFails, detail));
                 }
-                _ if outcome.0 == Status::FailsInAnotherWay => {}
-                Verdict::Failed(other) => {
-                    outcome = (Status::FailsInAnotherWay, format!("{name}: {}", other.signature));
+                Verdict::Failed(it)
+                    if it.signature.kind == Kind::Rejection
+                        && target.fails_on_anything(&it.signature)? =>
+                {
+                    bail!("the target rejects even an empty shader: {}", it.signature.text)
                 }
-                Verdict::Unsupported(reason) => outcome.1 = format!("it is refused: {reason}"),
-                Verdict::Inconclusive(reason) | Verdict::Unsound(reason) => {
-                    bail!("there is no verdict on {name}: {reason}")
+                Verdict::Failed(it) => {
+                    _ = other_way.get_or_insert(format!("{name}: {}", it.signature))
                 }
+                Verdict::Passed(_) => {
+                    doubt = Some(format!("{name} did not get the check that it failed"))
+                }
+                Verdict::Skipped(limit) => doubt = Some(format!("{name} is refused: {limit}")),
+                Verdict::NoAnswer { reason, .. } => doubt = Some(format!("{name}: {reason}")),
             }
         }
     }
-    Ok(outcome)
-}
-
-/// A hang that is new must outlast the longer time limit.
-fn verdict(case: &Case, module: &[u8]) -> Result<Verdict> {
-    let is_hang = case.signature.kind == Kind::Hang;
-    case.verdict(
-        module,
-        if is_hang { case.target.time_limit } else { case.target.confirming_limit() },
-    )
+    match (other_way, doubt) {
+        (Some(detail), _) => Ok((Status::FailsInAnotherWay, detail)),
+        (None, Some(doubt)) => bail!("{doubt}"),
+        (None, None) => Ok((Status::Fixed, String::new())),
+    }
 }

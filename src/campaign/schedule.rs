@@ -1,235 +1,150 @@
-//! What a free worker does next: test another variant, or refine a sample.
+//! What a free worker does next. It depends only on the run, and on the time that is passed in.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::num::NonZeroUsize;
-use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
 
-use super::admission::Admission;
-use super::known::Known;
-use super::sample::{Key, Naming, Origin, Sample};
-use super::signature::Signature;
-use super::state::{Bucket, Run};
-use super::step_kinds;
+use super::config::Limits;
+use super::findings::{Known, Sample, group, symptom};
+use super::store::Run;
+use super::toolchain::Lane;
+use super::triage::{Knowledge, KnownCause};
 
-/// From this part of the time on, new findings go before the search, so that the run ends on time.
-const LAST_STRETCH: f64 = 0.9;
-pub(super) const TIME_FOR_A_SAMPLE: Duration = Duration::from_secs(240);
-/// After the time: how long findings may still be reduced, and when all work is dropped.
+/// After the time, new findings may still be reduced for so long. Then all work is dropped.
 const OVERTIME: Duration = Duration::from_secs(20);
 const MOST_OVERTIME: Duration = Duration::from_secs(27);
+/// The search waits while so many samples for each worker have no cause yet.
+const BACKLOG_OF_A_WORKER: usize = 4;
+/// This bounds the folder. The search stops here, so that no failure has to be dropped.
+pub(super) const MOST_OPEN_FINDINGS: usize = 300;
 
-#[derive(Clone, Copy)]
-pub(crate) struct Limits {
-    /// For this start.
-    pub time: Option<Duration>,
-    /// For the whole campaign, over all its shards and starts.
-    pub count: Option<u64>,
-    pub jobs: NonZeroUsize,
-}
-
-impl Limits {
-    /// One slow failure, such as a hang, must not take up a short campaign.
-    fn time_for_a_sample(self) -> Duration {
-        let jobs = u32::try_from(self.jobs.get()).unwrap_or(u32::MAX);
-        let eighth = self.time.map_or(Duration::MAX, |time| (time / 8).saturating_mul(jobs));
-        eighth.clamp(TIME_FOR_A_SAMPLE / 4, TIME_FOR_A_SAMPLE)
-    }
-}
-
+#[derive(Clone)]
 pub(super) enum Job {
-    /// Enter this one of the failing originals.
-    Original {
-        index: usize,
-    },
+    /// Run the user's shader with this index on a lane on which it has failed.
+    Original(usize, Lane),
     Test {
         position: u64,
     },
-    Refine {
-        signature: Signature,
-        sample: Box<Sample>,
-        time: Duration,
+    /// Work on the sample with this id, at most until the campaign has run for so long.
+    Minimize {
+        id: String,
+        deadline: Option<Duration>,
     },
 }
 
-/// Each has its own share of the time, so that none starves another or the search.
+/// The next job for a sample, from the most urgent to the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Queue {
-    /// Wrong values of generated programs, any of which may be a new finding.
-    Leads,
-    /// Samples that a finding is waiting for.
-    First,
-    /// Samples that only make a finding smaller, or split it.
-    Further,
+enum Need {
+    Diagnosis,
+    Polish,
+    Audit,
 }
 
-impl Queue {
-    const ALL: [Self; 3] = [Self::Leads, Self::First, Self::Further];
+/// What follows from a run's samples. It is worked out again only when those change.
+#[derive(Default)]
+pub(super) struct Survey {
+    /// Each has a sample's id and symptom.
+    waiting: Vec<(Need, String, String)>,
+    pub open_findings: usize,
+}
 
-    /// Of all workers' time.
-    fn share(self, has_leads: bool) -> f64 {
-        match self {
-            Self::Leads => 0.4,
-            Self::First if has_leads => 0.25,
-            Self::First => 0.4,
-            Self::Further if has_leads => 0.04,
-            Self::Further => 0.12,
-        }
+pub(super) fn survey(run: &Run, known: &Known) -> (Survey, Knowledge) {
+    let (mut survey, mut knowledge) = (Survey::default(), Knowledge::default());
+    let findings = group(&run.samples);
+    let is_open = BTreeMap::from_iter(findings.iter().map(|it| (it.name, it.is_open(known))));
+    survey.open_findings = is_open.values().filter(|&&is_open| is_open).count();
+    for sample in run.samples.iter().filter(|sample| sample.is_current()) {
+        let Sample { id, details, .. } = sample;
+        let is_open = is_open[sample.name.as_str()];
+        knowledge.causes.extend(KnownCause::of(sample, is_open));
+        knowledge.signatures.extend(sample.signatures().map(|it| (it.clone(), id.clone())));
+        let need = match details.cause {
+            // Only its cause can tell whether a name mutes it, so it needs one all the same.
+            None if known.mutes(&details.signature) => continue,
+            None if sample.is_audit => Need::Audit,
+            None => Need::Diagnosis,
+            Some(_) if is_open && !details.is_finished => Need::Polish,
+            Some(_) => continue,
+        };
+        survey.waiting.push((need, id.clone(), symptom(&details.signature)));
     }
+    survey.waiting.sort_by_key(|&(need, ..)| need);
+    knowledge.calls = run.calls;
+    (survey, knowledge)
 }
 
 pub(super) struct Schedule {
     limits: Limits,
-    start: Instant,
-    failing_originals: Range<usize>,
-    has_originals: bool,
+    failing_originals: VecDeque<(usize, Lane)>,
+    can_search: bool,
     next_position: u64,
-    /// The samples being refined, and since when.
-    refining: BTreeMap<Key, (Queue, Instant)>,
-    spent: BTreeMap<Queue, Duration>,
-    /// The samples that have had their turn in this start.
-    refined: BTreeSet<Key>,
+    /// The symptom of each sample that is being worked on, by its id.
+    pub busy: BTreeMap<String, String>,
+    /// Each sample gets each job once in a start, so one that is stuck cannot come up for ever.
+    handed_out: BTreeSet<(String, bool)>,
 }
 
 impl Schedule {
-    pub(super) fn new(limits: Limits, admission: &Admission, run: &Run) -> Self {
-        Self {
-            limits,
-            start: Instant::now(),
-            failing_originals: 0..admission.failing.len(),
-            has_originals: !admission.is_empty(),
-            next_position: run.tested.first_open(),
-            refining: BTreeMap::new(),
-            spent: BTreeMap::new(),
-            refined: BTreeSet::new(),
+    pub(super) fn new(
+        limits: Limits,
+        failing_originals: VecDeque<(usize, Lane)>,
+        can_search: bool,
+    ) -> Self {
+        let (busy, handed_out) = Default::default();
+        Self { limits, failing_originals, can_search, next_position: 0, busy, handed_out }
+    }
+
+    fn end(&self, overtime: Duration) -> Option<Duration> {
+        self.limits.time.map(|time| time.saturating_add(overtime))
+    }
+
+    pub(super) fn is_overdue(&self, now: Duration) -> bool {
+        self.end(MOST_OVERTIME).is_some_and(|end| now >= end)
+    }
+
+    /// Whether a failure of one of the user's shaders has not been looked into.
+    pub(super) fn has_originals_left(&self) -> bool {
+        !self.failing_originals.is_empty()
+    }
+
+    /// `None` if there is nothing to do until another job has ended.
+    pub(super) fn next(&mut self, run: &Run, survey: &Survey, now: Duration) -> Option<Job> {
+        let done = if self.limits.count.is_some() { &run.round } else { &run.tested };
+        let position = done.first_open(self.next_position);
+        let is_searching = self.can_search
+            && self.limits.time.is_none_or(|time| now < time)
+            && run.plan.number(position) < self.limits.count.unwrap_or(u64::MAX)
+            && survey.open_findings < MOST_OPEN_FINDINGS;
+        let has_originals = self.has_originals_left() && survey.open_findings < MOST_OPEN_FINDINGS;
+
+        let deadline = |need| self.end(if need == Need::Audit { Duration::ZERO } else { OVERTIME });
+        let ready = Vec::from_iter(survey.waiting.iter().filter(|(need, id, _)| {
+            !self.handed_out.contains(&(id.clone(), *need == Need::Polish))
+                && !self.busy.contains_key(id)
+                && deadline(*need).is_none_or(|end| now < end)
+        }));
+        // The first sample with a symptom is likely to explain the others, so they wait for it.
+        let is_free = |(need, _, symptom): &&&(Need, String, String)| {
+            *need != Need::Diagnosis || self.busy.values().all(|other| other != symptom)
+        };
+        let has_room = ready.len() < BACKLOG_OF_A_WORKER * self.limits.jobs.get();
+        let can_wait = has_room && (is_searching || has_originals);
+        if let Some((need, id, symptom)) = ready.iter().find(|it| !can_wait || is_free(it)) {
+            let job = Job::Minimize { id: id.clone(), deadline: deadline(*need) };
+            self.handed_out.insert((id.clone(), *need == Need::Polish));
+            let is_diagnosis = *need == Need::Diagnosis;
+            self.busy
+                .insert(id.clone(), if is_diagnosis { symptom.clone() } else { String::new() });
+            return Some(job);
         }
-    }
-
-    pub(super) fn elapsed(&self) -> Duration {
-        self.start.elapsed()
-    }
-
-    pub(super) fn refining(&self) -> usize {
-        self.refining.len()
-    }
-
-    pub(super) fn is_overdue(&self) -> bool {
-        self.time_left(MOST_OVERTIME).is_zero()
-    }
-
-    fn time_left(&self, overtime: Duration) -> Duration {
-        let time = self.limits.time.unwrap_or(Duration::MAX);
-        time.saturating_add(overtime).saturating_sub(self.elapsed())
-    }
-
-    /// `None` when nothing is left for this worker.
-    pub(super) fn next(&mut self, run: &Run, known: &Known) -> Option<Job> {
-        if let Some(index) = self.failing_originals.next() {
-            return Some(Job::Original { index });
-        }
-        while run.tested.contains(self.next_position) && self.next_position < u64::MAX {
-            self.next_position += 1;
-        }
-        let elapsed = self.elapsed();
-        let is_late = self.time_left(Duration::ZERO).is_zero();
-        let is_counted_out =
-            run.plan.number(self.next_position) >= self.limits.count.unwrap_or(u64::MAX);
-        let is_searching = self.has_originals && !is_late && !is_counted_out;
-        let is_last_stretch = (self.limits.time)
-            .is_some_and(|time| elapsed.as_secs_f64() > time.as_secs_f64() * LAST_STRETCH);
-
-        for queue in Queue::ALL {
-            let has_time = !is_searching
-                || self.share_spent(queue) < queue.share(self.spent.contains_key(&Queue::Leads));
-            let (is_due, overtime) = match queue {
-                Queue::Further => (has_time && !is_last_stretch, Duration::ZERO),
-                _ => (has_time || is_last_stretch, OVERTIME),
-            };
-            let time = self.time_left(overtime);
-            if is_due
-                && !time.is_zero()
-                && let Some((bucket, sample)) = self.most_urgent(queue, run, known)
-            {
-                self.refining.insert(sample.key(), (queue, Instant::now()));
-                return Some(Job::Refine {
-                    signature: bucket.signature.clone(),
-                    sample: Box::new(sample.clone()),
-                    time: time.min(self.limits.time_for_a_sample()),
-                });
-            }
+        if has_originals {
+            return self
+                .failing_originals
+                .pop_front()
+                .map(|(index, lane)| Job::Original(index, lane));
         }
         is_searching.then(|| {
-            self.next_position += 1;
-            Job::Test { position: self.next_position - 1 }
+            self.next_position = position.saturating_add(1);
+            Job::Test { position }
         })
-    }
-
-    pub(super) fn finish_refining(&mut self, key: Key) {
-        self.refined.insert(key);
-        if let Some((queue, start)) = self.refining.remove(&key) {
-            *self.spent.entry(queue).or_default() += start.elapsed();
-        }
-    }
-
-    /// The smallest waiting sample of the signature that has been served least.
-    fn most_urgent<'a>(
-        &self,
-        queue: Queue,
-        run: &'a Run,
-        known: &Known,
-    ) -> Option<(&'a Bucket, &'a Sample)> {
-        let is_served = |sample: &Sample| {
-            let is_open = sample.is_cut_short && !self.refined.contains(&sample.key());
-            sample.reduction.is_some() && !is_open || self.refining.contains_key(&sample.key())
-        };
-        let candidates = run.buckets.iter().filter_map(|bucket| {
-            let signature = &bucket.signature;
-            let current = || bucket.samples.iter().filter(|sample| sample.is_current());
-            let served = current().filter(|sample| is_served(sample)).count();
-            let queue_of = |sample: &Sample| {
-                let has_own_name =
-                    sample.naming == Naming::Steps && sample.is_shrunk() && signature.vague;
-                match sample.origin {
-                    Origin::Lead(_) => Queue::Leads,
-                    Origin::Original if signature.vague => Queue::First,
-                    _ if served == 0 || has_own_name || sample.is_cut_short => Queue::First,
-                    _ => Queue::Further,
-                }
-            };
-            let is_waiting = |sample: &&Sample| {
-                // A target that fails on every original would make old samples look like flukes.
-                let can_be_tested = self.has_originals || sample.origin == Origin::Original;
-                !is_served(sample)
-                    && queue_of(sample) == queue
-                    && can_be_tested
-                    && !known.mutes(&step_kinds::title(signature, sample))
-            };
-            let smallest = current().filter(is_waiting).min_by_key(|s| (s.steps, s.bytes))?;
-            Some((served, bucket, smallest))
-        });
-        let least_served = candidates.min_by_key(|(served, _, sample)| (*served, sample.steps));
-        least_served.map(|(_, bucket, sample)| (bucket, sample))
-    }
-
-    fn share_spent(&self, queue: Queue) -> f64 {
-        let running = self.refining.values().filter(|(own, _)| *own == queue);
-        let running: Duration = running.map(|(_, start)| start.elapsed()).sum();
-        let spent = running + self.spent.get(&queue).copied().unwrap_or_default();
-        spent.as_secs_f64() / (self.elapsed().as_secs_f64() * self.limits.jobs.get() as f64)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_sample_gets_an_eighth_of_all_workers_time_within_bounds() {
-        for (seconds, jobs, expected) in
-            [(Some(30), 1, 60), (Some(600), 2, 150), (Some(u64::MAX), 64, 240), (None, 1, 240)]
-        {
-            let (time, jobs) = (seconds.map(Duration::from_secs), NonZeroUsize::new(jobs).unwrap());
-            assert_eq!(Limits { time, count: None, jobs }.time_for_a_sample().as_secs(), expected);
-        }
     }
 }

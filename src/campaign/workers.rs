@@ -1,143 +1,239 @@
-//! The threads of a campaign: those that take jobs, and the one that saves what they find.
+//! The loop that owns the store. It hands jobs to threads, and applies the events that come back.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{self, Sender};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 
-use super::folder::withdraw;
-use super::ledger::{Entries, Ledger};
-use super::report::{self, Report};
-use super::schedule::Job;
-use super::search::{Event, Search};
-use super::state::{FORMAT, Run, State};
-use super::{finding, groups, refining, retest};
-use crate::parallel::for_each_in_parallel;
+use super::config::{Limits, Notice};
+use super::jobs::{self, Context};
+use super::minimize::{Outcome, minimize};
+use super::report;
+use super::schedule::{Job, MOST_OPEN_FINDINGS, Schedule, Survey, survey};
+use super::store::{Event, News, Store};
+use super::triage::{Budget, Knowledge};
+use crate::parallel::STACK_BYTES;
 
 const TICK: Duration = Duration::from_millis(250);
 const SAVE_EVERY: Duration = Duration::from_secs(1);
 /// The counts in the report are this old at most. A new finding gets there with the next save.
 const PUBLISH_EVERY: Duration = Duration::from_secs(15);
+/// Workers wait while the loop saves, so it may take no more than one part in so many of the time.
+const PARTS_OF_THE_TIME: u32 = 20;
 
-/// Carries on with the folder's run, which must be of this plan, or starts one.
-pub(crate) fn run(search: &Search, versions: Vec<String>) -> Result<Report> {
-    let Search { plan, folder, target, .. } = *search;
-    let build = target.build(&versions)?;
-    let mut run = match folder.state.runs.first().filter(|run| run.plan == *plan) {
-        Some(run) => run.clone(),
-        None => Run::new(plan.clone(), versions.clone())?,
-    };
-    // A target that fails on every original is broken, and says nothing of the old findings.
-    if run.build != Some(build) && !search.admission.is_empty() {
-        retest::retest_run(folder, &mut run, target, &versions, search.limits.jobs)?;
-        for finding in retest::outcomes(std::slice::from_ref(&run), search.known) {
-            (search.on_event)(Event::Retested(&finding));
+const UNFINISHED: &str = "a test that may be a hang was still running when the time was up; the \
+same command goes on with it, and needs a longer --time or a shorter --timeout";
+
+type Work = Box<dyn FnOnce() -> Result<Vec<Event>> + Send>;
+
+/// Threads are never joined, so that one which is stuck in a test cannot hold up the end.
+fn spawn_workers(
+    count: usize,
+    answers: &Sender<(Job, Result<Vec<Event>>)>,
+) -> Result<Sender<(Job, Work)>> {
+    let (sender, receiver) = mpsc::channel::<(Job, Work)>();
+    let receiver = Arc::new(Mutex::new(receiver));
+    for _ in 0..count {
+        let (receiver, answers) = (receiver.clone(), answers.clone());
+        let next = move || receiver.lock().unwrap_or_else(PoisonError::into_inner).recv();
+        let serve = move || {
+            while let Ok((job, work)) = next() {
+                let events = catch_unwind(AssertUnwindSafe(work));
+                _ = answers
+                    .send((job, events.unwrap_or_else(|_| Err(anyhow!("a worker panicked")))));
+            }
+        };
+        std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn(serve)
+            .context("cannot start a thread")?;
+    }
+    Ok(sender)
+}
+
+pub(super) struct Loop<'a> {
+    store: &'a mut Store,
+    context: Arc<Context>,
+    schedule: Schedule,
+    notify: &'a dyn Fn(Notice),
+    start: Instant,
+    /// The seconds of earlier starts.
+    earlier: f64,
+    survey: Survey,
+    knowledge: Arc<Knowledge>,
+    has_news: bool,
+}
+
+impl<'a> Loop<'a> {
+    pub(super) fn new(
+        store: &'a mut Store,
+        context: Context,
+        schedule: Schedule,
+        notify: &'a dyn Fn(Notice),
+    ) -> Self {
+        let (survey, knowledge) = survey(&store.runs[0], &context.known);
+        let (context, knowledge, earlier) =
+            (Arc::new(context), Arc::new(knowledge), store.runs[0].seconds);
+        Self {
+            store,
+            context,
+            schedule,
+            notify,
+            start: Instant::now(),
+            earlier,
+            survey,
+            knowledge,
+            has_news: false,
         }
     }
-    let set_aside = search.admission.set_aside.clone();
-    let (checks, unused) = (search.admission.checks.clone(), search.admission.unused.clone());
-    let run = Run { target: Some(target.clone()), versions, set_aside, checks, unused, ..run };
-    Workers { search, ledger: Ledger::new(run, search) }.run()
-}
 
-struct Workers<'a> {
-    search: &'a Search<'a>,
-    ledger: Ledger,
-}
-
-impl Workers<'_> {
-    fn run(&self) -> Result<Report> {
-        self.publish(&self.save()?)?;
-        let stop_all = |_: &anyhow::Error| self.ledger.lock().has_failed = true;
-        let jobs = self.search.limits.jobs;
-        let outcome = std::thread::scope(|scope| {
-            let (while_working, done) = mpsc::channel::<()>();
-            let keeper = scope.spawn(move || self.keep_saving(&done).inspect_err(stop_all));
-            let worked =
-                for_each_in_parallel(0..jobs.get(), jobs, |_| self.work().inspect_err(stop_all));
-            drop(while_working);
-            worked.and(keeper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        });
-        // What was found before an error is still worth saving.
-        let report = self.save().and_then(|state| self.publish(&state));
-        outcome.and(report)
-    }
-
-    fn work(&self) -> Result<()> {
-        let Self { search, ledger } = self;
+    /// An error means that the campaign has not done what it was asked to.
+    pub(super) fn run(&mut self, limits: Limits) -> Result<()> {
+        let (answer, answers) = mpsc::channel();
+        let workers = spawn_workers(limits.jobs.get(), &answer)?;
+        let (mut running, mut testing) = (0, 0);
+        let (mut next_tick, mut next_save, mut next_publish) = (TICK, SAVE_EVERY, PUBLISH_EVERY);
         loop {
-            let job = match &mut *ledger.lock() {
-                Entries { has_failed: true, .. } => None,
-                Entries { schedule, run, .. } => schedule.next(run, search.known),
-            };
-            match job {
-                None => return Ok(()),
-                Some(Job::Test { position }) => finding::test(search, ledger, position)?,
-                Some(Job::Original { index }) => finding::enter_original(search, ledger, index)?,
-                Some(Job::Refine { signature, sample, time }) => {
-                    refining::refine(search, ledger, &signature, *sample, time)?;
+            while running < limits.jobs.get()
+                && let Some(job) =
+                    self.schedule.next(&self.store.runs[0], &self.survey, self.start.elapsed())
+            {
+                running += 1;
+                testing += usize::from(!matches!(job, Job::Minimize { .. }));
+                let work = self.work_for(&job)?;
+                workers.send((job, work)).map_err(|_| anyhow!("the workers have gone"))?;
+            }
+            if running == 0 || self.schedule.is_overdue(self.start.elapsed()) {
+                break;
+            }
+            let answer = answers.recv_timeout(TICK);
+            let now = self.start.elapsed();
+            self.store.runs[0].seconds = self.earlier + now.as_secs_f64();
+            if let Ok((job, events)) = answer {
+                running -= 1;
+                match job {
+                    Job::Minimize { id, .. } => _ = self.schedule.busy.remove(&id),
+                    _ => testing -= 1,
                 }
+                self.apply(events?)?;
+            }
+            if now >= next_tick {
+                self.show_progress();
+                next_tick = now + TICK;
+            }
+            if now >= next_save {
+                if std::mem::take(&mut self.has_news) || now >= next_publish {
+                    report::publish(self.store, &self.context.known)?;
+                    next_publish = now + PUBLISH_EVERY;
+                } else {
+                    self.store.save()?;
+                }
+                next_save = now + SAVE_EVERY.max((self.start.elapsed() - now) * PARTS_OF_THE_TIME);
             }
         }
+        if self.survey.open_findings >= MOST_OPEN_FINDINGS {
+            bail!("the search has stopped at {MOST_OPEN_FINDINGS} open findings; fix or mute some");
+        }
+        ensure!(testing == 0 && !self.schedule.has_originals_left(), UNFINISHED);
+        Ok(())
     }
 
-    fn keep_saving(&self, done: &mpsc::Receiver<()>) -> Result<()> {
-        let (mut saved, mut published) = (Instant::now(), Instant::now());
-        while done.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-            self.show_progress();
-            // The lock is never given back, so no worker adds to what is saved.
-            let entries = self.ledger.lock();
-            if entries.schedule.is_overdue() {
-                let state = state_of(&entries);
-                let saved = self.search.folder.save(&state);
-                (self.search.on_overtime)(saved.and_then(|()| self.publish(&state)));
+    /// A job gets all that it needs of the state, so no worker ever looks at the store.
+    fn work_for(&self, job: &Job) -> Result<Work> {
+        let (run, context, knowledge) =
+            (&self.store.runs[0], self.context.clone(), self.knowledge.clone());
+        Ok(match job.clone() {
+            Job::Original(index, lane) => {
+                Box::new(move || jobs::original(&context, &knowledge, index, lane))
             }
-            drop(entries);
-            if saved.elapsed() >= SAVE_EVERY {
-                let has_news = std::mem::take(&mut self.ledger.lock().samples_changed);
-                let state = self.save()?;
-                if has_news || published.elapsed() >= PUBLISH_EVERY {
-                    self.publish(&state)?;
-                    published = Instant::now();
+            Job::Test { position } => {
+                let number = run.plan.number(position);
+                let lacking = Vec::from_iter(run.toolchain.routes.iter().map(|route| {
+                    let learnt = run.scores.get(&route.label).map(|it| it.support.withheld(number));
+                    &route.unsupported | &learnt.unwrap_or_default()
+                }));
+                let test = (position, number, run.plan.test_seed(number));
+                Box::new(move || jobs::search(&context, &knowledge, test, &lacking))
+            }
+            Job::Minimize { id, deadline } => {
+                let sample = run.samples.iter().find(|sample| sample.id == id);
+                let sample = sample.context("a sample has gone")?.clone();
+                let files = self.store.files_of(&sample)?;
+                let deadline = deadline.and_then(|end| self.start.checked_add(end));
+                Box::new(move || {
+                    let Context { inputs, .. } = &*context;
+                    let budget =
+                        Budget::new(inputs.corpus.test_time(&sample.details.shader), deadline);
+                    let outcome = minimize(&sample, files, &inputs.toolchain, &knowledge, &budget)?;
+                    let (shader, seed, calls) =
+                        (&sample.details.shader, sample.details.seed, budget.calls());
+                    let what = match &outcome {
+                        Outcome::Improved(details, _) => format!("it is {}", details.title()),
+                        Outcome::Repeat(_) => {
+                            "dropped, as it needs a trigger that is known by now".into()
+                        }
+                        Outcome::Gone => "it passes now".to_owned(),
+                        Outcome::Stuck(reason) => format!("it stays as it is, as {reason}"),
+                    };
+                    log::info!(
+                        "'{shader}' with seed {seed}, kept as {id}, after {calls} calls: {what}"
+                    );
+                    Ok(vec![Event::Minimized { id, outcome, calls }])
+                })
+            }
+        })
+    }
+
+    fn apply(&mut self, events: Vec<Event>) -> Result<()> {
+        let (known, mut is_stale) = (&self.context.known, false);
+        for event in events {
+            self.has_news |= matches!(event, Event::Kept { .. } | Event::Minimized { .. });
+            is_stale |= matches!(
+                event,
+                Event::Kept { .. } | Event::Minimized { .. } | Event::Repeated { .. }
+            );
+            match self.store.apply(event)? {
+                Some(News::Found(signature)) if !known.mutes(&signature) => {
+                    (self.notify)(Notice::Found(&signature.to_string()));
                 }
-                saved = Instant::now();
+                Some(News::Finished(name)) => {
+                    for finding in self
+                        .store
+                        .findings()
+                        .iter()
+                        .filter(|it| it.name == name && it.is_open(known))
+                    {
+                        let reduced = finding.shown().details.reduced.as_ref();
+                        let instructions = reduced.map_or(0, |reduced| reduced.instructions);
+                        (self.notify)(Notice::Reduced { title: &finding.title, instructions });
+                    }
+                }
+                Some(News::OwnFault(it)) => {
+                    let (shader, seed, message) = (it.shader, it.seed, it.message);
+                    let what =
+                        format!("a bug in spirv-fuzz, on '{shader}' with seed {seed}: {message}");
+                    (self.notify)(Notice::Warning(&what));
+                }
+                _ => {}
             }
+        }
+        if is_stale {
+            let (survey, knowledge) = survey(&self.store.runs[0], known);
+            (self.survey, self.knowledge) = (survey, Arc::new(knowledge));
         }
         Ok(())
     }
 
     fn show_progress(&self) {
-        let entries = self.ledger.lock();
-        let runs = &state_of(&entries).runs;
-        let groups = groups::group(runs);
-        let routes = &report::yields(runs, &groups, self.search.known);
-        let progress = Event::Progress {
-            elapsed: entries.schedule.elapsed(),
-            variants: entries.run.tested.count(),
-            findings: groups.iter().filter(|group| group.is_open(self.search.known)).count(),
-            refining: entries.schedule.refining(),
-            routes,
-        };
-        drop(entries);
-        (self.search.on_event)(progress);
+        let runs = &self.store.runs;
+        (self.notify)(Notice::Progress {
+            elapsed: self.start.elapsed(),
+            tests: runs[0].tested.count(),
+            findings: self.survey.open_findings,
+            reducing: self.schedule.busy.len(),
+            routes: &report::yields(runs, &self.store.findings(), &self.context.known),
+        });
     }
-
-    fn save(&self) -> Result<State> {
-        let entries = self.ledger.lock();
-        let state = state_of(&entries);
-        // Samples are stored under the lock, so none of these is about to be named.
-        let unused = self.search.folder.unused_samples(&state);
-        drop(entries);
-        self.search.folder.save(&state)?;
-        unused.iter().for_each(|folder| withdraw(folder));
-        Ok(state)
-    }
-
-    fn publish(&self, state: &State) -> Result<Report> {
-        report::render(self.search.folder, state, self.search.known)
-    }
-}
-
-fn state_of(entries: &Entries) -> State {
-    State { format: FORMAT, runs: vec![Run { seconds: entries.seconds(), ..entries.run.clone() }] }
 }

@@ -29,6 +29,26 @@ pub(super) fn error(text: impl Display) {
     note(format_args!("error: {text}"));
 }
 
+/// From now on, the reasons for a campaign's decisions are shown as notes.
+pub(super) fn show_log() {
+    struct Notes;
+    impl log::Log for Notes {
+        fn enabled(&self, metadata: &log::Metadata) -> bool {
+            metadata.target().starts_with(env!("CARGO_CRATE_NAME"))
+        }
+
+        fn log(&self, record: &log::Record) {
+            if self.enabled(record.metadata()) {
+                note(record.args());
+            }
+        }
+
+        fn flush(&self) {}
+    }
+    _ = log::set_logger(&Notes);
+    log::set_max_level(log::LevelFilter::Info);
+}
+
 /// Prints a result as it is. A reader that has seen enough, such as `head`, is no failure.
 pub(super) fn print(text: &str) -> Result<()> {
     let mut stdout = io::stdout().lock();

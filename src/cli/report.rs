@@ -1,14 +1,14 @@
 //! `report`: merging campaigns' folders, and the summary with which a campaign ends too.
 
 use std::fmt::Write as _;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::console::{self, counted};
-use super::running::FINDING;
-use crate::campaign::{self, Folder, Known, Report};
+use crate::campaign::{self, AnotherCampaign, Conclusion, Known, Report, Store};
 
 #[derive(clap::Args)]
 pub(super) struct FolderArgs {
@@ -17,6 +17,23 @@ pub(super) struct FolderArgs {
     pub output: PathBuf,
     #[command(flatten)]
     pub known: KnownArgs,
+}
+
+impl FolderArgs {
+    /// An open finding decides the status, even if `work` ends with an error.
+    pub(super) fn exit_status(&self, work: impl FnOnce(&Arc<Known>) -> Result<u8>) -> u8 {
+        let mut known = Arc::default();
+        let outcome = self.known.read().and_then(|read| {
+            known = Arc::new(read);
+            work(&known)
+        });
+        outcome.unwrap_or_else(|error| {
+            // Another campaign's findings say nothing of what was asked for.
+            let is_ours = !error.is::<AnotherCampaign>();
+            let has_finding = is_ours && Store::has_open_finding(&self.output, &known);
+            conclude(&Conclusion { has_finding, doubts: vec![format!("{error:#}")] })
+        })
+    }
 }
 
 #[derive(clap::Args)]
@@ -34,8 +51,8 @@ impl KnownArgs {
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit status: 2 if there is a finding that is neither muted nor fixed; 0 if there is \
-    none; 1 on error."
+    after_help = "Exit status: 2 if there is a finding that is neither muted nor fixed, whatever else \
+    went wrong; 0 if there is none, and every shard is there and passed its tests; otherwise 1."
 )]
 pub(super) struct ReportArgs {
     /// The folders of campaigns, or of earlier reports
@@ -47,19 +64,24 @@ pub(super) struct ReportArgs {
 
 impl ReportArgs {
     pub(super) fn run(&self) -> Result<ExitCode> {
-        let known = self.folder.known.read()?;
-        let mut merged = Folder::open(&self.folder.output)?;
-        campaign::merge(&mut merged, &self.folders)?;
-        merged.damage.iter().for_each(console::warning);
-        conclude(&campaign::publish(&merged, &known)?, &merged, &known).map(ExitCode::from)
+        let status = self.folder.exit_status(|known| {
+            let mut merged = Store::open(&self.folder.output)?;
+            let errors = merged.merge(&self.folders);
+            merged.warnings.iter().for_each(console::warning);
+            let report = campaign::publish(&mut merged, known)?;
+            summarize(&report, &merged.path, known)?;
+            let mut conclusion = report.conclusion(true);
+            conclusion.doubts.extend(errors.iter().map(|error| format!("{error:#}")));
+            Ok(conclude(&conclusion))
+        });
+        Ok(status.into())
     }
 }
 
-/// Lists the findings, and gives the exit status.
-pub(super) fn conclude(report: &Report, folder: &Folder, known: &Known) -> Result<u8> {
+pub(super) fn summarize(report: &Report, folder: &Path, known: &Known) -> Result<()> {
     let mut text = String::new();
     for finding in &report.findings {
-        let path = folder.path.join("findings").join(&finding.name);
+        let path = folder.join("findings").join(&finding.name);
         writeln!(text, "{}\n    {} ({})", finding.headline(), path.display(), finding.size())?;
     }
     let variants = counted(report.variants as usize, "variant");
@@ -69,7 +91,7 @@ pub(super) fn conclude(report: &Report, folder: &Folder, known: &Known) -> Resul
             write!(text, ", and {} {what}", others.len())?;
         }
     }
-    writeln!(text, "; see {}", folder.path.join("index.html").display())?;
+    writeln!(text, "; see {}", folder.join("index.html").display())?;
     for route in &report.routes {
         writeln!(text, "{route}")?;
     }
@@ -94,20 +116,11 @@ pub(super) fn conclude(report: &Report, folder: &Folder, known: &Known) -> Resul
     for line in known.idle_lines() {
         console::note(format_args!("this line of --known mutes nothing: {line}"));
     }
-    status(report, folder)
+    Ok(())
 }
 
-/// Having no finding is a success only if every target was tested and nothing was lost.
-pub(super) fn status(report: &Report, folder: &Folder) -> Result<u8> {
-    if !report.findings.is_empty() {
-        return Ok(FINDING);
-    }
-    ensure!(
-        !folder.has_lost_samples,
-        "a damaged sample was dropped, and it may have been a finding"
-    );
-    for route in &report.routes {
-        ensure!(route.counted > 0, "no test on '{}' counted, so it was not tested", route.route);
-    }
-    Ok(0)
+/// Says what went wrong, and gives the exit status.
+pub(super) fn conclude(conclusion: &Conclusion) -> u8 {
+    conclusion.doubts.iter().for_each(console::error);
+    conclusion.exit_status()
 }

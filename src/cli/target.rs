@@ -3,42 +3,45 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, ensure};
-use clap::Parser;
+use anyhow::{Result, ensure};
 
 use super::running::{DriverArgs, InputArgs};
-use crate::campaign::{self, Compiler, Driver, Target};
+use crate::campaign::{self, Checks, Command, Driver, Route, Toolchain};
 use crate::scene::Tolerance;
 use crate::system::validator::Validator;
-use crate::system::{janitor, memory, process};
+use crate::system::{janitor, process};
 
 #[derive(clap::Args)]
 pub(super) struct TargetArgs {
     /// In place of a command: spirv-opt, spirv-cross, naga, or a TOML file; it can be repeated
     #[arg(long, value_name = "PRESET|FILE", conflicts_with = "command")]
     target: Vec<PathBuf>,
-    /// The most resident memory of one command, in MiB; to take more is a crash
-    #[arg(long, value_name = "MIB", default_value_t = 4096, value_parser = clap::value_parser!(u64).range(1..))]
-    memory_limit: u64,
+    /// The most resident memory of one command, in MiB; to take more is a crash [default: 4096, and for `retest` the campaign's]
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u64).range(1..))]
+    pub memory_limit: Option<u64>,
 }
 
 impl TargetArgs {
-    /// Keeps the commands from filling the disk or the memory, and from outliving us.
-    pub(super) fn confine_commands(&self) -> Result<()> {
-        memory::limit_to(self.memory_limit);
-        process::turn_off_core_files()?;
-        janitor::start()
-    }
-
     pub(super) fn is_given(&self) -> bool {
         !self.target.is_empty()
     }
 
-    /// With the routes of the targets that are named, if any are.
-    pub(super) fn apply_to(&self, target: Target) -> Result<Target> {
-        let routes = campaign::read_routes(&self.target, target.interprets())?;
-        Ok(if routes.is_empty() { target } else { target.with_routes(routes) })
+    pub(super) fn routes(&self) -> Result<Vec<Route>> {
+        campaign::read_targets(&self.target)
     }
+}
+
+/// Keeps the commands from filling the disk, and from outliving us.
+pub(super) fn confine_commands() -> Result<()> {
+    process::turn_off_core_files()?;
+    janitor::start()
+}
+
+/// The command after `--`, if there is one.
+pub(super) fn command(words: &[String]) -> Result<Option<Command>> {
+    (!words.is_empty())
+        .then(|| Command::new(words).map(campaign::with_preset_knowledge))
+        .transpose()
 }
 
 #[derive(clap::Args)]
@@ -60,26 +63,25 @@ pub(super) struct RunningArgs {
     tolerance: Option<Tolerance>,
     /// Do not use the interpreter, so only --vulkan can show wrong results
     #[arg(long)]
-    pub no_interpreter: bool,
+    no_interpreter: bool,
     #[command(flatten)]
     inputs: InputArgs,
 }
 
 impl RunningArgs {
-    pub(super) fn has_driver_flags(&self) -> bool {
-        self.vulkan || self.tolerance.is_some()
-    }
-
-    pub(super) fn target(
+    pub(super) fn toolchain(
         &self,
-        command: &[String],
+        (words, targets): (&[String], &TargetArgs),
         validator: Option<Validator>,
-        interprets: bool,
         time_limit: Duration,
-    ) -> Result<Target> {
-        let compiler = (!command.is_empty()).then(|| Compiler::new(command)).transpose()?;
+    ) -> Result<Toolchain> {
+        let (command, interprets) = (command(words)?, !self.no_interpreter);
         ensure!(
-            !self.vulkan || compiler.as_ref().is_none_or(Compiler::writes_module),
+            !targets.is_given() || !self.vulkan && self.tolerance.is_none(),
+            "with --target, a driver is a stage in a target file, and has no --tolerance"
+        );
+        ensure!(
+            !self.vulkan || command.as_ref().is_none_or(Command::writes_module),
             "with --vulkan, the command needs {{out}}, the module to run"
         );
         // With no interpreter, the default tolerance is the same whether it is given or not.
@@ -92,33 +94,11 @@ impl RunningArgs {
         );
         let compile_only = self.compile_only;
         let driver = self.vulkan.then_some(Driver { device, icd, env, compile_only, tolerance });
-        Ok(Target::new(
-            (compiler, driver),
-            validator,
-            interprets,
-            self.inputs.settings(),
-            time_limit,
-        ))
+        let routes =
+            if targets.is_given() { targets.routes()? } else { vec![Route::bare(command, driver)] };
+        let memory_limit_mib = targets.memory_limit.unwrap_or(Checks::DEFAULT_MEMORY_LIMIT_MIB);
+        let settings = self.inputs.settings();
+        let checks = Checks { validator, interprets, settings, time_limit, memory_limit_mib };
+        Ok(Toolchain { routes, checks })
     }
-}
-
-/// State format 1 kept a target only as the end of its command line.
-pub(super) fn described(description: &str, time_limit: Duration) -> Result<Target> {
-    #[derive(Parser)]
-    #[command(no_binary_name = true)]
-    struct Description {
-        #[command(flatten)]
-        running: RunningArgs,
-        #[arg(last = true)]
-        command: Vec<String>,
-    }
-    let damaged = || format!("the stored target `{}` is damaged", description.escape_debug());
-    let mut words =
-        shlex::split(description).filter(|words| !words.is_empty()).with_context(damaged)?;
-    if words[0] != "--vulkan" {
-        words.insert(0, "--".to_owned());
-    }
-    let Description { running, command } =
-        Description::try_parse_from(words).ok().with_context(damaged)?;
-    running.target(&command, None, false, time_limit)
 }

@@ -2,7 +2,6 @@
 //!
 //! It is on resident memory, as sanitizers and drivers reserve far more than they use.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use rustix::process::Pid;
@@ -10,19 +9,8 @@ use rustix::process::Pid;
 /// Most commands have ended before the first look.
 pub(super) const LOOK_EVERY: Duration = Duration::from_millis(200);
 
-static LIMIT_IN_KIB: AtomicU64 = AtomicU64::new(u64::MAX);
-
-/// For each command from now on, together with its process group.
-pub(crate) fn limit_to(mebibytes: u64) {
-    LIMIT_IN_KIB.store(mebibytes.saturating_mul(1024), Relaxed);
-}
-
-pub(crate) fn limit_in_kib() -> u64 {
-    LIMIT_IN_KIB.load(Relaxed)
-}
-
 /// Never, on a system without Linux's `/proc`.
-pub(super) fn is_exceeded_by(group: Pid) -> bool {
+pub(super) fn is_exceeded_by(group: Pid, limit_mib: u64) -> bool {
     let group = group.as_raw_nonzero().to_string();
     // Any process may end while we look.
     let resident_kib = |process: std::fs::DirEntry| {
@@ -32,5 +20,5 @@ pub(super) fn is_exceeded_by(group: Pid) -> bool {
         read("status")?.split_once("\nVmRSS:")?.1.split_whitespace().next()?.parse::<u64>().ok()
     };
     let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    processes.filter_map(resident_kib).sum::<u64>() > limit_in_kib()
+    processes.filter_map(resident_kib).sum::<u64>() > limit_mib.saturating_mul(1024)
 }

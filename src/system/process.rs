@@ -70,7 +70,16 @@ impl Finished {
 /// Whatever is left of its process group is killed when it ends, at the time limit, and when a
 /// signal ends us.
 pub(crate) fn run(command: &mut Command, time_limit: Option<Duration>) -> Result<Finished> {
-    supervise(command, None, time_limit)
+    run_within(command, time_limit, None)
+}
+
+/// [`run`], with a limit on the resident memory of the command's process group.
+pub(crate) fn run_within(
+    command: &mut Command,
+    time_limit: Option<Duration>,
+    memory_limit_mib: Option<u64>,
+) -> Result<Finished> {
+    supervise_within(command, None, time_limit, memory_limit_mib)
         .with_context(|| format!("cannot run '{}'", command.get_program().display()))
 }
 
@@ -85,6 +94,15 @@ pub(super) fn supervise(
     command: &mut Command,
     input: Option<&[u8]>,
     time_limit: Option<Duration>,
+) -> io::Result<Finished> {
+    supervise_within(command, input, time_limit, None)
+}
+
+fn supervise_within(
+    command: &mut Command,
+    input: Option<&[u8]>,
+    time_limit: Option<Duration>,
+    memory_limit_mib: Option<u64>,
 ) -> io::Result<Finished> {
     let stdin = if input.is_some() { Stdio::piped() } else { Stdio::null() };
     command.process_group(0).stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -109,7 +127,7 @@ pub(super) fn supervise(
             _ = retry_on_intr(|| waitid(WaitId::Pid(pid), options));
             drop(while_running);
         });
-        let overrun = capture_until_exit(&mut streams, &exited, deadline, pid);
+        let overrun = capture_until_exit(&mut streams, &exited, (deadline, memory_limit_mib), pid);
         drop(group);
         // It may have moved itself to another group.
         _ = kill_process(pid, Signal::KILL);
@@ -129,13 +147,13 @@ pub(super) fn supervise(
 fn capture_until_exit(
     streams: &mut [Capture; 2],
     exited: &io::PipeReader,
-    deadline: Option<Instant>,
+    (deadline, memory_limit_mib): (Option<Instant>, Option<u64>),
     group: Pid,
 ) -> io::Result<Option<Ending>> {
     let mut looked = Instant::now();
     loop {
         if looked.elapsed() >= memory::LOOK_EVERY {
-            if memory::is_exceeded_by(group) {
+            if memory_limit_mib.is_some_and(|limit| memory::is_exceeded_by(group, limit)) {
                 return Ok(Some(Ending::OutOfMemory));
             }
             looked = Instant::now();

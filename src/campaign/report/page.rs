@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::finding::Finding;
-use super::paths::without_local_paths;
+use super::entry::Entry;
 use super::plot::{duration, plot};
 use super::summary::{Count, Report};
-use crate::campaign::evidence::{BACKTRACE, DIFF, PASS, PICTURES, REDUCED, STEPS};
-use crate::campaign::folder::FINDINGS;
+use crate::campaign::findings::files::{BACKTRACE, DIFF, PASS, PICTURES, REDUCED, STEPS};
+use crate::campaign::store::FINDINGS;
+use crate::campaign::text::{with_bare_names, without_local_paths};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 
@@ -18,7 +18,7 @@ pub(super) fn page(report: &Report) -> Markup {
     let found = report.findings.len();
     // Wrong code does its harm in silence, so it comes first.
     let mut by_urgency = Vec::from_iter(&report.findings);
-    by_urgency.sort_by_key(|finding| (finding.kind, Reverse(finding.own_hits)));
+    by_urgency.sort_by_key(|finding| (finding.kind, Reverse(finding.hits)));
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -28,8 +28,9 @@ pub(super) fn page(report: &Report) -> Markup {
             title { "spirv-fuzz campaign" }
             style { (PreEscaped(include_str!("page.css"))) }
             h1 { (found) " finding" @if found != 1 { "s" } " in " (report.variants) " variants" }
+            @for gap in &report.untested { p { mark { "Not tested: " (without_local_paths(gap)) } } }
             (table("", &["Target", "Versions", "Seed", "Shard", "Variants", "Time"], &report.runs, |run| html! {
-                td { code { (without_local_paths(&run.target)) } }
+                td { code { (with_bare_names(&run.target)) } }
                 td { @for line in &run.versions { (without_local_paths(line)) br; } }
                 td { (run.seed) } td { (run.shard) } td { (run.variants) } td { (duration(run.seconds)) }
             }))
@@ -85,7 +86,7 @@ fn table<T>(
 
 fn findings<'a>(
     heading: &str,
-    findings: impl IntoIterator<Item = &'a Finding>,
+    findings: impl IntoIterator<Item = &'a Entry>,
     have_details: bool,
 ) -> Markup {
     table(heading, &["Finding", "Needs", "Size", "Hits", "Found after"], findings, |finding| {
@@ -96,19 +97,19 @@ fn findings<'a>(
                 @if let Some(retest) = &finding.retest { " " mark { (retest.status) } }
                 @if let Some(frequency) = finding.frequency { " " mark { (frequency) } }
             }
-            td { code { (finding.operations()) } }
-            td { (finding.size()) } td { (finding.own_hits) } td { (duration(finding.found_after_seconds)) }
+            td { code { (finding.trigger) } }
+            td { (finding.size()) } td { (finding.hits) } td { (duration(finding.found_after_seconds)) }
         }
     })
 }
 
 fn counts(heading: &str, counts: &[Count]) -> Markup {
     table(heading, &["Message", "Variants", "Example"], counts, |x| {
-        html! { td { code { (x.message) } } td { (x.count) } td { (x.shader) ", seed " (x.seed) } }
+        html! { td { code { (without_local_paths(&x.message)) } } td { (x.count) } td { (x.shader) ", seed " (x.seed) } }
     })
 }
 
-fn details(finding: &Finding) -> Markup {
+fn details(finding: &Entry) -> Markup {
     let folder = format!("{FINDINGS}/{}", finding.name);
     let text = |name, most_lines| html! { (finding.excerpt(name, most_lines)) };
     let is_small = finding.reduced.as_ref().is_some_and(|reduced| reduced.instructions <= 80);

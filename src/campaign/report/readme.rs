@@ -2,14 +2,16 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::finding::Finding;
-use super::paths::without_local_paths;
-use crate::campaign::evidence::{BACKTRACE, DIFF, PASS, PICTURES, REDUCED, STEPS, TEST, TWIN};
+use super::entry::Entry;
+use crate::campaign::findings::files::{
+    BACKTRACE, DIFF, PASS, PICTURES, REDUCED, STEPS, TEST, TWIN,
+};
+use crate::campaign::text::without_local_paths;
 
 /// A tracker takes some 60,000 characters.
 const LINES_OF_ASSEMBLY: usize = 200;
 
-pub(super) struct Readme<'a>(pub &'a Finding);
+pub(super) struct Readme<'a>(pub &'a Entry);
 
 impl Display for Readme<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {

@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::finding::Finding;
-use super::targets::Yield;
-use crate::campaign::state::{Check, Run, SetAside, State, Tally, Topic, Unused};
+use super::entry::Entry;
+use super::routes::Yield;
+use super::status;
+use crate::campaign::corpus::{Check, SetAside, Unused};
+use crate::campaign::store::{Run, Tally, Topic};
 
 /// Rises only when a field of `report.json` goes or changes its meaning.
 const VERSION: u32 = 1;
@@ -17,9 +19,12 @@ pub(crate) struct Report {
     pub variants: u64,
     pub(super) runs: Vec<RunSummary>,
     pub routes: Vec<Yield>,
-    pub findings: Vec<Finding>,
-    pub muted: Vec<Finding>,
-    pub fixed: Vec<Finding>,
+    /// Why having no finding would be no success.
+    pub(super) untested: Vec<String>,
+    pub(super) missing_shards: Vec<String>,
+    pub findings: Vec<Entry>,
+    pub muted: Vec<Entry>,
+    pub fixed: Vec<Entry>,
     pub unsupported: Vec<Count>,
     pub rejected_programs: Vec<Count>,
     pub not_reproduced: Vec<Count>,
@@ -50,28 +55,30 @@ pub(crate) struct Count {
 
 impl Report {
     pub(super) fn new(
-        state: &State,
-        unmuted: Vec<Finding>,
-        muted: Vec<Finding>,
+        runs: &[Run],
+        unmuted: Vec<Entry>,
+        muted: Vec<Entry>,
         routes: Vec<Yield>,
     ) -> Self {
-        let (fixed, findings) = unmuted.into_iter().partition(Finding::is_fixed);
+        let (fixed, findings) = unmuted.into_iter().partition(Entry::is_fixed);
         Self {
             version: VERSION,
-            variants: state.runs.iter().map(|run| run.tested.count()).fold(0, u64::saturating_add),
-            runs: state.runs.iter().map(RunSummary::new).collect(),
+            variants: runs.iter().map(|run| run.tested.count()).fold(0, u64::saturating_add),
+            runs: runs.iter().map(RunSummary::new).collect(),
             routes,
+            untested: status::untested(runs),
+            missing_shards: status::missing_shards(runs),
             findings,
             muted,
             fixed,
-            unsupported: counts(state, Topic::Unsupported),
-            rejected_programs: counts(state, Topic::RejectedProgram),
-            not_reproduced: counts(state, Topic::NotReproduced),
-            inconclusive: counts(state, Topic::Inconclusive),
-            own_faults: counts(state, Topic::OwnFault),
-            set_aside: state.runs.iter().flat_map(|run| run.set_aside.clone()).collect(),
-            originals: state.runs.iter().flat_map(|run| run.checks.clone()).collect(),
-            unused: state.runs.iter().flat_map(|run| run.unused.clone()).collect(),
+            unsupported: counts(runs, Topic::Unsupported),
+            rejected_programs: counts(runs, Topic::RejectedProgram),
+            not_reproduced: counts(runs, Topic::NotReproduced),
+            inconclusive: counts(runs, Topic::Inconclusive),
+            own_faults: counts(runs, Topic::OwnFault),
+            set_aside: runs.iter().flat_map(|run| run.set_aside.clone()).collect(),
+            originals: runs.iter().flat_map(|run| run.checks.clone()).collect(),
+            unused: runs.iter().flat_map(|run| run.unused.clone()).collect(),
         }
     }
 
@@ -87,9 +94,9 @@ impl Report {
     }
 }
 
-fn counts(state: &State, topic: Topic) -> Vec<Count> {
+fn counts(runs: &[Run], topic: Topic) -> Vec<Count> {
     let mut merged: BTreeMap<&str, Count> = BTreeMap::new();
-    let tallies = state.runs.iter().flat_map(|run| &run.tallies);
+    let tallies = runs.iter().flat_map(|run| &run.tallies);
     for Tally { message, count, shader, seed, .. } in tallies.filter(|t| t.topic == topic) {
         let first =
             Count { message: message.clone(), count: 0, shader: shader.clone(), seed: *seed };
@@ -101,9 +108,10 @@ fn counts(state: &State, topic: Topic) -> Vec<Count> {
 
 impl RunSummary {
     fn new(run: &Run) -> Self {
+        let secrets = run.toolchain.secrets();
         Self {
-            target: run.plan.target.clone(),
-            versions: run.versions.clone(),
+            target: secrets.hide(&run.plan.target),
+            versions: run.versions.iter().map(|line| secrets.hide(line)).collect(),
             seed: run.plan.seed,
             shard: run.plan.shard.to_string(),
             variants: run.tested.count(),

@@ -1,0 +1,64 @@
+//! What experiments have shown a failure to need. Two failures with one cause are one finding.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::campaign::text::folder_name;
+use crate::campaign::toolchain::Signature;
+
+/// This is a part of the stored state.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Cause {
+    /// What the guilty pass does by itself, or the whole target if it has no such pass.
+    pub symptom: String,
+    /// The first pass after which the module is bad.
+    pub pass: Option<String>,
+    /// That pass folds operations, in code that all such passes share.
+    pub is_in_folder: bool,
+    /// The module must have one trait of each set. The first of a set's members names it.
+    pub trigger: BTreeMap<String, BTreeSet<String>>,
+    /// What the validator says of one bad value depends on where the value is used.
+    pub other_symptoms: BTreeSet<String>,
+}
+
+/// The part of a signature that comes from the bug, and not from the module around it.
+pub(crate) fn symptom(signature: &Signature) -> String {
+    // Routes share stages, such as a front end, so a message that tells enough needs no route.
+    let place = if signature.vague { signature.place.as_deref() } else { signature.target() };
+    let place = place.map(|place| format!("{place}: ")).unwrap_or_default();
+    // One wrong value gives a wrong result or undefined behaviour, by what is done with it.
+    if signature.kind.is_wrong_code() && signature.text != Signature::DRIVERS_FAULT {
+        return format!("{place}wrong code");
+    }
+    format!("{place}{}: {}", signature.kind, signature.text)
+}
+
+impl Cause {
+    /// The code that is at fault, as far as passes tell.
+    fn part(&self) -> &str {
+        if self.is_in_folder { "folding" } else { self.pass.as_deref().unwrap_or_default() }
+    }
+
+    /// It depends on nothing but the cause, so every seed and every shard gives the same one.
+    pub(crate) fn name(&self) -> String {
+        let trigger = Vec::from_iter(self.trigger.keys().map(String::as_str)).join(", ");
+        let words = Vec::from_iter(self.symptom.split(' ').take(3)).join(" ");
+        let identity = format!("{}\n{}\n{trigger}", self.symptom, self.part());
+        folder_name(&format!("{words} {} {trigger}", self.part()), &identity)
+    }
+
+    /// Whether a failure of this pass with this symptom may be one of its own. `other` has no trigger.
+    pub(crate) fn may_explain(&self, other: &Self) -> bool {
+        self.part() == other.part()
+            && (self.symptom == other.symptom || self.other_symptoms.contains(&other.symptom))
+    }
+
+    /// Takes in what another failure with the same name has shown.
+    pub(crate) fn absorb(&mut self, other: &Self) {
+        self.other_symptoms.extend(other.other_symptoms.iter().cloned());
+        for (name, traits) in &mut self.trigger {
+            traits.extend(other.trigger.get(name).into_iter().flatten().cloned());
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! What is kept of failures. A [`Sample`] is one failure with its [`files`]. Its [`Cause`] gives it a
+//! name, and the samples of one name are a [`Finding`].
+
+mod amber;
+mod cause;
+pub(super) mod files;
+mod group;
+mod known;
+mod sample;
+
+pub(super) use cause::{Cause, symptom};
+pub(super) use group::{Finding, group};
+pub(crate) use known::Known;
+pub(super) use sample::{Details, Frequency, Reduced, Sample, Shrinking};
+pub(crate) use sample::{Retest, Status};

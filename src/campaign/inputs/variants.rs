@@ -1,0 +1,119 @@
+//! Variants, which are made with one set of options and donors for all originals.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+
+use super::{Input, Restraint, Test};
+use crate::campaign::corpus::Reader;
+use crate::campaign::toolchain::{Lane, Verdict};
+use crate::parallel::map_in_parallel;
+use crate::random::Random;
+use crate::system::donor_list;
+use crate::{FuzzOptions, Fuzzer, Shader, Variant};
+
+/// A loaded module takes ten times the memory of its binary, so more than these stay binaries.
+const MOST_LOADED_DONORS: usize = 64;
+const DONORS_OF_A_VARIANT: usize = 8;
+
+const CARRYING: &str = "replace-adds-subs-muls-with-carrying-extended";
+/// The passes that bring a feature into a shader which lacks it.
+const SOURCES: [(&str, &str); 5] = [
+    ("OpIAddCarry", CARRYING),
+    ("OpISubBorrow", CARRYING),
+    ("OpSMulExtended", CARRYING),
+    ("OpUMulExtended", CARRYING),
+    ("OpSpecConstantOp", "invent-functions"),
+];
+
+/// A variant of what another input gives.
+pub(super) struct VariantOf<'a, I>(pub I, pub &'a Fuzzing);
+
+impl<I: Input> Input for VariantOf<'_, I> {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn lanes(&self) -> &[Lane] {
+        self.0.lanes()
+    }
+
+    fn make(&self, seed: u32, restraint: &Restraint) -> Result<Test, Verdict> {
+        let test = self.0.make(seed, restraint)?;
+        let variant = super::ours(|| self.1.fuzz(&test.original.shader, seed, restraint))?;
+        Ok(Test { variant, is_users_shader: false, ..test })
+    }
+}
+
+pub(crate) struct Fuzzing {
+    options: FuzzOptions,
+    donors: Donors,
+}
+
+enum Donors {
+    BuiltIn,
+    Few(Arc<[Shader]>),
+    Many(Vec<Vec<u8>>),
+}
+
+impl Fuzzing {
+    /// `options` have no donors. Those come from `list`, a folder or a file of paths.
+    pub(crate) fn new(options: FuzzOptions, list: Option<&Path>, reader: &Reader) -> Result<Self> {
+        // Bad options are an error, and no fault of each variant.
+        Fuzzer::new(&Shader::load(crate::corpus::EMBEDDED[0].module)?, options.clone())?;
+        let Some(list) = list else { return Ok(Self { options, donors: Donors::BuiltIn }) };
+        let paths = donor_list::read(list)?;
+        let outcomes = map_in_parallel(&paths, reader.jobs, |path| {
+            let module = reader.module(list, path)?;
+            Shader::load(&module)
+                .with_context(|| format!("'{}' is not a valid module", path.display()))?;
+            Ok(module)
+        })?;
+        let modules = donor_list::usable(list, outcomes, reader.on_warning)?;
+        let donors = match modules.len() {
+            ..=MOST_LOADED_DONORS => Donors::Few(load(&modules)?),
+            _ => Donors::Many(modules),
+        };
+        Ok(Self { options, donors })
+    }
+
+    fn fuzz(&self, shader: &Shader, seed: u32, restraint: &Restraint) -> Result<Variant> {
+        let mut options = self.options.clone();
+        // Passes that the user has named stay.
+        if options.passes.is_none() {
+            options.wgsl |= restraint.is_for_wgsl;
+            let sources =
+                SOURCES.iter().filter(|(feature, _)| restraint.lacking.contains(*feature));
+            options.disabled_passes.extend(sources.map(|(_, pass)| (*pass).to_owned()));
+        }
+        let fuzzer = Fuzzer::new(shader, options)?;
+        match &self.donors {
+            Donors::BuiltIn => fuzzer.fuzz(seed),
+            Donors::Few(donors) => fuzzer.with_donors(donors.clone()).fuzz(seed),
+            Donors::Many(all) => {
+                // Not the stream from which the fuzzer chooses its passes.
+                let mut random = Random::new(!seed);
+                let drawn = (0..DONORS_OF_A_VARIANT).map(|_| &all[random.below(all.len())]);
+                fuzzer.with_donors(load(drawn)?).fuzz(seed)
+            }
+        }
+    }
+}
+
+fn load<'a>(modules: impl IntoIterator<Item = &'a Vec<u8>>) -> Result<Arc<[Shader]>> {
+    modules.into_iter().map(|module| Shader::load(module)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::campaign::toolchain::operation_named;
+
+    #[test]
+    fn the_sources_name_real_operations_and_passes() {
+        for (feature, pass) in super::SOURCES {
+            assert!(operation_named(feature).is_some());
+            assert!(crate::passes::list().any(|(name, _)| name == pass));
+        }
+    }
+}

@@ -1,0 +1,355 @@
+//! Taking a sample from a large module to a report, in two jobs.
+//!
+//! The first reduces the input of the guilty pass, which is quick, and finds the cause. Most samples
+//! end there, as repeats. The second is for new findings: it shrinks the steps, and finds a small
+//! module that fails under the campaign's own command.
+
+mod backtrace;
+mod cause;
+mod search;
+
+use anyhow::Result;
+
+use super::corpus::Original;
+use super::findings::files::{self, CaseFiles, Files, PASS, REDUCED, VARIANT};
+use super::findings::{Cause, Details, Frequency, Reduced, Sample, Shrinking};
+use super::toolchain::{
+    Failure, FileNames, Kind, Oracle, Reproduction, Scale, Target, Toolchain, Verdict,
+};
+use super::triage::trigger::{self, Traits};
+use super::triage::{
+    Budget, Case, Explanation, Isolated, Knowledge, KnownCause, OutOfBudget, Standard, explain,
+    isolate,
+};
+use crate::engines::verdicts::Predicate;
+use crate::ir::Module;
+use crate::system::messages;
+use search::Small;
+
+const ANY: Predicate = &|_| Ok(true);
+
+pub(super) enum Outcome {
+    /// These replace the sample's own.
+    Improved(Box<Details>, Files),
+    /// It repeats the sample with this id.
+    Repeat(String),
+    /// The module passes now.
+    Gone,
+    /// It cannot be worked on in this start, for this reason.
+    Stuck(String),
+}
+
+/// Does the next job on a sample.
+pub(super) fn minimize(
+    sample: &Sample,
+    files: Files,
+    toolchain: &Toolchain,
+    knowledge: &Knowledge,
+    budget: &Budget,
+) -> Result<Outcome> {
+    let details = sample.details.clone();
+    let toolchain = &details.under_stored_checks(toolchain);
+    // Since an earlier start, the toolchain may have changed so that it cannot take the sample.
+    let prepared = toolchain
+        .repeating(&details.choice)
+        .and_then(|target| Ok((target, files::original(&details.shader, &files, toolchain)?)));
+    let (target, original) = match prepared {
+        Ok(prepared) => prepared,
+        Err(reason) => return Ok(Outcome::Stuck(format!("{reason:#}"))),
+    };
+    let mut case = Case::new(&target, &original, &details.signature, budget);
+    case.frequency = case.measure(&files[VARIANT])?;
+    let is_gone = case.frequency.is_some_and(|frequency| frequency.failures == 0);
+    let failure = if is_gone { None } else { case.confirm(&files[VARIANT], case.patience())? };
+    let Some(failure) = failure else {
+        return Ok(
+            match target.test(&files[VARIANT], &original.baseline, target.checks.time_limit)? {
+                Verdict::Passed(judges) if details.judge.is_none_or(|it| judges.contains(&it)) => {
+                    Outcome::Gone
+                }
+                _ => Outcome::Stuck("the failure did not come again".to_owned()),
+            },
+        );
+    };
+
+    let mut work = Work { details, files };
+    let repeated = match work.details.cause.clone() {
+        None => work.diagnose(&case, &failure, sample, knowledge)?,
+        Some(cause) => work.polish(case, toolchain, cause).map(|()| None)?,
+    };
+    Ok(repeated.unwrap_or_else(|| Outcome::Improved(Box::new(work.details), work.files)))
+}
+
+struct Work {
+    details: Details,
+    files: Files,
+}
+
+impl Work {
+    /// Finds the cause. It gives an outcome only if the sample is not to be improved.
+    fn diagnose(
+        &mut self,
+        case: &Case,
+        failure: &Failure,
+        sample: &Sample,
+        knowledge: &Knowledge,
+    ) -> Result<Option<Outcome>> {
+        let mut isolated = self.isolate_smallest(case, failure)?;
+        // The cause may have been found since the sample was kept.
+        if !sample.is_audit && sample.stored_title.is_none() {
+            let steps = messages::parse_sequence(&self.files[files::SEQUENCE])?.transformation;
+            let steps = trigger::of_steps(&trigger::telling_kinds(&steps), &self.details.shader);
+            match explain(&isolated, &steps, &knowledge.causes)? {
+                Explanation::New(cured) => isolated.module = cured,
+                Explanation::By(known)
+                    if sample.originals.is_empty() || !knowledge.wants_audit(known, true) =>
+                {
+                    return Ok(Some(Outcome::Repeat(known.id.clone())));
+                }
+                Explanation::By(_) => {}
+            }
+        }
+        let Isolated { case: alone, module, mut cause } = isolated;
+        let mut reduced = None;
+        if alone.standard == Standard::Itself {
+            let (scale, alone) = at_least_scale(&alone, &module)?;
+            reduced = search::reduce(&alone, &module, ANY)?.map(|small| (scale, alone, small));
+        }
+        let Some((scale, alone, small)) = reduced else {
+            return self.diagnose_by_steps(case, cause);
+        };
+
+        self.details.scale = scale;
+        self.show(&alone, &small)?;
+        if let Some(pass) = &cause.pass {
+            let (instructions, command) = self.add_case(&PASS, &alone, &small)?;
+            let reduced = self.details.reduced.get_or_insert_default();
+            reduced.pass = Some(pass.clone());
+            (reduced.pass_instructions, reduced.pass_command) = (Some(instructions), Some(command));
+        }
+        match cause::find_trigger(&alone, &Module::from_bytes(&small.module)?, &mut cause) {
+            // The next start goes on from the reduced module.
+            _ if !small.is_complete && case.budget.is_overdue() => {}
+            Err(error) if error.is::<OutOfBudget>() => {}
+            words => (self.details.trigger, self.details.cause) = (words?, Some(cause)),
+        }
+        Ok(None)
+    }
+
+    /// An earlier start may have left a smaller module than the variant.
+    fn isolate_smallest<'a>(&self, case: &Case<'a>, failure: &Failure) -> Result<Isolated<'a>> {
+        let is_reduced = self.details.reduced.as_ref().is_some_and(|it| it.obstacle.is_none());
+        if let (true, Some(module)) = (is_reduced, self.files.get(REDUCED.module)) {
+            let target = &case.whole.at_scale(self.details.scale);
+            let alone = case.on(target, &case.signature).held_to(Standard::Itself);
+            if let Some(failure) = alone.confirm(module, case.patience())? {
+                return isolate(&alone, module, &failure);
+            }
+        }
+        isolate(case, &self.files[VARIANT], failure)
+    }
+
+    /// If a module cannot be reduced, the steps that it needs are all that tells of its cause.
+    fn diagnose_by_steps(&mut self, case: &Case, mut cause: Cause) -> Result<Option<Outcome>> {
+        let Some(small) = self.shrink(case, ANY)? else {
+            return Ok(Some(Outcome::Stuck("its steps no longer give the failure".to_owned())));
+        };
+        self.details.scale = Scale::Full;
+        self.show(case, &small)?;
+        let baseline = &case.original.baseline;
+        let obstacle = match baseline.oracle(case.target.driver()) {
+            _ if !baseline.is_defined() => {
+                "only the interpreter could tell that a smaller module is defined"
+            }
+            Oracle::Tolerance => "with --tolerance, only the original says what is right",
+            _ => "it fails only beside its original",
+        };
+        let reduced = self.details.reduced.get_or_insert_default();
+        (reduced.obstacle, reduced.pass) = (Some(obstacle.to_owned()), cause.pass.clone());
+        if self.details.shrinking != Shrinking::Minimal && case.budget.is_overdue() {
+            return Ok(None);
+        }
+        let names = trigger::of_steps(&self.details.kinds, &self.details.shader).into_iter();
+        let needed = Vec::from_iter(self.details.kinds.iter().cloned());
+        cause.trigger = names.map(|name| (name.clone(), [name].into())).collect();
+        (self.details.trigger, self.details.cause) = (needed.join(", "), Some(cause));
+        self.details.is_finished = true;
+        Ok(None)
+    }
+
+    fn polish(&mut self, mut case: Case, toolchain: &Toolchain, cause: Cause) -> Result<()> {
+        self.drop_needless_flags(&mut case, toolchain)?;
+        let has_pass = cause.pass.is_some();
+        let own = [KnownCause {
+            id: String::new(),
+            cause,
+            hits: 0,
+            audits: 0,
+            wasted_calls: 0,
+            is_open: true,
+        }];
+        // A large module may hold other bugs with this signature, and a search may slip to one of them.
+        let has_cause = |case: &Case, module: &[u8]| -> Result<bool> {
+            let Some(failure) = case.confirm(module, case.patience())? else { return Ok(false) };
+            Ok(matches!(
+                explain(&isolate(case, module, &failure)?, &Traits::new(), &own)?,
+                Explanation::By(_)
+            ))
+        };
+
+        let unshrunk = (self.details.clone(), self.files.clone());
+        self.shrink(&case, ANY)?;
+        if self.details.steps < unshrunk.0.steps && !has_cause(&case, &self.files[VARIANT])? {
+            (self.details, self.files) = unshrunk;
+            self.shrink(&case, &|module| has_cause(&case, module))?;
+        }
+
+        let target = &case.whole.at_scale(self.details.scale);
+        let mut alone = case.on(target, &case.signature).held_to(Standard::Itself);
+        let mut start = self.files[REDUCED.module].clone();
+        if has_pass && !has_cause(&alone, &start)? {
+            start = self.files[VARIANT].clone();
+            let scale;
+            (scale, alone) = at_least_scale(&case.held_to(Standard::Itself), &start)?;
+            let mut small = None;
+            if has_cause(&alone, &start)? {
+                small = search::reduce(&alone, &start, ANY)?;
+            }
+            if small.as_ref().map(|it| has_cause(&alone, &it.module)).transpose()? == Some(false) {
+                small = search::reduce(&alone, &start, &|module| has_cause(&alone, module))?;
+            }
+            // Failing that, the report goes on showing the guilty pass alone.
+            if let Some(small) = small.filter(|it| it.is_complete || !case.budget.is_overdue()) {
+                self.details.scale = scale;
+                self.show(&alone, &small)?;
+                self.add_backtrace(&alone, &small)?;
+            }
+        } else if let Some(failure) = alone.confirm(&start, target.checks.time_limit)? {
+            let is_complete = self.details.reduced.as_ref().is_some_and(|it| it.is_complete);
+            let small = Small { module: start, failure, is_complete };
+            self.show(&alone, &small)?;
+            self.add_backtrace(&alone, &small)?;
+        }
+        self.details.is_finished = !case.budget.is_overdue();
+        Ok(())
+    }
+
+    /// Only flags that were drawn at random can go.
+    fn drop_needless_flags(&mut self, case: &mut Case, toolchain: &Toolchain) -> Result<()> {
+        if !self.details.choice.is_drawn {
+            return Ok(());
+        }
+        let pass = self.details.cause.as_ref().and_then(|cause| cause.pass.clone());
+        for index in (0..self.details.choice.flags.len()).rev() {
+            let mut fewer = self.details.choice.clone();
+            fewer.flags.remove(index);
+            let other = case.on(&toolchain.repeating(&fewer)?, &case.signature);
+            let variant = &self.files[VARIANT];
+            if !case.budget.is_overdue()
+                && let Some(failure) = other.confirm(variant, case.patience())?
+                && isolate(&other, variant, &failure)?.cause.pass == pass
+            {
+                (self.details.choice, *case) = (fewer, other);
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the shrunk variant, or `None` if the steps no longer give the failure.
+    fn shrink(&mut self, case: &Case, guard: Predicate) -> Result<Option<Small>> {
+        let steps = messages::parse_sequence(&self.files[files::SEQUENCE])?.transformation;
+        let Some(shrunk) = search::shrink(case, &steps, guard)? else { return Ok(None) };
+        let search::Shrunk { variant, failure, shrinking } = shrunk;
+        let steps = &variant.sequence.transformation;
+        self.details.shrinking = shrinking;
+        (self.details.steps, self.details.bytes) = (steps.len(), variant.module.len());
+        self.details.kinds = trigger::telling_kinds(steps);
+        self.details.reproduction =
+            reproduction(&case.whole, case.original, &variant.module, &failure);
+        self.files.retain(|name, _| ![files::TWIN, files::DIFF, files::STEPS].contains(name));
+        self.files.extend(files::full(&case.target, case.original, &variant, &failure)?);
+        Ok(Some(Small { module: variant.module, failure, is_complete: false }))
+    }
+
+    /// Makes this the module that the report shows and `test.sh` runs.
+    fn show(&mut self, case: &Case, small: &Small) -> Result<()> {
+        let (instructions, command) = self.add_case(&REDUCED, case, small)?;
+        // It is what others will run, so its count is the one to give.
+        let counted = case.frequency.map(|_| case.measure(&small.module)).transpose()?.flatten();
+        self.details.frequency = counted.map(|it| Frequency { failures: it.failures.max(1), ..it });
+        let earlier = self.details.reduced.take().unwrap_or_default();
+        self.details.reduced = Some(Reduced {
+            instructions,
+            command,
+            is_complete: small.is_complete,
+            obstacle: None,
+            operations: trigger::operations(&Module::from_bytes(&small.module)?),
+            ..earlier
+        });
+        let script =
+            commands(case, &REDUCED, small).script(Frequency::tries(self.details.frequency))?;
+        self.files.remove(files::EARLIER_TEST);
+        self.files.insert(files::TEST, script.public.into_bytes());
+        self.files.insert(files::PATHS, script.paths.into_bytes());
+        Ok(())
+    }
+
+    /// Gives the number of the module's instructions, and its command.
+    fn add_case(
+        &mut self,
+        names: &CaseFiles,
+        case: &Case,
+        small: &Small,
+    ) -> Result<(usize, String)> {
+        let Small { module, failure, .. } = small;
+        // A failure that needs no run still gets the files of the module's inputs.
+        let own = Case { target: case.whole.clone(), ..case.clone() }.own_baseline(module)?;
+        let baseline = own.as_ref().unwrap_or(&case.original.baseline);
+        self.files.retain(|name, _| !names.names().contains(name));
+        self.files.extend(names.of(&case.target, module, baseline, failure)?);
+        Ok((Module::from_bytes(module)?.all_insts().len(), commands(case, names, small).command()))
+    }
+
+    fn add_backtrace(&mut self, case: &Case, small: &Small) -> Result<()> {
+        let is_bare_signal = case.signature.kind == Kind::Crash && case.signature.vague;
+        if is_bare_signal
+            && let Some(reduced) = &mut self.details.reduced
+            && let Some(backtrace) = backtrace::of(&case.target, &small.failure, &small.module)?
+        {
+            reduced.frames = backtrace::own_frames(&backtrace);
+            self.files.insert(files::BACKTRACE, backtrace.into_bytes());
+        }
+        Ok(())
+    }
+}
+
+fn commands<'a>(case: &'a Case, files: &CaseFiles, small: &'a Small) -> Reproduction<'a> {
+    let reference = (case.standard == Standard::Original).then_some(files::ORIGINAL);
+    let (names, rules) =
+        (FileNames { tested: files.module, reference }, case.original.baseline.rules);
+    Reproduction::new(&case.target, &small.failure, names, &small.module, rules)
+}
+
+/// The command that shows the failure of `variant.spv`.
+pub(super) fn reproduction(
+    target: &Target,
+    original: &Original,
+    variant: &[u8],
+    failure: &Failure,
+) -> String {
+    let is_original = original.shader.to_bytes() == variant;
+    let names = FileNames { tested: VARIANT, reference: (!is_original).then_some(files::ORIGINAL) };
+    Reproduction::new(target, failure, names, variant, original.baseline.rules).command()
+}
+
+/// The case on the smallest scene on which the module still fails.
+fn at_least_scale<'a>(case: &Case<'a>, module: &[u8]) -> Result<(Scale, Case<'a>)> {
+    if case.signature.kind.is_wrong_code() {
+        let scale = case.original.baseline.least_scale();
+        let smaller = case.on(&case.whole.at_scale(scale), &case.signature);
+        if smaller.confirm(module, case.patience())?.is_some() {
+            return Ok((scale, smaller));
+        }
+    }
+    Ok((Scale::Full, case.clone()))
+}

@@ -1,0 +1,185 @@
+//! One finding as data: an entry of `report.json`, and the words that its page and README share.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::summary::tenths;
+use crate::campaign::findings::files::{self, Files, LOG, REDUCED, VARIANT};
+use crate::campaign::findings::{Finding, Frequency, Reduced, Retest, Shrinking, Status};
+use crate::campaign::text::{Secrets, shortened, with_bare_names, without_local_paths};
+use crate::campaign::toolchain::Kind;
+
+#[derive(Serialize)]
+pub(crate) struct Entry {
+    pub name: String,
+    pub(super) kind: Kind,
+    pub(super) title: String,
+    pub(super) signature: String,
+    /// Those that we put down to the same cause.
+    pub(super) other_signatures: Vec<String>,
+    /// Both count the failures that were put down to this finding.
+    pub(super) hits: u64,
+    pub(super) own_hits: u64,
+    pub(super) found_after_seconds: f64,
+    pub(super) shader: String,
+    pub(super) seed: u32,
+    pub(super) shrinking: Shrinking,
+    pub(super) steps: usize,
+    pub(super) kinds: BTreeSet<String>,
+    pub(super) reproduction: String,
+    pub(super) versions: Vec<String>,
+    pub(super) frequency: Option<Frequency>,
+    pub(super) trigger: String,
+    pub(super) reduced: Option<Reduced>,
+    pub(super) retest: Option<Retest>,
+    pub(super) is_damaged: bool,
+    #[serde(skip)]
+    pub(super) files: Files,
+}
+
+impl Entry {
+    pub(super) fn new(finding: &Finding, files: Files, secrets: &Secrets) -> Self {
+        let sample = finding.shown();
+        let (details, hide) = (sample.details.clone(), |text: &String| secrets.hide(text));
+        let others = finding.signatures().into_iter().filter(|it| **it != details.signature);
+        let found_after = finding.samples.iter().map(|sample| sample.found_after);
+        Self {
+            name: finding.name.to_owned(),
+            kind: details.signature.kind,
+            title: hide(&finding.title),
+            signature: hide(&details.signature.to_string()),
+            other_signatures: others.map(|it| hide(&it.to_string())).collect(),
+            hits: finding.hits(),
+            own_hits: finding.hits(),
+            found_after_seconds: tenths(found_after.fold(sample.found_after, f64::min)),
+            shader: details.shader,
+            seed: details.seed,
+            shrinking: details.shrinking,
+            steps: details.steps,
+            kinds: details.kinds,
+            reproduction: hide(&details.reproduction),
+            versions: details.versions.iter().map(hide).collect(),
+            frequency: details.frequency,
+            trigger: details.trigger,
+            reduced: details.reduced.map(|it| Reduced {
+                command: hide(&it.command),
+                pass_command: it.pass_command.as_ref().map(hide),
+                ..it
+            }),
+            retest: sample.retest.as_ref().map(|it| Retest {
+                status: it.status,
+                detail: hide(&it.detail),
+                target: hide(&it.target),
+                versions: it.versions.iter().map(hide).collect(),
+            }),
+            is_damaged: sample.is_damaged || sample.lacks_files,
+            files,
+        }
+    }
+
+    pub(super) fn is_fixed(&self) -> bool {
+        self.retest.as_ref().is_some_and(|retest| retest.status == Status::Fixed)
+    }
+
+    /// Even an old, long title fits a tracker.
+    pub(crate) fn headline(&self) -> String {
+        shortened(&self.title)
+    }
+
+    /// Such as "31 instructions".
+    pub(crate) fn size(&self) -> String {
+        match &self.reduced {
+            Some(Reduced { instructions, is_complete, obstacle: None, .. }) => {
+                let remark = if *is_complete { "" } else { ", not minimal" };
+                format!("{instructions} instructions{remark}")
+            }
+            _ => format!("not reduced; {}", self.size_in_steps()),
+        }
+    }
+
+    fn size_in_steps(&self) -> String {
+        let stage = match self.shrinking {
+            Shrinking::Unshrunk => "not shrunk yet",
+            Shrinking::PartlyShrunk => "not minimal",
+            Shrinking::Minimal => "minimal",
+        };
+        format!("{} step{}, {stage}", self.steps, if self.steps == 1 { "" } else { "s" })
+    }
+
+    pub(super) fn pass(&self) -> Option<&str> {
+        self.reduced.as_ref()?.pass.as_deref()
+    }
+
+    /// The smallest module that fails under the campaign's command.
+    pub(super) fn module(&self) -> &'static str {
+        if self.files.contains_key(REDUCED.module) { REDUCED.module } else { VARIANT }
+    }
+
+    /// For [`Self::module`], with programs by their bare names.
+    pub(super) fn command(&self) -> String {
+        with_bare_names(self.reduced.as_ref().map_or(&self.reproduction, |r| &r.command))
+    }
+
+    pub(super) fn pass_command(&self) -> Option<String> {
+        self.reduced.as_ref()?.pass_command.as_deref().map(with_bare_names)
+    }
+
+    /// What happens to [`Self::module`].
+    pub(super) fn log(&self, most_lines: usize) -> String {
+        let name = if self.files.contains_key(REDUCED.log) { REDUCED.log } else { LOG };
+        self.excerpt(name, most_lines)
+    }
+
+    pub(super) fn expectation(&self) -> &'static str {
+        match self.kind {
+            Kind::WrongResult => {
+                "The module is valid, so it must give the first of the two values."
+            }
+            Kind::UndefinedBehaviour => {
+                "The module is valid and defined, so the output must be too."
+            }
+            Kind::InvalidOutput => "The module is valid, so the output must be valid too.",
+            Kind::Crash => "The module is valid, so it must not cause a crash.",
+            Kind::Hang => "The module is valid, so it must not cause a hang.",
+            Kind::Rejection => "The module is valid, so it must not be rejected.",
+        }
+    }
+
+    /// Whatever else a reader must know before anything else.
+    pub(super) fn remarks(&self) -> Vec<String> {
+        let retest = self.retest.as_ref().map(|Retest { status, detail, versions, .. }| {
+            let detail = if detail.is_empty() { String::new() } else { format!(" ({detail})") };
+            let version = versions.first().map_or("", String::as_str);
+            without_local_paths(&format!("Tested again: {status}{detail}, with {version}"))
+        });
+        let frequency = self.frequency.map(|count| format!("It comes only sometimes: in {count}."));
+        let obstacle = self.reduced.as_ref().and_then(|reduced| reduced.obstacle.as_ref());
+        let obstacle = obstacle.map(|reason| format!("It is not reduced: {reason}."));
+        let damage = self.is_damaged.then(|| "Its files are damaged or missing.".to_owned());
+        [damage, retest, frequency, obstacle].into_iter().flatten().collect()
+    }
+
+    /// How [`Self::module`] comes from the shader.
+    pub(super) fn lineage(&self) -> String {
+        match self.steps {
+            0 => "fails as it is".to_owned(),
+            _ => format!(
+                "works, and its variant with seed {} fails ({})",
+                self.seed,
+                self.size_in_steps()
+            ),
+        }
+    }
+
+    /// The start of one of its text files.
+    pub(super) fn excerpt(&self, name: &str, most_lines: usize) -> String {
+        let text = files::text(&self.files, name);
+        let clip = |line: &str| without_local_paths(&line.chars().take(400).collect::<String>());
+        let mut lines: Vec<String> = text.lines().take(most_lines).map(clip).collect();
+        if let more @ 1.. = text.lines().count() - lines.len() {
+            lines.push(format!("[{more} more lines in {name}]"));
+        }
+        lines.join("\n")
+    }
+}

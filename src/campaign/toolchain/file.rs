@@ -1,0 +1,287 @@
+//! Target files, and the presets, which are such files. `docs/targets.md` has the format.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use anyhow::{Context as _, Result, bail, ensure};
+use serde::Deserialize;
+
+use super::command::{FLAGS, OUTPUT, PassSyntax};
+use super::{Command, Driver, Route, Stage, features};
+use crate::system::files;
+
+const PRESETS: [(&str, &str); 3] = [
+    ("spirv-opt", include_str!("presets/spirv-opt.toml")),
+    ("spirv-cross", include_str!("presets/spirv-cross.toml")),
+    ("naga", include_str!("presets/naga.toml")),
+];
+
+/// The whole file, or one of its routes. A route adds to what the file says.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct Table {
+    name: Option<String>,
+    version: Option<Versions>,
+    env: BTreeMap<String, String>,
+    unsupported: BTreeSet<String>,
+    limits: Vec<String>,
+    passes: Option<PassSyntax>,
+    fuzzing_target: Option<Language>,
+    flags: Vec<Words>,
+    random_flags: Vec<Words>,
+    stage: Vec<StageTable>,
+    route: Vec<Table>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Language {
+    SpirV,
+    Wgsl,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a command line, or a list of commands")]
+enum Versions {
+    One(String),
+    Many(Vec<Words>),
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(untagged, expecting = "expected a line of words, or a list of strings")]
+enum Words {
+    Line(String),
+    List(Vec<String>),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StageTable {
+    name: Option<String>,
+    command: Option<Words>,
+    output: Option<String>,
+    validate: Option<bool>,
+    driver: Option<DriverTable>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct DriverTable {
+    device: Option<String>,
+    icd: Option<PathBuf>,
+    env: BTreeMap<String, String>,
+    compile_only: bool,
+}
+
+/// The routes of these presets and files.
+pub(crate) fn read_targets(names: &[PathBuf]) -> Result<Vec<Route>> {
+    let mut all: Vec<Route> = Vec::new();
+    for name in names {
+        let routes = read_one(name).with_context(|| format!("the target '{}'", name.display()))?;
+        let target = routes[0].target();
+        ensure!(all.iter().all(|old| old.target() != target), "two targets are named '{target}'");
+        all.extend(routes);
+    }
+    for stage in all.iter_mut().flat_map(|route| &mut route.stages) {
+        if let Stage::Command(command) = stage {
+            *command = with_preset_knowledge(command.clone());
+        }
+    }
+    // The order on the command line must not make it another campaign.
+    all.sort_by(|a, b| a.target().cmp(b.target()));
+    Ok(all)
+}
+
+/// A program that is named as a preset's is, such as `spirv-opt-next`, gets that one's passes and limits.
+pub(crate) fn with_preset_knowledge(mut command: Command) -> Command {
+    static OF_PRESETS: LazyLock<Vec<Command>> = LazyLock::new(|| {
+        let read = |(name, _): &(&str, _)| read_one(Path::new(name)).expect("a preset is good");
+        let routes = Vec::from_iter(PRESETS.iter().flat_map(read));
+        routes.iter().flat_map(Route::commands).cloned().collect()
+    });
+    let name = Path::new(&command.program).file_name().unwrap_or_default().display().to_string();
+    for preset in OF_PRESETS.iter().filter(|preset| name.starts_with(&preset.program)) {
+        command.passes = command.passes.or_else(|| preset.passes.clone());
+        command.limits.extend(preset.limits.iter().cloned());
+    }
+    command.limits.sort();
+    command.limits.dedup();
+    command
+}
+
+fn read_one(path: &Path) -> Result<Vec<Route>> {
+    let text = match PRESETS.iter().find(|(name, _)| path.as_os_str() == *name) {
+        Some((_, text)) => (*text).to_owned(),
+        None if !path.exists() => {
+            bail!("it is no file, and the presets are {}", PRESETS.map(|(name, _)| name).join(", "))
+        }
+        None => files::with_plain_spacing(&files::text(&files::read(path)?)),
+    };
+    ensure!(!text.contains('\0'), "it is no text, or UTF-16 without a byte-order mark");
+    let file: Table = toml::from_str(&text).map_err(|error| {
+        let has_curly_quotes = text.contains(['“', '”', '‘', '’']);
+        let hint = if has_curly_quotes { "TOML needs straight quotes, not curly ones" } else { "" };
+        anyhow::anyhow!("{}", format!("{error}{hint}").trim_end())
+    })?;
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let name = match &file.name {
+        Some(name) => checked_name(name)?.to_owned(),
+        None => stem.replace(|c| !is_name_character(c), "-"),
+    };
+    let reader = Reader { file: &file, folder: path.parent().unwrap_or(path) };
+    if file.route.is_empty() {
+        return Ok(vec![reader.route(name, &file)?]);
+    }
+    ensure!(file.stage.is_empty(), "with routes, each stage must be a [[route.stage]]");
+    let mut labels = BTreeSet::new();
+    let route = |table: &Table| {
+        let own = checked_name(table.name.as_deref().context("a route needs a `name`")?)?;
+        ensure!(labels.insert(own.to_owned()), "two routes are named '{own}'");
+        ensure!(table.route.is_empty(), "the route '{own}' cannot have routes");
+        reader.route(format!("{name}/{own}"), table).with_context(|| format!("the route '{own}'"))
+    };
+    file.route.iter().map(route).collect()
+}
+
+fn is_name_character(c: char) -> bool {
+    c.is_alphanumeric() || "._+-".contains(c)
+}
+
+fn checked_name(name: &str) -> Result<&str> {
+    ensure!(
+        !name.is_empty() && name.chars().all(is_name_character),
+        "{name:?} must be of letters, digits and ._+-"
+    );
+    Ok(name)
+}
+
+struct Reader<'a> {
+    file: &'a Table,
+    folder: &'a Path,
+}
+
+impl Reader<'_> {
+    fn route(&self, label: String, table: &Table) -> Result<Route> {
+        let file = self.file;
+        let lists = |own: &[Words], shared: &[Words]| -> Result<Vec<_>> {
+            let given = if own.is_empty() { shared } else { own };
+            given.iter().map(|words| self.words(words)).collect()
+        };
+        let versions = match table.version.as_ref().or(file.version.as_ref()) {
+            None => Vec::new(),
+            Some(Versions::One(line)) => vec![self.words(&Words::Line(line.clone()))?],
+            Some(Versions::Many(commands)) => lists(commands, &[])?,
+        };
+        ensure!(versions.iter().all(|words| !words.is_empty()), "a `version` command is empty");
+        let unsupported = &file.unsupported | &table.unsupported;
+        if let Some(name) = unsupported.iter().find(|name| !features::is_known(name)) {
+            bail!("`unsupported`: {name:?} is no feature, such as Int8, OpDot or SMin:vector");
+        }
+        let env = BTreeMap::from_iter(file.env.clone().into_iter().chain(table.env.clone()));
+        let route = Route {
+            label,
+            stages: self.stages(table, &env)?,
+            flag_sets: lists(&table.flags, &file.flags)?,
+            random_flags: lists(&table.random_flags, &file.random_flags)?,
+            versions,
+            env,
+            unsupported,
+            is_for_wgsl: table.fuzzing_target.or(file.fuzzing_target) == Some(Language::Wgsl),
+        };
+        let has_flags = !route.flag_sets.is_empty() || !route.random_flags.is_empty();
+        let has_passes = table.passes.is_some() || file.passes.is_some();
+        ensure!(!has_passes || route.commands().count() == 1, "`passes` needs a single command");
+        let takes_flags = route.commands().flat_map(|it| &it.args).any(|word| word == FLAGS);
+        ensure!(!has_flags || takes_flags, "there are flags, but no command has the word {FLAGS}");
+        Ok(route)
+    }
+
+    fn stages(&self, route: &Table, env: &BTreeMap<String, String>) -> Result<Vec<Stage>> {
+        let (tables, limits) = (&route.stage, [&self.file.limits[..], &route.limits].concat());
+        let has_words = |limit: &String| limit.contains(char::is_alphabetic);
+        ensure!(limits.iter().all(has_words), "each of the `limits` needs a word");
+        ensure!(!tables.is_empty(), "it has no stage");
+        let has_many_commands = tables.iter().filter(|table| table.command.is_some()).count() > 1;
+        let mut stages = Vec::new();
+        // The extension of the text that is handed on, if it is no module.
+        let mut language: Option<String> = None;
+        for (number, table) in (1..).zip(tables) {
+            let mut add = || {
+                ensure!(!matches!(stages.last(), Some(Stage::Driver(_))), "it follows a driver");
+                let mut env = BTreeMap::from_iter(env.clone().into_iter().chain(table.env.clone()));
+                let is_fit = |(name, value): (&String, &String)| {
+                    !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0')
+                };
+                ensure!(env.iter().all(is_fit), "`env` has a name or value that cannot be set");
+                let words = match (&table.command, &table.driver) {
+                    (Some(words), None) => self.words(words)?,
+                    (None, Some(driver)) => {
+                        ensure!(language.is_none(), "a driver takes only SPIR-V");
+                        env.extend(driver.env.clone());
+                        stages.push(Stage::Driver(self.driver(driver, env)?));
+                        return Ok(());
+                    }
+                    _ => bail!("it needs either a `command` or a `driver`"),
+                };
+                let command = Command::new(&words)?;
+                ensure!(command.has_output() || table.output.is_none(), "`output` needs {OUTPUT}");
+                let output = table.output.as_deref().map(|it| it.trim_start_matches('.'));
+                let writes = output.map(checked_name).transpose()?.filter(|it| *it != "spv");
+                let program = if has_many_commands { words[0].rsplit('/').next() } else { None };
+                let name = table.name.as_deref().map(checked_name).transpose()?.or(program);
+                let command = Command {
+                    name: name.map(str::to_owned),
+                    env,
+                    reads: language.clone(),
+                    writes: writes.map(str::to_owned),
+                    is_unchecked: table.validate == Some(false),
+                    passes: route.passes.clone().or_else(|| self.file.passes.clone()),
+                    limits: limits.clone(),
+                    ..command
+                };
+                if command.has_output() {
+                    language.clone_from(&command.writes);
+                }
+                stages.push(Stage::Command(command));
+                Ok(())
+            };
+            add().with_context(|| format!("stage {number}"))?;
+        }
+        Ok(stages)
+    }
+
+    fn driver(&self, table: &DriverTable, env: BTreeMap<String, String>) -> Result<Driver> {
+        let icd = table.icd.as_ref().map(|icd| std::path::absolute(self.folder.join(icd)));
+        let (device, compile_only) = (table.device.clone(), table.compile_only);
+        Ok(Driver { device, icd: icd.transpose()?, env, compile_only, tolerance: None })
+    }
+
+    /// A word that starts with `./` or `../` is a path from the file's folder.
+    fn words(&self, words: &Words) -> Result<Vec<String>> {
+        let words = match words {
+            Words::List(words) => words.clone(),
+            Words::Line(line) => {
+                shlex::split(line).with_context(|| format!("a quote is not closed in {line:?}"))?
+            }
+        };
+        let anchored = |word: String| match word.starts_with("./") || word.starts_with("../") {
+            true => Ok(std::path::absolute(self.folder.join(word))?.display().to_string()),
+            false => Ok(word),
+        };
+        words.into_iter().map(anchored).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_presets_are_good_files() {
+        let routes = super::read_targets(&super::PRESETS.map(|(name, _)| name.into())).unwrap();
+        let labels = Vec::from_iter(routes.iter().map(|route| route.label.as_str()));
+        let cross = "spirv-cross/glsl spirv-cross/hlsl spirv-cross/msl";
+        assert_eq!(labels.join(" "), format!("naga/spirv naga/wgsl {cross} spirv-opt"));
+    }
+}

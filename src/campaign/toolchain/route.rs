@@ -1,0 +1,151 @@
+//! One way through a toolchain. All of this is a part of the stored state.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{Checks, Command, Driver};
+use crate::campaign::text::{digest, shell_line};
+use crate::random::Random;
+use crate::system::process;
+
+const MOST_RANDOM_FLAGS: u32 = 24;
+const TIME_FOR_A_VERSION: Duration = Duration::from_secs(20);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Route {
+    /// The target's name, and after a slash its own. It is empty for a bare command or driver.
+    pub label: String,
+    pub stages: Vec<Stage>,
+    pub flag_sets: Vec<Vec<String>>,
+    /// A list drawn from these is one more set.
+    pub random_flags: Vec<Vec<String>>,
+    /// Commands that print a version, and their environment.
+    pub versions: Vec<Vec<String>>,
+    pub env: BTreeMap<String, String>,
+    pub unsupported: BTreeSet<String>,
+    pub is_for_wgsl: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Stage {
+    /// It must succeed. What it writes, if anything, goes to the next stage.
+    Command(Command),
+    /// It must take the module, and compute what the original does.
+    Driver(Driver),
+}
+
+/// A route and one of its sets of flags, by their indices.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Lane {
+    pub route: usize,
+    flag_set: usize,
+}
+
+/// All that it takes to repeat a test on a toolchain.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Choice {
+    pub route: String,
+    /// The flags come in groups that stay together.
+    pub flags: Vec<Vec<String>>,
+    /// The groups were drawn at random, so any of them may go.
+    pub is_drawn: bool,
+}
+
+impl Stage {
+    pub(crate) fn command(&self) -> Option<&Command> {
+        if let Self::Command(command) = self { Some(command) } else { None }
+    }
+
+    pub(crate) fn driver(&self) -> Option<&Driver> {
+        if let Self::Driver(driver) = self { Some(driver) } else { None }
+    }
+
+    pub(crate) fn env(&self) -> &BTreeMap<String, String> {
+        match self {
+            Self::Command(command) => &command.env,
+            Self::Driver(driver) => &driver.env,
+        }
+    }
+
+    pub(super) fn runs_modules(&self, checks: &Checks) -> bool {
+        self.command().is_none_or(|command| command.is_judged() && checks.interprets)
+    }
+}
+
+impl Route {
+    /// A compiler, a driver, or a compiler whose output runs on a driver.
+    pub(crate) fn bare(command: Option<Command>, driver: Option<Driver>) -> Self {
+        let stages = command.map(Stage::Command).into_iter().chain(driver.map(Stage::Driver));
+        Self { stages: stages.collect(), ..Self::default() }
+    }
+
+    pub(super) fn target(&self) -> &str {
+        self.label.split('/').next().unwrap_or_default()
+    }
+
+    pub(super) fn commands(&self) -> impl Iterator<Item = &Command> {
+        self.stages.iter().filter_map(Stage::command)
+    }
+
+    pub(super) fn lanes(&self, route: usize) -> impl Iterator<Item = Lane> + use<> {
+        let count = self.flag_sets.len() + usize::from(!self.random_flags.is_empty());
+        (0..count.max(1)).map(move |flag_set| Lane { route, flag_set })
+    }
+
+    pub(super) fn offers(&self, flags: &Vec<String>) -> bool {
+        self.flag_sets.contains(flags) || self.random_flags.contains(flags)
+    }
+
+    pub(super) fn choose(&self, lane: Lane, seed: u32) -> Choice {
+        let route = self.label.clone();
+        if lane.flag_set < self.flag_sets.len() || self.random_flags.is_empty() {
+            let flags = Vec::from_iter(self.flag_sets.get(lane.flag_set).cloned());
+            return Choice { route, flags, is_drawn: false };
+        }
+        let mut random = Random::new(digest(format!("flags {seed}")));
+        let count = random.range(1..=MOST_RANDOM_FLAGS);
+        let pool = &self.random_flags;
+        let flags = (0..count).map(|_| pool[random.below(pool.len())].clone()).collect();
+        Choice { route, flags, is_drawn: true }
+    }
+
+    /// A line for each program. Fails if one is missing.
+    pub(super) fn versions(&self) -> Result<Vec<String>> {
+        let mut lines = Vec::new();
+        for command in self.commands() {
+            command.check_exists()?;
+            lines.extend(self.versions.is_empty().then(|| command.version_line()));
+        }
+        for words in &self.versions {
+            let (program, args) = words.split_first().context("a `version` command is empty")?;
+            let mut command = std::process::Command::new(program);
+            let finished =
+                process::run(command.args(args).envs(&self.env), Some(TIME_FOR_A_VERSION))?;
+            let (line, said) = (shell_line(words), finished.output());
+            ensure!(finished.succeeded(), "`{line}` failed with {}: {said}", finished.ending);
+            lines.push(format!("{line}: {}", said.lines().next().unwrap_or("no answer")));
+        }
+        for driver in self.stages.iter().filter_map(Stage::driver) {
+            lines.push(format!("device: {}", driver.description()?));
+        }
+        Ok(lines)
+    }
+
+    pub(super) fn command_lines(&self) -> Vec<String> {
+        let with_env = |env: &BTreeMap<String, String>, words: Vec<String>| {
+            env.iter().map(|(name, value)| format!("{name}={value}")).chain(words).collect()
+        };
+        let versions = self.versions.iter().map(|words| with_env(&self.env, words.clone()));
+        let stages = self.stages.iter().map(|stage| match stage {
+            Stage::Command(command) => with_env(&command.env, command.anchored_words()),
+            Stage::Driver(driver) => [vec!["--vulkan".into()], driver.device().flags()].concat(),
+        });
+        let flags = self.flag_sets.iter().cloned().chain([self.random_flags.concat()]);
+        let all = versions.chain(stages).chain(flags).filter(|words: &Vec<_>| !words.is_empty());
+        all.map(|words| shell_line(&words)).collect()
+    }
+}

@@ -1,0 +1,315 @@
+//! Reduces what a failing program said to one line that is the same for each repeat of a bug.
+
+use std::fmt;
+
+use regex_lite::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::campaign::text::{MAX_CHARACTERS, one_line, regex, with_folders_as, without_colours};
+use crate::system::process::{Ending, Finished};
+
+/// Ends the text of a failure of a driver that was asked to run nothing.
+const IN_COMPILING: &str = ", in the driver's compiler";
+/// This stands in a signature for any words.
+const WILDCARD: &str = "‹…›";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Kind {
+    WrongResult,
+    /// The compiler has brought it in.
+    UndefinedBehaviour,
+    InvalidOutput,
+    Crash,
+    Hang,
+    Rejection,
+}
+
+impl Kind {
+    pub(crate) fn is_wrong_code(self) -> bool {
+        matches!(self, Self::WrongResult | Self::UndefinedBehaviour)
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::WrongResult => "wrong result",
+            Self::UndefinedBehaviour => "undefined behaviour",
+            Self::InvalidOutput => "invalid output",
+            Self::Crash => "crash",
+            Self::Hang => "hang",
+            Self::Rejection => "rejection",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Signature {
+    pub kind: Kind,
+    pub text: String,
+    /// The text says too little to tell one bug from another.
+    pub vague: bool,
+    /// For a target with a name: that, and any names of its route and stage, between slashes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<String>,
+}
+
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}{}: {}", self.heading(), self.kind, self.text)
+    }
+}
+
+impl Signature {
+    /// The text for a compiler's output that the interpreter passes, and a driver gets wrong.
+    pub(crate) const DRIVERS_FAULT: &str = "the driver gets a correct output wrong";
+
+    pub(crate) fn vague(kind: Kind, text: impl ToString) -> Self {
+        Self { kind, text: text.to_string(), vague: true, place: None }
+    }
+
+    fn telling(kind: Kind, text: &str) -> Self {
+        Self { kind, text: one_line(text), vague: false, place: None }
+    }
+
+    /// What stands before its kind in a title.
+    pub(crate) fn heading(&self) -> String {
+        self.place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default()
+    }
+
+    pub(crate) fn target(&self) -> Option<&str> {
+        self.place.as_ref()?.split('/').next()
+    }
+
+    pub(crate) fn wrong_result() -> Self {
+        Self::vague(Kind::WrongResult, "differs from the original")
+    }
+
+    pub(crate) fn is_out_of_memory(&self) -> bool {
+        self.text == Ending::OutOfMemory.to_string()
+    }
+
+    pub(crate) fn hang() -> Self {
+        Self::vague(Kind::Hang, Ending::TimedOut)
+    }
+
+    /// For a command that did not succeed.
+    pub(crate) fn of_command(finished: &Finished) -> Self {
+        let ending = match finished.ending {
+            Ending::TimedOut => return Self::hang(),
+            Ending::OutOfMemory => return Self::telling(Kind::Crash, &finished.ending.to_string()),
+            // How a wrapper script passes on its child's death.
+            Ending::Exited(status @ 129..=159) => Ending::Signalled(status - 128),
+            ending => ending,
+        };
+        let kind = if matches!(ending, Ending::Exited(_)) { Kind::Rejection } else { Kind::Crash };
+        Self::of_streams(kind, &ending.to_string(), &finished.stderr, &finished.stdout)
+    }
+
+    /// A driver goes on after many an error, such as a GPU that it cannot open, so its last counts.
+    pub(crate) fn of_driver(kind: Kind, cause: &str, log: &str) -> Self {
+        let log = without_colours(log);
+        let last_error = error_words().find_iter(&log).last().map_or(0, |found| found.start());
+        let line_start = log[..last_error].rfind('\n').map_or(0, |end| end + 1);
+        let has_report = mesa_report(&log).or_else(|| crash_report(&log)).is_some();
+        Self::of_streams(kind, cause, if has_report { &log } else { &log[line_start..] }, "")
+    }
+
+    pub(crate) fn in_compiling(self) -> Self {
+        let room = MAX_CHARACTERS - IN_COMPILING.len();
+        Self { text: self.text.chars().take(room).chain(IN_COMPILING.chars()).collect(), ..self }
+    }
+
+    /// Nothing ran, so the module need not be defined.
+    pub(crate) fn is_in_compiling(&self) -> bool {
+        self.text.ends_with(IN_COMPILING)
+    }
+
+    /// `cause` stands in when the streams say nothing of use.
+    pub(crate) fn of_streams(kind: Kind, cause: &str, stderr: &str, stdout: &str) -> Self {
+        let (stderr, stdout) = (without_colours(stderr), without_colours(stdout));
+        if let Some(report) = mesa_report(&stderr) {
+            return Self::telling(kind, &report);
+        }
+        if let Some(report) = crash_report(&stderr).or_else(|| crash_report(&stdout)) {
+            return Self::telling(Kind::Crash, &report);
+        }
+        // A program chooses to abort or exit. What it said before a fault is beside the point.
+        let was_deliberate = kind == Kind::Rejection || cause.ends_with("SIGABRT");
+        let message = (error_message(&stderr).or_else(|| error_message(&stdout)))
+            .or_else(|| stderr.lines().rfind(|line| !is_noise(line)))
+            .filter(|_| was_deliberate)
+            .map(normalise);
+        match message.filter(|text| !text.is_empty()) {
+            Some(text) => Self::telling(kind, &text),
+            None => Self::vague(kind, cause),
+        }
+    }
+
+    /// For what the validator says of a compiler's output.
+    pub(crate) fn of_invalid_output(objection: &str) -> Self {
+        Self::telling(Kind::InvalidOutput, &first_line(objection))
+    }
+
+    /// The longest run of its words that one line of `log` has as they are, for `grep` to look for.
+    pub(crate) fn quotation<'a>(&'a self, log: &str) -> Option<&'a str> {
+        let words = Vec::from_iter(regex!(r"[^ `]+").find_iter(&self.text));
+        let runs_from = |first: usize| {
+            let start = words[first].start();
+            let runs = words[first..].iter().map(move |last| &self.text[start..last.end()]);
+            // A dollar marks a value that was hidden.
+            runs.take_while(|run| log.contains(run) && !run.contains('$'))
+        };
+        if self.vague {
+            return None;
+        }
+        (0..words.len()).flat_map(runs_from).max_by_key(|run| run.len())
+    }
+
+    /// Whether this is a clean refusal that states a limit, in the usual words or in the listed ones.
+    pub(crate) fn states_a_limit(&self, listed: &[String]) -> bool {
+        let admission = regex!(
+            r"(?ix) unsupported | unimplemented | not\ (yet\ |currently\ )?(supported|implemented)
+            | (not|n't)\ (yet\ |currently\ )?support | only\ supported | no\ support\ for
+            | requires?\ (at\ least\ )?(GLSL|ESSL|MSL|SM\ |shader\ model|Vulkan\ semantics)"
+        );
+        let is_internal = regex!(r"(?i)internal (compiler )?error|\bassert").is_match(&self.text);
+        let is_listed = listed.iter().any(|limit| self.text.contains(&normalise(limit)));
+        self.kind == Kind::Rejection
+            && (is_listed || admission.is_match(&self.text) && !is_internal)
+    }
+
+    /// Whether its message is never the same twice.
+    pub(crate) fn varies(&self) -> bool {
+        self.text.contains(WILDCARD)
+    }
+
+    /// Whether `other` is this one, with any words in place of its wildcards.
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        let [own, text] = [self, other].map(|it| it.text.trim_end_matches(IN_COMPILING));
+        if (self.kind, &self.place) != (other.kind, &other.place) {
+            return false;
+        }
+        let Some((start, rest)) = own.split_once(WILDCARD) else { return own == text };
+        let (middle, end) = rest.rsplit_once(WILDCARD).unwrap_or(("", rest));
+        let inside = text.strip_prefix(start.trim()).and_then(|it| it.strip_suffix(end.trim()));
+        let after_middle = inside.and_then(|inside| {
+            let mut parts = middle.split(WILDCARD);
+            parts.try_fold(inside, |rest, part| Some(rest.split_once(part.trim())?.1))
+        });
+        after_middle.is_some()
+    }
+
+    /// One that covers this and the others, which are of its kind and place.
+    pub(crate) fn shared_with(&self, others: &[Self]) -> Self {
+        let is_shared = |word: &str| others.iter().all(|it| it.text.split(' ').any(|w| w == word));
+        let words = self.text.split(' ').map(|word| if is_shared(word) { word } else { WILDCARD });
+        let mut words = Vec::from_iter(words);
+        words.dedup_by(|a, b| *a == WILDCARD && *b == WILDCARD);
+        let shared = Self { text: words.join(" "), ..self.clone() };
+        match words != [WILDCARD] && others.iter().all(|other| shared.covers(other)) {
+            true => shared,
+            false => Self { text: WILDCARD.to_owned(), vague: true, ..shared },
+        }
+    }
+}
+
+/// The normalised first line of a message.
+pub(crate) fn first_line(message: &str) -> String {
+    normalise(message.lines().find(|line| !is_noise(line)).unwrap_or_default())
+}
+
+fn is_noise(line: &str) -> bool {
+    let noise = regex!(r"(?i)^\W*$|^\W*(warning|note|info)\b|\bwarn(ing)?[:\] ]|^Aborted\b");
+    noise.is_match(line)
+}
+
+/// Mesa's compilers print a heading, then the place in their source, and only then the cause. ACO
+/// adds the instruction, of which the name is kept.
+fn mesa_report(log: &str) -> Option<String> {
+    let report = regex!(r"(ACO ERROR|SPIR-V parsing FAILED):\s+In file \S*?([\w.+-]+):\d+\s+(.*)");
+    let found = report.captures(log)?;
+    let (cause, instruction) = found[3].split_once(": ").unwrap_or((&found[3], ""));
+    let operation = instruction.split_once("= ").map_or(instruction, |(_result, rest)| rest);
+    // Broken control flow shows at whichever instruction happens to use the value.
+    let is_telling = !cause.contains("does not dominate");
+    let name = regex!(r"^([a-z]\w+)(?: |!|$)").captures(operation).filter(|_| is_telling);
+    let name = name.map(|name| format!(": {}", &name[1])).unwrap_or_default();
+    Some(format!("{}: {}{name} ({})", &found[1], normalise(cause), &found[2]))
+}
+
+fn error_words() -> &'static Regex {
+    regex!(r"(?i)\b(error|fatal|exception|failed|invalid|cannot|could not)\b")
+}
+
+/// An assertion, a Rust panic, a sanitizer's report or an uncaught exception.
+fn crash_report(log: &str) -> Option<String> {
+    let glibc = regex!(r"([\w.+-]+):\d+: (.*): Assertion [`'‘](.*)['’] failed");
+    if let Some(found) = glibc.captures(log) {
+        let function = regex!(r"([\w~]+)\(").captures(&found[2]);
+        let function = function.as_ref().map_or(&found[2], |name| &name[1]);
+        return Some(format!("assertion `{}` in {function} ({})", &found[3], &found[1]));
+    }
+    let apple = regex!(r"Assertion failed: \((.*)\), function (\S+), file \S*?([\w.+-]+), line");
+    if let Some(found) = apple.captures(log) {
+        return Some(format!("assertion `{}` in {} ({})", &found[1], &found[2], &found[3]));
+    }
+    // The line number stays: nothing else tells one `unwrap` from the next.
+    let panic = regex!(r"panicked at (?:'(.*)', )?\S*?((?:\w+/)?[\w-]+\.rs:\d+):\d+(?::\n(.*))?");
+    if let Some(found) = panic.captures(log) {
+        let message = found.get(1).or(found.get(3)).map_or("", |message| message.as_str());
+        return Some(format!("panic at {}: {}", &found[2], normalise(message)));
+    }
+    if let Some(found) = regex!(r"(?:ERROR|WARNING): (\w+Sanitizer): ([\w-]+)").captures(log) {
+        let frames = regex!(r"#\d+ (?:0x\w+ in )?([\w:~]+)").captures_iter(log);
+        let is_runtime = regex!(r"^(_|0x|std::|operator$|mem(cpy|move|set)$|malloc$|free$)");
+        let own = frames.map(|frame| frame[1].to_owned()).find(|name| !is_runtime.is_match(name));
+        let place = own.map(|function| format!(" in {function}")).unwrap_or_default();
+        return Some(format!("{}: {}{place}", &found[1], &found[2]));
+    }
+    if let Some(found) = regex!(r"([\w.+-]+:\d+):\d+: runtime error: (.*)").captures(log) {
+        return Some(format!("undefined behaviour at {}: {}", &found[1], normalise(&found[2])));
+    }
+    let thrown = regex!(r"after throwing an instance of '(.*)'(?:\s+what\(\): +(.*))?");
+    let found = thrown.captures(log)?;
+    let what = found.get(2).map(|what| format!(": {}", normalise(what.as_str())));
+    Some(format!("uncaught {}{}", &found[1], what.unwrap_or_default()))
+}
+
+/// The first error, or the last link if a chain of causes follows it.
+fn error_message(log: &str) -> Option<&str> {
+    let is_error = error_words();
+    let mut lines = log.lines().skip_while(|line| !is_error.is_match(line) || is_noise(line));
+    let first = lines.next()?;
+    let own = lines.take_while(|line| !line.to_ascii_lowercase().starts_with("error"));
+    let cause = regex!(r"^(?:\t| *= | {4,}\d+: )\s*(\w.*)");
+    let root = own.filter_map(|line| cause.captures(line)?.get(1)).last();
+    Some(root.map_or(first, |root| root.as_str()))
+}
+
+/// Takes out whatever differs between two modules that hit the same bug.
+fn normalise(message: &str) -> String {
+    let rules = [
+        // How glslang starts an error in the text that an earlier stage wrote.
+        (regex!(r"^ERROR: variant\.\w+:\d+: '[^']*' :"), ""),
+        // Instruction text.
+        (regex!(r"(%\w+ = Op|\bOp\w+ %\w+ %).*"), "…"),
+        // Ids, as in '12[%name]', %12 and _12.
+        (regex!(r#"['"]?\d+\[%[^\]]*\]['"]?|%\w+|\b_\d\w*"#), "ID"),
+        (regex!(r"<id> "), ""),
+        (regex!(r#"(^|\W)('[^']*'|"[^"]*"|`[^`']*[`'])"#), "$1…"),
+        (regex!(r"(^|[\s(=])\.{0,2}/[^\s:,)]+|[\w./-]+\.spv\b"), "${1}FILE"),
+        // Dumps of a compiler's own data.
+        (regex!(r"\{.*\}"), "{…}"),
+        (regex!(r"(\w)\(.+\)"), "$1(…)"),
+        (regex!(r"\b0x[0-9a-fA-F]+|(\B-)?\d+(\.\d+)?(e[+-]?\d+)?"), "N"),
+        (regex!(r"\b(N|ID)(,? (N|ID)\b)+"), "$1"),
+        (regex!(r"(?i)^\W*((error|fatal|line N|FILE|N): ?)+"), ""),
+    ];
+    let start: String = message.chars().take(10 * MAX_CHARACTERS).collect();
+    // A path is cut down to one slash and its last name, by which the rule for files then knows it.
+    let start = with_folders_as(&start, "/");
+    let apply = |text: String, (rule, with): (&Regex, &str)| rule.replace_all(&text, with).into();
+    one_line(&rules.into_iter().fold(start, apply))
+}

@@ -1,0 +1,114 @@
+//! The edits that experiments make. Each takes one thing out of a compiler's sight.
+
+use rustc_hash::FxHashMap;
+
+use crate::interpreter::Seen;
+use crate::ir::{Builder, Id, Inst, Module, Op, Section, StorageClass};
+
+/// A composite with more parts is not spelt out.
+const MOST_PARTS: u32 = 256;
+
+/// Puts a load in the place of an instruction. It gives the first value that the instruction gave,
+/// or zero. `None` if no variable can hold that value.
+pub(crate) fn hide_value(
+    module: &mut Module,
+    inst: Inst,
+    values: &FxHashMap<Id, Seen>,
+) -> Option<()> {
+    let (id, ty, block) = (module.id(inst), module.ty(inst), module.block_of(inst)?);
+    let variable = new_variable(module, inst, ty)?;
+    let constant = module.bound();
+    let declared = module.declare(Op::ConstantNull, ty, constant, &[]);
+    let scalars = values.get(&id).into_iter().flat_map(|seen| seen.scalars.iter().copied());
+    spell_out(module, declared, &mut scalars.chain(std::iter::repeat(0)));
+    let place = if module.op(inst) == Op::Phi { module.body_start(block) } else { inst };
+    let loaded = pass_through(module, place, variable, constant);
+    module.replace_uses(id, loaded, |_, _| true);
+    module.erase(inst);
+    Some(())
+}
+
+/// Has an instruction take these operands from memory, so that it is not folded together with the
+/// instructions that made them.
+pub(crate) fn hide_operands(module: &mut Module, inst: Inst, indices: &[usize]) {
+    for &index in indices {
+        let operand = module.arg(inst, index);
+        if let Some(variable) = new_variable(module, inst, module.type_of(operand)) {
+            let loaded = pass_through(module, inst, variable, operand);
+            module.set_arg(inst, index, loaded);
+        }
+    }
+}
+
+fn new_variable(module: &mut Module, user: Inst, ty: Id) -> Option<Id> {
+    if !module.can_create_constant(ty) {
+        return None;
+    }
+    let start = module.body_start(module.entry(module.function_of(user)?)?);
+    let pointer = Builder::on(&mut *module).pointer_type(StorageClass::Function, ty);
+    let variable = module.bound();
+    module.insert(start, Op::Variable, pointer, variable, &[StorageClass::Function as u32]);
+    Some(variable)
+}
+
+fn pass_through(module: &mut Module, before: Inst, variable: Id, value: Id) -> Id {
+    let (ty, loaded) = (module.type_of(value), module.bound());
+    module.insert(before, Op::Store, 0, 0, &[variable, value]);
+    module.insert(before, Op::Load, ty, loaded, &[variable]);
+    loaded
+}
+
+/// Turns a null constant into one with these scalars.
+fn spell_out(module: &mut Module, null: Inst, scalars: &mut dyn Iterator<Item = u64>) {
+    let ty = module.ty(null);
+    if !module.can_create_constant(ty) || module.part_count(ty) > MOST_PARTS {
+        return;
+    }
+    if let Some(count) = module.member_count(ty) {
+        let mut members = Vec::new();
+        for index in 0..count {
+            let (ty, id) = (module.member_type(ty, index).unwrap_or_default(), module.bound());
+            let member = module.insert(null, Op::ConstantNull, ty, id, &[]);
+            spell_out(module, member, scalars);
+            members.push(id);
+        }
+        module.replace(null, Op::ConstantComposite, &members);
+    } else if let Some(scalar) = module.numeric(ty) {
+        match scalars.next().unwrap_or_default() {
+            0 if scalar.is_bool() => module.replace(null, Op::ConstantFalse, &[]),
+            _ if scalar.is_bool() => module.replace(null, Op::ConstantTrue, &[]),
+            bits => module.replace(null, Op::Constant, &scalar.encode(bits)),
+        };
+    }
+}
+
+/// The module with zeros for its null constants, or `None` if it has none.
+pub(crate) fn spell_out_nulls(module: &Module) -> Option<Module> {
+    let is_null = |&inst: &Inst| module.op(inst) == Op::ConstantNull;
+    let mut nulls = module.section(Section::Globals).filter(is_null).peekable();
+    nulls.peek()?;
+    let mut edited = module.clone();
+    nulls.for_each(|null| spell_out(&mut edited, null, &mut std::iter::repeat(0)));
+    Some(edited)
+}
+
+pub(super) fn is_negative(module: &Module, inst: Inst) -> bool {
+    let integer = module.numeric(module.ty(inst)).filter(|number| number.is_int());
+    let bits = module.constant_bits(module.id(inst));
+    module.op(inst) == Op::Constant
+        && integer.zip(bits).is_some_and(|(it, bits)| it.sign_extend(bits) < 0)
+}
+
+/// The module with `small` of each negative integer in its place, or `None` if it has none.
+pub(crate) fn tame_constants(module: &Module, small: fn(i64) -> u64) -> Option<Module> {
+    let globals = module.section(Section::Globals);
+    let mut negative = globals.filter(|&inst| is_negative(module, inst)).peekable();
+    negative.peek()?;
+    let mut edited = module.clone();
+    for inst in negative {
+        let (integer, bits) =
+            (module.numeric(module.ty(inst))?, module.constant_bits(module.id(inst))?);
+        edited.replace(inst, Op::Constant, &integer.encode(small(integer.sign_extend(bits))));
+    }
+    Some(edited)
+}

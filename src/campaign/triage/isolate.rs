@@ -1,0 +1,107 @@
+//! Narrowing a failure down to the pass that is at fault, and to the module that this pass was given.
+
+use anyhow::Result;
+
+use super::{Case, Standard};
+use crate::campaign::findings::{Cause, symptom};
+use crate::campaign::toolchain::{Failure, Oracle, Passes, Signature, Target};
+
+pub(crate) struct Isolated<'a> {
+    /// It holds the module to itself if that shows the failure, as only then can the module be edited.
+    pub case: Case<'a>,
+    pub module: Vec<u8>,
+    /// All but its trigger is known.
+    pub cause: Cause,
+}
+
+/// `module` has just given `failure` in `case`.
+pub(crate) fn isolate<'a>(
+    case: &Case<'a>,
+    module: &[u8],
+    failure: &Failure,
+) -> Result<Isolated<'a>> {
+    let is_drivers =
+        case.whole.is_drivers(&case.signature) || case.signature.text == Signature::DRIVERS_FAULT;
+    let target = match failure.involves_driver() {
+        true => case.whole.clone(),
+        false => case.whole.without_driver(),
+    };
+    let mut isolated = None;
+    if !is_drivers
+        && case.frequency.is_none()
+        && let Some(passes) = Passes::of(&target)?
+    {
+        isolated = in_guilty_pass(case, &passes, module)?;
+    }
+    let mut isolated = isolated.unwrap_or_else(|| Isolated {
+        case: case.on(&target, &case.signature),
+        module: module.to_vec(),
+        cause: Cause::default(),
+    });
+    isolated.cause.symptom = symptom(&isolated.case.signature);
+    if isolated.case.standard == Standard::Original && fails_by_itself(&isolated)? {
+        isolated.case.standard = Standard::Itself;
+    }
+    Ok(isolated)
+}
+
+fn fails_by_itself(Isolated { case, module, .. }: &Isolated) -> Result<bool> {
+    if !case.needs_defined_module() {
+        return Ok(true);
+    }
+    let oracle = case.original.baseline.oracle(case.target.driver());
+    if case.signature.kind.is_wrong_code() && oracle != Oracle::Interpreter {
+        return Ok(false);
+    }
+    Ok(case.held_to(Standard::Itself).confirm(module, case.patience())?.is_some())
+}
+
+/// `None` if the passes do not fail when each has its own flag, or if the command fails with none.
+fn in_guilty_pass<'a>(
+    case: &Case<'a>,
+    passes: &Passes,
+    module: &[u8],
+) -> Result<Option<Isolated<'a>>> {
+    // Any failure counts, as a pass that crashes on an invalid module is not the one to blame.
+    let failure = |target: &Target, standard, module: &[u8]| -> Result<Option<Failure>> {
+        let target =
+            if case.needs_defined_module() { target.clone() } else { target.without_running() };
+        let probe = Case { target, standard, ..case.clone() };
+        Ok(probe.verdict(module, case.patience())?.failure())
+    };
+    let after = |count| failure(&passes.only(0..count), case.standard, module);
+    let (mut good, mut bad, mut first_failure) = (0, passes.all.len(), None);
+    while bad - good > 1 {
+        let middle = good.midpoint(bad);
+        match after(middle)? {
+            Some(failure) => (bad, first_failure) = (middle, Some(failure)),
+            None => good = middle,
+        }
+    }
+    if first_failure.is_none() {
+        first_failure = after(bad)?;
+    }
+    let Some(first_failure) = first_failure else { return Ok(None) };
+    // A compiler may refuse to run with no pass, so only the same failure counts there.
+    if good == 0 && after(0)?.is_some_and(|it| it.signature == first_failure.signature) {
+        return Ok(None);
+    }
+
+    let guilty = &passes.all[good];
+    let cause =
+        Cause { pass: Some(guilty.name.clone()), is_in_folder: guilty.folds, ..Cause::default() };
+    let case_for = |target: &Target, failure: &Failure| {
+        let varies = case.signature.covers(&failure.signature);
+        case.on(target, if varies { &case.signature } else { &failure.signature })
+    };
+    let alone = passes.only(good..bad);
+    if let Some(input) = passes.input_of(good, module)?
+        && let Some(failure) = failure(&alone, Standard::Itself, &input)?
+    {
+        let case = case_for(&alone, &failure).held_to(Standard::Itself);
+        return Ok(Some(Isolated { case, module: input, cause }));
+    }
+    // The pass may depend on what earlier ones have left in the compiler's memory.
+    let case = case_for(&passes.only(0..bad), &first_failure);
+    Ok(Some(Isolated { case, module: module.to_vec(), cause }))
+}

@@ -1,0 +1,156 @@
+//! The traits of a module that a trigger is made of, and their cures.
+//!
+//! A trait is an operation such as `OpIAdd` or `SMin`, a hint such as `Unroll`, a sort of constant,
+//! or a declaration such as `OpTypeBool`.
+
+use std::collections::BTreeSet;
+
+use rspirv::binary::Disassemble as _;
+use rustc_hash::FxHashMap;
+use spirv::{ExecutionMode, FunctionControl, LoopControl, SelectionControl};
+
+use super::edits::{hide_value, is_negative, spell_out_nulls};
+use crate::interpreter::Seen;
+use crate::ir::{Capability, Decoration, ExecutionModel, Id, Inst, Module, Op, Section, opcodes};
+use crate::proto::Transformation;
+use crate::semantics::Operation;
+
+pub(crate) type Traits = BTreeSet<String>;
+
+pub(crate) const NULL: &str = "a null constant";
+/// Its top bit is set, whatever its type says of signs.
+pub(crate) const NEGATIVE: &str = "a negative constant";
+
+/// These kinds mostly prepare the ground for others, and so say little about a bug.
+const ENABLERS: [&str; 11] = [
+    "AddType",
+    "AddConstant",
+    "AddGlobalUndef",
+    "AddGlobalVariable",
+    "AddLocalVariable",
+    "AddEarlyTerminatorWrapper",
+    "AddLoopPreheader",
+    "ComputeDataSynonymFactClosure",
+    "RecordSynonymousConstants",
+    "ReplaceIdWithSynonym",
+    "SplitBlock",
+];
+
+pub(crate) fn telling_kinds(steps: &[Transformation]) -> Traits {
+    let is_telling = |kind: &&str| !ENABLERS.iter().any(|enabler| kind.starts_with(enabler));
+    steps.iter().map(Transformation::kind_name).filter(is_telling).map(str::to_owned).collect()
+}
+
+/// The traits of a variant that cannot be reduced. With no telling step, its shader is all there is.
+pub(crate) fn of_steps(kinds: &Traits, shader: &str) -> Traits {
+    if kinds.is_empty() {
+        return [format!("the shader {shader}")].into();
+    }
+    kinds.iter().map(|kind| format!("the step {kind}")).collect()
+}
+
+/// The instructions that do something.
+pub(crate) fn code(module: &Module) -> impl Iterator<Item = Inst> {
+    let functions = module.functions().iter();
+    let bodies = functions.flat_map(|&f| module.body(f).chain([module.function_inst(f)]));
+    let is_computed = |&inst: &Inst| module.op(inst) == Op::SpecConstantOp;
+    module.section(Section::Globals).filter(is_computed).chain(bodies)
+}
+
+/// The index of an instruction's mask of hints.
+pub(crate) fn hint_operand(op: Op) -> Option<usize> {
+    [Op::Function, Op::SelectionMerge, Op::LoopMerge].iter().position(|&other| other == op)
+}
+
+/// An instruction that nearly every module needs has none.
+pub(crate) fn operations_of(module: &Module, inst: Inst) -> Vec<String> {
+    use Op::*;
+    let op = module.op(inst);
+    let own = || Operation::of(module, inst).to_string();
+    macro_rules! hints {
+        ($mask:ident) => {{
+            let mask = hint_operand(op).map_or(0, |index| module.arg(inst, index));
+            $mask::from_bits_truncate(mask).iter().map(|hint| hint.disassemble())
+        }};
+    }
+    match op {
+        Label | Branch | BranchConditional | Return | ReturnValue | Unreachable => Vec::new(),
+        Variable | AccessChain | InBoundsAccessChain | Load | Store | Undef => Vec::new(),
+        Function => hints!(FunctionControl).collect(),
+        SelectionMerge => hints!(SelectionControl).chain([own()]).collect(),
+        LoopMerge => hints!(LoopControl).chain([own()]).collect(),
+        SpecConstantOp => vec![own(), Operation::Core(op).to_string()],
+        _ => vec![own()],
+    }
+}
+
+pub(crate) fn operations(module: &Module) -> Traits {
+    code(module).flat_map(|inst| operations_of(module, inst)).collect()
+}
+
+/// What else a module has that an empty shader lacks. It tells only where no operation does.
+pub(crate) fn declarations(module: &Module) -> Traits {
+    use Op::*;
+    let name = |inst: Inst| {
+        let (op, arg) = (module.op(inst), |index| module.arg(inst, index));
+        match op {
+            Op::Capability => self::Capability::from_u32(arg(0)).map(|it| format!("{it:?}")),
+            Decorate => Decoration::from_u32(arg(1)).map(|it| format!("{it:?}")),
+            MemberDecorate => Decoration::from_u32(arg(2)).map(|it| format!("{it:?}")),
+            Op::ExecutionMode => self::ExecutionMode::from_u32(arg(1)).map(|it| format!("{it:?}")),
+            EntryPoint => ExecutionModel::from_u32(arg(0)).map(|it| format!("{it:?}")),
+            TypeInt | TypeFloat if arg(0) != 32 => Some(format!("Op{op:?} {}", arg(0))),
+            MemoryModel | TypeVoid | TypeFunction | Function | FunctionEnd | Label | Return => None,
+            _ if operations_of(module, inst).is_empty() || module.block_of(inst).is_none() => {
+                Some(format!("Op{op:?}"))
+            }
+            _ => None,
+        }
+    };
+    let mut all = Traits::from_iter(module.all_insts().into_iter().filter_map(name));
+    all.retain(|name| !["Shader", "GLCompute", "LocalSize", "OriginUpperLeft"].contains(&&**name));
+    all
+}
+
+pub(super) fn all_traits(module: &Module) -> Traits {
+    let mut all = &operations(module) | &declarations(module);
+    for inst in module.section(Section::Globals) {
+        if module.op(inst) == Op::ConstantNull {
+            all.insert(NULL.to_owned());
+        } else if is_negative(module, inst) {
+            all.insert(NEGATIVE.to_owned());
+        }
+    }
+    all
+}
+
+/// The module without these traits, or `None` if we know of no way to take them out.
+pub(super) fn cure(
+    module: &Module,
+    traits: &Traits,
+    values: &FxHashMap<Id, Seen>,
+) -> Option<Module> {
+    if traits.contains(NULL) {
+        return spell_out_nulls(module);
+    }
+    let mut cured = module.clone();
+    let has_trait = |&inst: &Inst| operations_of(module, inst).iter().any(|it| traits.contains(it));
+    let places = Vec::from_iter(code(module).filter(has_trait));
+    for &inst in &places {
+        let op = module.op(inst);
+        let is_hint = !traits.contains(&Operation::of(module, inst).to_string());
+        match hint_operand(op) {
+            // The hints come last, and so do their parameters.
+            Some(index) if is_hint && op != Op::Function => {
+                cured.set_args(inst, &[&module.args(inst)[..index], &[0]].concat());
+            }
+            Some(index) if is_hint => cured.set_arg(inst, index, 0),
+            _ if opcodes::is_merge(op) || opcodes::is_terminator(op) => return None,
+            // Loops and calls are in too many modules, and too much else goes with them.
+            _ if matches!(op, Op::Phi | Op::FunctionCall) => return None,
+            _ if module.id(inst) == 0 => cured.erase(inst),
+            _ => hide_value(&mut cured, inst, values)?,
+        }
+    }
+    (!places.is_empty()).then_some(cured)
+}
