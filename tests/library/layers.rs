@@ -149,6 +149,32 @@ fn each_module_uses_only_those_above_it() {
 }
 
 #[test]
+fn each_part_of_a_campaign_uses_only_those_listed_before_it() {
+    let list = fs::read_to_string(root().join("campaign/mod.rs")).unwrap();
+    let parts =
+        Vec::from_iter(list.lines().filter_map(|it| it.strip_prefix("mod ")?.strip_suffix(';')));
+    let rank = |name: &str| parts.iter().position(|&part| part == name);
+    let mut uses = 0;
+    for source in sources() {
+        let modules = source.modules();
+        let [campaign, own, ..] = &modules[..] else { continue };
+        if campaign != "campaign" {
+            continue;
+        }
+        let depth = modules.len() - 1;
+        let to_campaign = Regex::new(&format!(r"\bcampaign::|(\bsuper::){{{depth}}}")).unwrap();
+        for path in to_campaign.find_iter(&source.code) {
+            for name in first_names(&source.code[path.end()..]) {
+                let is_earlier = rank(&name).is_some() && rank(&name) <= rank(own);
+                assert!(is_earlier, "{} uses {name}", source.path.display());
+                uses += 1;
+            }
+        }
+    }
+    assert!(uses > parts.len());
+}
+
+#[test]
 fn only_the_outer_layers_touch_files_processes_or_the_terminal() {
     let outside = Regex::new(r"\b(fs|process|env|net)::|\b(e?print(ln)?|dbg)!").unwrap();
     for source in sources() {

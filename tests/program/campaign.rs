@@ -179,13 +179,14 @@ fn a_validator_that_never_answers_is_given_up_on() {
 }
 
 #[test]
-fn an_original_that_is_rejected_is_set_aside() {
-    let sandbox = with_compiler("has Vertex && echo error: no vertices >&2 && exit 1");
+fn an_original_is_set_aside_for_a_stated_limit_or_if_everything_is_rejected() {
+    let sandbox = with_compiler("has Vertex && echo error: unsupported stage >&2 && exit 1");
     sandbox.add_shader("jointed", "shaders/c");
     sandbox.write("shaders/d.spv", "junk");
-    campaign(&sandbox, "-- ./cc {}").success().says("set aside 'c.spv': rejection: no vertices");
+    campaign(&sandbox, "-- ./cc {}").success().says("set aside 'c.spv': unsupported: unsupported");
     assert_eq!(sandbox.column("bugs", "set_aside", "shader"), ["c.spv", "d.spv"]);
     sandbox.run("campaign shaders -o none -- false {}").fails_with("every original was set aside");
+    sandbox.run("campaign -o built-in -- false {}").fails_with("every original was set aside");
 }
 
 #[test]

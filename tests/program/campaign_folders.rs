@@ -78,17 +78,17 @@ fn the_same_command_carries_on_after_a_kill_or_an_interrupt() {
 
 #[test]
 fn the_same_command_carries_on_after_a_write_has_failed() {
-    // Before the first variant fails, the compiler puts a file where findings are staged. Only a
-    // finding is written there, so no other write can race with that.
+    // Before the first variant fails, the compiler puts a file where the paths of findings go. Only
+    // a finding is written there, so no other write can race with that.
     let sandbox = with_compiler(&format!(
-        "[ -e armed ] && [ -e bugs/index.html ] && rm armed && echo >bugs/state/staging
+        "[ -e armed ] && [ -e bugs/index.html ] && rm armed && echo >bugs/state/paths
         {}",
         two_bugs()
     ));
     campaign(&sandbox, "-o whole --count 60").status(2);
     sandbox.write("armed", "");
-    campaign(&sandbox, "-o bugs --count 60 -j 1").fails_with("cannot create the folder");
-    std::fs::remove_file(sandbox.path("bugs/state/staging")).unwrap();
+    campaign(&sandbox, "-o bugs --count 60 -j 1").status(2).says("cannot create the folder");
+    std::fs::remove_file(sandbox.path("bugs/state/paths")).unwrap();
     campaign(&sandbox, "-o bugs --count 60").status(2);
     assert_eq!(outcome(&sandbox, "bugs"), outcome(&sandbox, "whole"));
 }
@@ -171,7 +171,7 @@ fn a_folder_that_holds_something_else_is_left_alone() {
     sandbox.write("site/index.html", "mine");
     campaign(&sandbox, "-o site --count 2").fails_with("'index.html' would be replaced");
     sandbox.run("report site -o merged").fails_with("'site' holds no campaign");
-    for (state, message) in [("{\"format\":1,", "is damaged"), ("{\"format\":3}", "newer release")]
+    for (state, message) in [("{\"format\":1,", "is damaged"), ("{\"format\":4}", "newer release")]
     {
         sandbox.write("bugs/state/campaign.json", state);
         campaign(&sandbox, "-o bugs --count 2").fails_with(message);

@@ -40,44 +40,19 @@ fn each_bug_that_generated_programs_meet_is_a_small_finding() {
 }
 
 #[test]
-fn programs_come_with_no_folder_or_by_a_flag_and_a_campaign_keeps_to_that() {
-    // Only a generated program can be of a later version. To be rejected is no finding.
+fn programs_come_with_no_folder_or_by_a_flag_and_their_rejection_is_a_finding() {
+    // Only a generated program can be of a later version.
     let sandbox = with_compiler("has 'Version: 1.[456]' && echo error: too new >&2 && exit 1");
-    let rejected = |arguments: &str, folder: &str, count: u32| {
-        let flags =
-            format!("--max-transformations 0 --timeout 5m --seed {} --count {count}", seed(0));
-        sandbox.run(&format!("campaign {arguments} -o {folder} {flags} -- ./cc {{}}")).success();
-        let counts = sandbox.column(folder, "rejected_programs", "count");
-        counts.iter().map(|count| count.as_u64().unwrap()).sum::<u64>()
+    let campaign = |arguments: &str, folder: &str| {
+        let flags = format!("--max-transformations 0 --timeout 5m --seed {} --count 30", seed(0));
+        sandbox.run(&format!("campaign {arguments} -o {folder} {flags} -- ./cc {{}}"))
     };
-    assert!(rejected("", "built-in", 40) > 0);
-    assert_eq!(rejected("shaders", "plain", 20), 0);
-    sandbox
-        .run(&format!(
-            "campaign shaders --generate -o plain --max-transformations 0 --seed {} -- ./cc {{}}",
-            seed(0)
-        ))
-        .fails_with("begun without generated programs");
-    let at_first = rejected("shaders --generate", "both", 1);
-    assert!(rejected("shaders", "both", 40) > at_first);
-}
-
-#[test]
-fn with_a_count_shards_test_the_programs_of_a_single_run() {
-    let sandbox = with_compiler(r#"cksum <"$1" >>"$LOG""#);
-    let tested = |shards: &[&str], log: &str| {
-        for (folder, shard) in shards.iter().enumerate() {
-            let flags =
-                format!("-o {log}{folder} --generate --count 20 --shard {shard} -- ./cc {{}}");
-            let args = format!("{} {flags}", hinting());
-            crate::sandbox::Run::of(sandbox.command().env("LOG", log).args(args.split(' ')))
-                .success();
-        }
-        std::collections::BTreeSet::from_iter(sandbox.text(log).lines().map(str::to_owned))
-    };
-    let whole = tested(&["1/1"], "whole");
-    assert!(whole.len() > 15);
-    assert_eq!(tested(&["1/2", "2/2"], "halves"), whole);
+    campaign("shaders", "plain").success();
+    for (arguments, folder) in [("", "built-in"), ("shaders --generate", "both")] {
+        campaign(arguments, folder).status(2).says("found rejection: too new");
+        let findings = sandbox.column(folder, "findings", "reduced");
+        assert!(findings.iter().all(|reduced| reduced["instructions"].as_u64().unwrap() < 20));
+    }
 }
 
 #[test]

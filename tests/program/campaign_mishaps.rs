@@ -74,9 +74,15 @@ fn a_damaged_sample_is_restored_or_found_again() {
 
     sandbox.write(&kept, &variant[..40]);
     sandbox.write(&shown, "");
-    sandbox.run("report bugs -o copy").fails_with("a damaged sample was dropped");
-    campaign(&sandbox, "--count 12").status(2).says("will repeat that test");
-    assert_eq!(sandbox.only_finding().0["hits"], finding["hits"]);
+    sandbox.run("report bugs -o copy").status(2).says("cannot be tested again");
+    // It is never forgotten, and never fixed.
+    for _ in 0..2 {
+        sandbox.run("retest bugs -- true {}").fails_with("its files are damaged");
+    }
+    campaign(&sandbox, "--count 12").status(2);
+    let again = sandbox.only_finding().0;
+    assert_eq!((&again["name"], &again["hits"]), (&finding["name"], &finding["hits"]));
+    sandbox.run("retest bugs -- true {}").success();
 }
 
 #[test]
@@ -105,7 +111,7 @@ fn shards_that_overlap_are_not_merged() {
         sandbox.run(&format!("{} {flags}", hinting())).success();
     }
     sandbox.run("report a b -o bugs").fails_with("3/4 in 'b' overlaps the shard 1/2");
-    sandbox.run("report a c -o bugs").success();
+    sandbox.run("report a c -o bugs").fails_with("the shard 4/4 is missing");
 }
 
 #[test]

@@ -29,10 +29,13 @@ fn a_finding_is_reduced_and_its_script_tells_when_the_bug_is_gone() {
 
     sandbox.test_script(&folder).success();
     sandbox.tool(&format!("./{}", file("test.sh")), [file("original.spv")]).status(1);
-    for other_build in ["", "echo error: no licence >&2; exit 3"] {
+    for (other_build, status) in [("", 1), ("echo error: no licence >&2; exit 3", 125)] {
         sandbox.compiler(other_build);
-        sandbox.test_script(&folder).status(1);
+        sandbox.test_script(&folder).status(status);
     }
+    sandbox.tool(&format!("./{}", file("test.sh")), ["missing.spv"]).status(125);
+    std::fs::remove_file(sandbox.path("cc")).unwrap();
+    sandbox.test_script(&folder).status(125);
 }
 
 #[test]
@@ -70,7 +73,8 @@ fn an_original_that_crashes_the_target_is_a_finding_in_every_shard_and_counts_on
     sandbox.test_script(&folder).success();
     sandbox
         .run("campaign shaders/c.spv -o all -- ./cc {}")
-        .fails_with("every original was set aside");
+        .status(2)
+        .says("every original was set aside");
 }
 
 #[test]

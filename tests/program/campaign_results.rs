@@ -1,20 +1,7 @@
 //! Wrong code: what the interpreter and a driver make of a fake compiler's output.
 
-use crate::fakes::{Campaigns as _, HAS_HINT, hinting};
+use crate::fakes::{Campaigns as _, HAS_HINT, add_shader, hinting};
 use crate::sandbox::{Run, Sandbox, lavapipe};
-
-/// Adds a compute shader in which one invocation runs `body` on the buffer `data`.
-fn add_shader(sandbox: &Sandbox, name: &str, body: &str) {
-    let source = format!("{name}.comp");
-    let start = "#version 450\nlayout(binding = 0) buffer Data { uint data[8]; };";
-    sandbox.write(
-        &source,
-        format!("{start}\nvoid main() {{ if (gl_WorkGroupID.x == 0) {{ {body} }} }}"),
-    );
-    let module = format!("shaders/{name}.spv");
-    sandbox.write(&module, "");
-    sandbox.tool("glslangValidator", ["-V", &source, "-o", &module]).success();
-}
 
 /// A compiler that edits the assembly with `sed`, if `condition` holds.
 fn editing(condition: &str, script: &str) -> Sandbox {
@@ -36,10 +23,7 @@ fn campaign(sandbox: &Sandbox, flags: &str) -> Run {
 fn a_wrong_result_needs_no_driver_and_stays_defined_as_it_is_reduced() {
     let sandbox = editing(HAS_HINT, "s/OpIAdd/OpISub/");
     campaign(&sandbox, "--count 60 -j 1 --no-interpreter -- ./cc {} {out}").success();
-    // It resumes as it was begun.
-    campaign(&sandbox, "--count 70 -j 1 -- ./cc {} {out}").success();
-    std::fs::remove_dir_all(sandbox.path("bugs")).unwrap();
-
+    // The flags of each start say how it tests.
     campaign(&sandbox, "--count 60 -j 1 -- ./cc {} {out}").status(2);
     let (finding, folder) = sandbox.only_finding();
     assert_eq!(finding["signature"], "wrong result: differs from the original");
@@ -49,9 +33,9 @@ fn a_wrong_result_needs_no_driver_and_stays_defined_as_it_is_reduced() {
     sandbox.run(&format!("run {folder}/reduced.spv --device interpreter")).success();
     sandbox.test_script(&folder).success();
     sandbox.run("retest bugs").status(2);
+    // A start without the interpreter still holds the finding to the check that it failed.
+    campaign(&sandbox, "--count 1 --no-interpreter -- ./cc {} {out}").status(2).says("still fails");
     sandbox.run("retest bugs -- cp {} {out}").success();
-    campaign(&sandbox, "--count 60 --no-interpreter -- ./cc {} {out}")
-        .fails_with("uses the interpreter");
 }
 
 #[test]

@@ -7,6 +7,10 @@ fn campaign(sandbox: &Sandbox, rest: &str) -> Run {
     sandbox.run(&format!("{} -o bugs {rest}", hinting()))
 }
 
+fn run_script(sandbox: &Sandbox, folder: &str) -> Run {
+    sandbox.tool("env", ["WORD=Flatten", &format!("{folder}/test.sh")])
+}
+
 /// Through assembly and back, with a new name for the entry point.
 fn with_round_trip(reader: &str) -> Sandbox {
     let sandbox = with_compiler(r#"echo "$text" | sed 's/"main"/"renamed"/' >"$2""#);
@@ -33,11 +37,13 @@ fn a_failure_names_its_stage_and_can_be_run_again() {
     assert_eq!(finding["title"], "trip/back: rejection: hint");
     assert_eq!(finding["versions"][0], "echo trip 7: trip 7");
     assert!(sandbox.text(&format!("{folder}/reduced.out.txt")).contains("Flatten"));
-    sandbox.test_script(&folder).success();
+    // The value of `WORD` is not in the script.
+    sandbox.test_script(&folder).status(125).says("set WORD");
+    run_script(&sandbox, &folder).success();
     sandbox.run("retest bugs").status(2).says("/read {} {out}");
 
     sandbox.script("read", "spirv-as --target-env spv$3 \"$1\" -o \"$2\"");
-    sandbox.test_script(&folder).status(1);
+    run_script(&sandbox, &folder).status(1);
     campaign(&sandbox, "--count 16 --target trip.toml").success().says("fixed: trip/back");
     assert_eq!(sandbox.column("bugs", "routes", "counted"), [16]);
 }
@@ -50,7 +56,7 @@ fn wrong_code_is_found_behind_a_renamed_entry_point() {
     campaign(&sandbox, "--count 12 --target trip.toml").status(2);
     let (finding, folder) = sandbox.only_finding();
     assert!(finding["title"].as_str().unwrap().starts_with("trip: wrong result"), "{finding}");
-    sandbox.test_script(&folder).success();
+    run_script(&sandbox, &folder).success();
 }
 
 #[test]

@@ -12,6 +12,9 @@ use spirv_fuzz::proto::TransformationSequence;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_spirv-fuzz");
 
+/// Campaigns note there which commands they have run. Each sandbox is a user of its own.
+pub const STATE_HOME: &str = "XDG_STATE_HOME";
+
 pub fn corpus(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz_corpus").join(name)
 }
@@ -97,7 +100,7 @@ impl Sandbox {
     /// The program, ready to be given arguments.
     pub fn command(&self) -> Command {
         let mut command = Command::new(PROGRAM);
-        command.current_dir(self.0.path());
+        command.current_dir(self.0.path()).env(STATE_HOME, self.path(".state"));
         command
     }
 
@@ -112,7 +115,8 @@ impl Sandbox {
 
     /// Runs another program, such as `spirv-val`, which must be installed.
     pub fn tool(&self, program: &str, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Run {
-        Run::of(Command::new(program).current_dir(self.0.path()).args(args))
+        let mut command = Command::new(program);
+        Run::of(command.current_dir(self.0.path()).env(STATE_HOME, self.path(".state")).args(args))
     }
 
     #[track_caller]

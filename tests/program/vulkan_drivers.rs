@@ -109,9 +109,8 @@ fn one_process_serves_many_tests_and_a_crash_costs_no_other_test() {
     // The dynamic linker writes a file for each process.
     let campaign = |sandbox: &Sandbox| {
         sandbox.write("started/.keep", "");
-        sandbox.write("known", "crash: signal SIGSEGV");
         let log = "--driver-env LD_DEBUG=statistics --driver-env LD_DEBUG_OUTPUT=started/driver";
-        let limits = "--count 6 --passes split-blocks -j1 --known known";
+        let limits = "--count 6 --passes split-blocks -j1";
         sandbox.vulkan(&format!("campaign shaders -o bugs {limits} --vulkan {log}")).success();
         assert_eq!(sandbox.report("bugs")["variants"], 6);
         sandbox.list("started").len() - 1
@@ -127,7 +126,8 @@ fn one_process_serves_many_tests_and_a_crash_costs_no_other_test() {
     sandbox.compile("wild.comp", wild);
     sandbox.write("shaders/wild.spv", sandbox.read("wild.spv"));
     assert!(campaign(&sandbox) > 2);
-    assert_eq!(sandbox.column("bugs", "muted", "shader"), ["wild.spv"]);
+    // The shader is undefined, so the driver is free to crash when it runs it.
+    assert_eq!(sandbox.column("bugs", "inconclusive", "shader"), ["wild.spv"]);
 }
 
 #[test]

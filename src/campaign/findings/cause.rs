@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::campaign::text::folder_name;
+use crate::campaign::text::{folder_name, regex};
 use crate::campaign::toolchain::Signature;
 
 /// This is a part of the stored state.
@@ -43,9 +43,15 @@ impl Cause {
     /// It depends on nothing but the cause, so every seed and every shard gives the same one.
     pub(crate) fn name(&self) -> String {
         let trigger = Vec::from_iter(self.trigger.keys().map(String::as_str)).join(", ");
-        let words = Vec::from_iter(self.symptom.split(' ').take(3)).join(" ");
+        let kind = regex!(r"^(\S+: )?(wrong [a-z]+|invalid output|crash|hang|rejection)");
+        let kind = kind.find(&self.symptom).map_or("", |found| found.as_str());
+        let message = self.symptom[kind.len()..].trim_start_matches(": ");
+        let words = match self.part() {
+            "" => format!("{kind} {message} {trigger}"),
+            part => format!("{kind} {part} {trigger} {message}"),
+        };
         let identity = format!("{}\n{}\n{trigger}", self.symptom, self.part());
-        folder_name(&format!("{words} {} {trigger}", self.part()), &identity)
+        folder_name(&words, &identity)
     }
 
     /// Whether a failure of this pass with this symptom may be one of its own. `other` has no trigger.

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Known, Sample, Shrinking, Status};
-use crate::campaign::text::shortened;
+use crate::campaign::text::{MAX_CHARACTERS_OF_A_TITLE, shortened, shortened_to};
 use crate::campaign::toolchain::Signature;
+
+const ROOM_FOR_A_TRIGGER: usize = 40;
 
 pub(crate) struct Finding<'a> {
     pub name: &'a str,
@@ -32,8 +34,10 @@ pub(crate) fn group<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> Vec<Fi
     for finding in &mut findings {
         let Sample { details, stored_title, .. } = finding.shown();
         let is_shared = titles.iter().filter(|&title| *title == finding.title).count() > 1;
-        if is_shared && stored_title.is_none() && !finding.title.contains(&details.trigger) {
-            finding.title += &format!(" [{}]", details.trigger);
+        if is_shared && stored_title.is_none() && !details.title().contains(&details.trigger) {
+            let trigger = format!(" [{}]", shortened_to(&details.trigger, ROOM_FOR_A_TRIGGER));
+            let room = MAX_CHARACTERS_OF_A_TITLE - trigger.chars().count() - 1;
+            finding.title = shortened_to(&details.title(), room) + &trigger;
         }
     }
     findings.sort_by_key(|finding| &finding.shown().details.signature);

@@ -29,7 +29,6 @@ pub(super) struct Test {
     pub original: Arc<Original>,
     /// The module to run, and the steps that made it from the original. There may be none.
     pub variant: Variant,
-    pub seed: u32,
     /// Every start and every shard meets such a shader again, so its failure counts only once.
     pub is_users_shader: bool,
 }
@@ -103,10 +102,10 @@ impl Input for UsersShader<'_> {
         self.inputs.corpus.lanes(self.index)
     }
 
-    fn make(&self, seed: u32, _: &Restraint) -> Result<Test, Verdict> {
+    fn make(&self, _: u32, _: &Restraint) -> Result<Test, Verdict> {
         let original = self.inputs.corpus.original(self.index, &self.inputs.toolchain);
         let original = original.map_err(|reason| Verdict::no_answer(format!("{reason:#}")))?;
-        Ok(Test { variant: original.as_variant(), original, seed, is_users_shader: true })
+        Ok(Test { variant: original.as_variant(), original, is_users_shader: true })
     }
 }
 

@@ -46,6 +46,6 @@ impl Input for Program<'_> {
         }
         let original = Original::with_baseline(self.name(), shader, &Default::default(), baseline);
         let variant = original.as_variant();
-        Ok(Test { original: Arc::new(original), variant, seed, is_users_shader: false })
+        Ok(Test { original: Arc::new(original), variant, is_users_shader: false })
     }
 }

@@ -4,16 +4,17 @@
 //! as to give a value that is no constant, or to carry a wrong value to the results. Which ones those
 //! are is chance. The experiments take them out, so that one bug gets one trigger from any module.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashSet;
 
 use crate::campaign::findings::{Cause, symptom};
-use crate::campaign::toolchain::{Signature, operation_named};
+use crate::campaign::toolchain::{Kind, Signature, operation_named};
 use crate::campaign::triage::trigger::{self, NEGATIVE, NULL, Traits};
 use crate::campaign::triage::{
-    Case, OutOfBudget, hide_operands, hide_value, spell_out_nulls, tame_constants,
+    Case, OutOfBudget, copy_constant, hide_operands, hide_undefined, hide_value, spell_out_nulls,
+    tame_constants,
 };
 use crate::ir::{Id, Inst, Module, Op, opcodes};
 use crate::semantics::Operation;
@@ -21,10 +22,10 @@ use crate::semantics::Operation;
 /// A module with more code than this is too far from minimal for experiments to pay.
 const MOST_INSTRUCTIONS: usize = 150;
 
-/// One operation can stand in for another of its row. If a failure then stays, a compiler handles
-/// both in one piece of code. A wrong result goes only as far as the next bar, as two operations
-/// that disagree about signs are often wrong for two reasons.
-const SIBLINGS: [&str; 8] = [
+/// One operation can stand in for another of its row. If a failure then stays, a compiler handles both
+/// in one piece of code, and the first of the row names it. A folder's wrong result goes only as far as
+/// the next bar, as two operations that disagree about signs are often wrong for two reasons.
+const SIBLINGS: [&str; 7] = [
     "OpIAdd OpISub OpIMul OpBitwiseOr OpBitwiseXor OpBitwiseAnd OpShiftLeftLogical \
      OpShiftRightLogical OpShiftRightArithmetic | OpSDiv OpSRem OpSMod | OpUDiv OpUMod",
     "OpFAdd OpFSub OpFMul OpFDiv OpFRem OpFMod",
@@ -35,9 +36,15 @@ const SIBLINGS: [&str; 8] = [
      OpFUnordLessThanEqual OpFUnordGreaterThan OpFUnordGreaterThanEqual",
     "OpLogicalEqual OpLogicalNotEqual OpLogicalOr OpLogicalAnd",
     "OpSNegate OpNot",
-    "SMin SMax SClamp | UMin UMax UClamp",
-    "FMin FMax NMin NMax FClamp NClamp",
+    EXTENDED,
 ];
+/// These stand in for any extended instruction.
+const EXTENDED: &str = "Sin | Log | Pow | SMin UMin SMax UMax SClamp UClamp | FMin FMax FClamp";
+/// A pass that does not fold follows lanes and members through all of these alike.
+const COMPOSITES: [&str; 4] =
+    ["OpCompositeConstruct", "OpCompositeExtract", "OpCompositeInsert", "OpVectorShuffle"];
+/// Any branch brings these along, so they tell only where no other control flow does.
+const SIDE_EFFECTS_OF_FLOW: [&str; 2] = ["OpPhi", "OpSelectionMerge"];
 
 /// A failure that needs no negative constant may still need the constants in some order.
 const SMALL_VALUES: [fn(i64) -> u64; 4] =
@@ -71,16 +78,30 @@ impl Subject<'_> {
         Ok(fails)
     }
 
-    /// Takes out each value for which any other would do that the compiler cannot see.
-    fn drop_providers(&mut self) -> Result<()> {
-        let values = self.case.values_in(&self.module);
+    /// Takes out each value for which any other would do. Gives the copies that it has put in.
+    fn drop_providers(&mut self) -> Result<Vec<Inst>> {
+        let (values, mut copies) = (self.case.values_in(&self.module), Vec::new());
         for inst in Vec::from_iter(trigger::code(&self.module)).into_iter().rev() {
-            let mut edited = self.module.clone();
-            if hide_value(&mut edited, inst, &values).is_some() {
-                self.takes(edited)?;
+            let [mut hidden, mut copied, mut defined] = [(); 3].map(|()| self.module.clone());
+            if hide_value(&mut hidden, inst, &values).is_some() && self.takes(hidden)? {
+                continue;
+            }
+            // The bug may need some instruction here, and not care which.
+            if !trigger::operations_of(&copied, inst).is_empty()
+                && let Some(copy) = copy_constant(&mut copied, inst, &values)
+                && self.takes(copied)?
+            {
+                copies.push(copy);
+                continue;
+            }
+            let undefined = defined.id_args(inst).filter(|&(_, id)| defined.op_of(id) == Op::Undef);
+            let undefined = Vec::from_iter(undefined.map(|(index, _)| index));
+            if !undefined.is_empty() && defined.op(inst) != Op::Phi {
+                hide_undefined(&mut defined, inst, &undefined);
+                self.takes(defined)?;
             }
         }
-        Ok(())
+        Ok(copies)
     }
 
     /// The instructions that only hand on what an earlier one has made. Each now takes that from
@@ -132,6 +153,9 @@ impl Subject<'_> {
         {
             needed.push(NULL);
         }
+        if !self.signature.kind.is_wrong_code() {
+            return Ok(needed);
+        }
         for small in SMALL_VALUES {
             let Some(edited) = tame_constants(&self.module, small) else { return Ok(needed) };
             if self.takes(edited)? {
@@ -142,71 +166,84 @@ impl Subject<'_> {
         Ok(needed)
     }
 
-    /// The names with which an instruction fails too, its own among them, in the order of their row.
-    fn stand_ins(&self, inst: Inst, name: &str) -> Result<Vec<String>> {
-        let module = &self.module;
+    /// The operations that can take the place of an instruction's own, and its own. The first names them.
+    fn stand_ins(&mut self, inst: Inst, name: &str, has_bars: bool) -> Result<Vec<String>> {
+        let module = &self.module.clone();
+        let is_extended = module.glsl_op(inst).is_some();
+        let has_name = |row: &&str| row.split(' ').any(|other| other == name);
+        let families = SIBLINGS.iter().flat_map(|row| row.split(" | "));
+        let family = families.into_iter().find(has_name).unwrap_or(name);
+        let row = match SIBLINGS.into_iter().find(has_name) {
+            _ if has_bars => family,
+            _ if is_extended => EXTENDED,
+            row => row.unwrap_or(name),
+        };
         let mut failing = Vec::new();
-        for (sibling, edits) in siblings(module, inst, name, self.signature.kind.is_wrong_code()) {
-            let mut fails = sibling == name;
-            for edited in edits {
-                fails = fails || self.still_fails(&edited)?;
+        for sibling in row.split(' ').filter(|&other| other != name && other != "|") {
+            for edited in with_operation(module, inst, sibling) {
+                if self.still_fails(&edited)? {
+                    // The first one needs the least of its operands.
+                    if failing.is_empty() && !has_bars {
+                        self.module = edited;
+                    }
+                    failing.push(sibling);
+                    break;
+                }
             }
-            failing.extend(fails.then(|| sibling.to_owned()));
         }
-        Ok(if failing.is_empty() { vec![name.to_owned()] } else { failing })
+        let first = match failing.is_empty() {
+            // One function mostly serves all of these, though the operands may suit only one.
+            true if is_extended => family.split(' ').next(),
+            true => None,
+            false => row.split(' ').next(),
+        };
+        let names = first.into_iter().chain([name]).chain(failing);
+        Ok(names.map(str::to_owned).collect())
+    }
+
+    /// The lowest bit of a mask asks for something, and the next one for its opposite.
+    fn takes_opposite_hint(&mut self, inst: Inst, index: usize) -> Result<bool> {
+        let (mut edited, mask) = (self.module.clone(), self.module.arg(inst, index));
+        edited.set_arg(inst, index, mask ^ 0b11);
+        Ok(mask & 0b11 != 0 && self.still_fails(&edited)?)
     }
 }
 
-/// Each sibling of one of an instruction's traits, with the ways to put it in that one's place.
-fn siblings(
-    module: &Module,
-    inst: Inst,
-    name: &str,
-    is_wrong_code: bool,
-) -> Vec<(&'static str, Vec<Module>)> {
-    let with = |op: Op, args: &[u32]| {
+/// The ways to put another operation in the place of an instruction's own.
+fn with_operation(module: &Module, inst: Inst, name: &str) -> Vec<Module> {
+    let (op, args) = (module.op(inst), module.args(inst));
+    let (op, lists) = match (operation_named(name), op) {
+        (Some(Operation::Core(new)), Op::SpecConstantOp) => {
+            (op, vec![[&[new as u32], &args[1..]].concat()])
+        }
+        (Some(Operation::Core(new)), _) => (new, vec![args.to_vec()]),
+        (Some(Operation::Glsl(new)), Op::ExtInst) => {
+            // The verifier refuses the lists that have the wrong length for it.
+            let (first, last) = (args[2], args[args.len() - 1]);
+            let second = args.get(3).copied().unwrap_or(first);
+            let lists = [
+                &[first][..],
+                &[first, second],
+                &[first, last],
+                &[second, last],
+                &[first, second, last],
+            ];
+            let lists =
+                BTreeSet::from_iter(lists.map(|list| [&[args[0], new as u32], list].concat()));
+            (op, Vec::from_iter(lists))
+        }
+        _ => return Vec::new(),
+    };
+    let edit = |list: &Vec<u32>| {
         let mut edited = module.clone();
-        match op == module.op(inst) {
-            true => edited.set_args(inst, args),
-            false => _ = edited.replace(inst, op, args),
+        if op == module.op(inst) {
+            edited.set_args(inst, list);
+        } else {
+            edited.replace(inst, op, list);
         }
         edited
     };
-    let (op, args) = (module.op(inst), module.args(inst));
-    // The lowest bit of a mask asks for something, and the next one for its opposite.
-    if let Some(index) = trigger::hint_operand(op) {
-        let Some(&hint) =
-            ["Inline", "Flatten", "Unroll"].get(index).filter(|it| name == format!("Dont{it}"))
-        else {
-            return Vec::new();
-        };
-        let mut args = args.to_vec();
-        args[index] ^= 0b11;
-        let opposite = ["DontInline", "DontFlatten", "DontUnroll"][index];
-        return vec![(hint, vec![with(op, &args)]), (opposite, Vec::new())];
-    }
-    let rows = SIBLINGS.iter().flat_map(|row| row.split(move |c| c == '|' && is_wrong_code));
-    let row =
-        rows.into_iter().find(|row| row.split(' ').any(|other| other == name)).unwrap_or_default();
-    let edits = |sibling: &'static str| {
-        let edits = match (operation_named(sibling)?, op) {
-            (Operation::Core(new), Op::SpecConstantOp) => {
-                vec![with(op, &[&[new as u32], &args[1..]].concat())]
-            }
-            (Operation::Core(new), _) => vec![with(new, args)],
-            (Operation::Glsl(new), _) => {
-                let (start, operands) = (&[args[0], new as u32][..], &args[2..]);
-                let lists = match (sibling.ends_with("Clamp"), operands) {
-                    (false, &[x, low, high]) => vec![vec![x, low], vec![x, high], vec![low, high]],
-                    (true, &[x, y]) => vec![vec![x, x, y], vec![x, y, y]],
-                    _ => vec![operands.to_vec()],
-                };
-                lists.iter().map(|list| with(op, &[start, list].concat())).collect()
-            }
-        };
-        Some((sibling, edits))
-    };
-    row.split(' ').filter_map(edits).collect()
+    lists.iter().map(edit).collect()
 }
 
 /// Any loop has a step and a test, and which operations they use is chance.
@@ -230,54 +267,79 @@ fn only_counts_iterations(module: &Module, inst: Inst) -> bool {
 /// Fills in the trigger of `cause`, and gives it in words as `reduced` has it.
 pub(super) fn find_trigger(case: &Case, reduced: &Module, cause: &mut Cause) -> Result<String> {
     let mut subject = Subject { case, module: reduced.clone(), signature: case.signature.clone() };
+    let counting = trigger::code(reduced).filter(|&inst| only_counts_iterations(reduced, inst));
+    let mut ignored = FxHashSet::from_iter(counting);
     let is_small = trigger::code(reduced).count() <= MOST_INSTRUCTIONS;
-    let mut ignored = FxHashSet::from_iter(
-        trigger::code(reduced).filter(|&it| only_counts_iterations(reduced, it)),
-    );
-    let mut constants = Vec::new();
     if is_small {
-        subject.drop_providers()?;
+        ignored.extend(subject.drop_providers()?);
         ignored.extend(subject.find_carriers(reduced.bound())?);
-        constants = subject.needed_constants()?;
     }
-    let module = &subject.module;
-    let mut needed = Vec::from_iter(trigger::code(module).filter(|inst| !ignored.contains(inst)));
-    // A folder looks at values, and control flow only brings them to it.
-    let is_flow = |&inst: &Inst| {
-        let op = module.op(inst);
-        trigger::hint_operand(op).is_some()
-            || opcodes::is_terminator(op)
-            || matches!(op, Op::Phi | Op::FunctionCall)
-    };
-    if cause.is_in_folder
-        && needed.iter().any(|it| !is_flow(it) && !trigger::operations_of(module, *it).is_empty())
-    {
-        needed.retain(|inst| !is_flow(inst));
-    }
+    let needed = needed_operations(&subject.module, &ignored, cause);
 
-    let (mut parts, mut words) = (BTreeMap::<String, Traits>::new(), Traits::new());
-    for inst in needed {
-        for name in trigger::operations_of(module, inst) {
-            let stand_ins =
-                if is_small { subject.stand_ins(inst, &name)? } else { vec![name.clone()] };
-            // If a null constant upsets several operations, the bug is not in any of them.
-            if stand_ins.len() == 1 || !constants.contains(&NULL) {
-                parts.entry(stand_ins[0].clone()).or_default().extend(stand_ins);
+    let is_by_shape = cause.pass.is_some() && !cause.is_in_folder;
+    let has_bars = case.signature.kind.is_wrong_code() && !is_by_shape;
+    let mut parts = Vec::new();
+    for (inst, name) in &needed {
+        let hint = trigger::hint_operand(reduced.op(*inst)).filter(|_| !name.starts_with("Op"));
+        parts.push(match hint {
+            Some(index) if subject.takes_opposite_hint(*inst, index)? => {
+                let plain = name.trim_start_matches("Dont");
+                vec![plain.to_owned(), format!("Dont{plain}")]
             }
-            words.insert(name);
-        }
+            _ if is_by_shape && COMPOSITES.contains(&name.as_str()) => {
+                COMPOSITES.map(str::to_owned).into()
+            }
+            None if is_small && name != "OpSpecConstantOp" => {
+                subject.stand_ins(*inst, name, has_bars)?
+            }
+            _ => vec![name.clone()],
+        });
     }
+    let constants = if is_small { subject.needed_constants()? } else { Vec::new() };
+    if constants.contains(&NULL) {
+        // The bug is then where constants are read, and not in each operation that gets there.
+        let is_assertion = case.signature.kind == Kind::Crash && !case.signature.vague;
+        parts.retain(|stand_ins| stand_ins.len() == 1 && !is_assertion);
+    }
+    let mut words = Traits::from_iter(needed.into_iter().map(|(_, name)| name));
     if words.is_empty() {
         words = telling_declarations(case, reduced)?;
-        parts.extend(words.iter().map(|name| (name.clone(), Traits::from([name.clone()]))));
+        parts.extend(words.iter().map(|name| vec![name.clone()]));
     }
-    parts.extend(constants.iter().map(|&name| (name.to_owned(), Traits::from([name.to_owned()]))));
+    parts.extend(constants.iter().map(|&name| vec![name.to_owned()]));
 
-    cause.trigger = parts;
+    for part in parts {
+        cause.trigger.entry(part[0].clone()).or_default().extend(part);
+    }
     let first_symptom = std::mem::replace(&mut cause.symptom, symptom(&subject.signature));
     cause.other_symptoms.insert(first_symptom);
     let words = [Vec::from_iter(words).join(", "), constants.join(" and ")];
     Ok(Vec::from_iter(words.into_iter().filter(|it| !it.is_empty())).join(" with "))
+}
+
+fn needed_operations(
+    module: &Module,
+    ignored: &FxHashSet<Inst>,
+    cause: &Cause,
+) -> Vec<(Inst, String)> {
+    let named =
+        |inst| trigger::operations_of(module, inst).into_iter().map(move |name| (inst, name));
+    let code = trigger::code(module).filter(|inst| !ignored.contains(inst));
+    let (mut flow, values): (Vec<_>, Vec<_>) = code.flat_map(named).partition(|&(inst, _)| {
+        let op = module.op(inst);
+        trigger::hint_operand(op).is_some()
+            || opcodes::is_terminator(op)
+            || matches!(op, Op::Phi | Op::FunctionCall)
+    });
+    // A folder looks at values, and control flow only brings them to it.
+    if cause.is_in_folder && !values.is_empty() {
+        return values;
+    }
+    let is_telling = |(_, name): &(Inst, String)| !SIDE_EFFECTS_OF_FLOW.contains(&name.as_str());
+    if flow.iter().any(is_telling) {
+        flow.retain(is_telling);
+    }
+    [flow, values].concat()
 }
 
 fn telling_declarations(case: &Case, reduced: &Module) -> Result<Traits> {

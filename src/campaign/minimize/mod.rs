@@ -28,7 +28,7 @@ use search::Small;
 
 const ANY: Predicate = &|_| Ok(true);
 
-pub(super) enum Outcome {
+pub(crate) enum Outcome {
     /// These replace the sample's own.
     Improved(Box<Details>, Files),
     /// It repeats the sample with this id.

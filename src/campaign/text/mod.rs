@@ -9,7 +9,7 @@ pub(super) use redaction::{
 };
 
 pub(super) const MAX_CHARACTERS: usize = 200;
-const MAX_CHARACTERS_OF_A_TITLE: usize = 100;
+pub(super) const MAX_CHARACTERS_OF_A_TITLE: usize = 100;
 
 macro_rules! regex {
     ($pattern:expr) => {{
@@ -36,7 +36,11 @@ pub(super) fn one_line(text: &str) -> String {
 
 /// The result is short enough for a tracker's title.
 pub(super) fn shortened(title: &str) -> String {
-    let Some((end, _)) = title.char_indices().nth(MAX_CHARACTERS_OF_A_TITLE) else {
+    shortened_to(title, MAX_CHARACTERS_OF_A_TITLE)
+}
+
+pub(super) fn shortened_to(title: &str, characters: usize) -> String {
+    let Some((end, _)) = title.char_indices().nth(characters) else {
         return title.to_owned();
     };
     let start = &title[..end];

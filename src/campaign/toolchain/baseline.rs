@@ -169,8 +169,12 @@ impl Toolchain {
     /// The results of a generated program are all exact, so no driver need run it first.
     pub(crate) fn baseline_of_program(&self, program: &Module) -> Result<Baseline> {
         let (facts, settings) = (&FactSequence::default(), &self.checks.settings);
-        let is_run = |driver: &Driver| driver.tolerance.is_none() && !driver.compile_only;
-        if self.checks.interprets && self.only_driver().is_some_and(is_run) {
+        if let Some(driver) = self.only_driver()
+            && self.checks.interprets
+            && driver.tolerance.is_none()
+            && !driver.compile_only
+            && driver.device().executes()?
+        {
             return Ok(Baseline::new(program, facts, Rules::VULKAN, settings, true));
         }
         self.baseline(program, facts, Rules::VULKAN, settings)

@@ -17,15 +17,47 @@ pub(crate) fn hide_value(
 ) -> Option<()> {
     let (id, ty, block) = (module.id(inst), module.ty(inst), module.block_of(inst)?);
     let variable = new_variable(module, inst, ty)?;
-    let constant = module.bound();
-    let declared = module.declare(Op::ConstantNull, ty, constant, &[]);
-    let scalars = values.get(&id).into_iter().flat_map(|seen| seen.scalars.iter().copied());
-    spell_out(module, declared, &mut scalars.chain(std::iter::repeat(0)));
+    let constant = new_constant(module, ty, values.get(&id));
     let place = if module.op(inst) == Op::Phi { module.body_start(block) } else { inst };
     let loaded = pass_through(module, place, variable, constant);
     module.replace_uses(id, loaded, |_, _| true);
     module.erase(inst);
     Some(())
+}
+
+/// Turns an instruction into a copy of the first value that it gave, and gives that copy.
+pub(crate) fn copy_constant(
+    module: &mut Module,
+    inst: Inst,
+    values: &FxHashMap<Id, Seen>,
+) -> Option<Inst> {
+    let is_plain = !matches!(module.op(inst), Op::Phi | Op::CopyObject | Op::FunctionCall);
+    if !is_plain || module.block_of(inst).is_none() || !module.can_create_constant(module.ty(inst))
+    {
+        return None;
+    }
+    let constant = new_constant(module, module.ty(inst), values.get(&module.id(inst)));
+    Some(module.replace(inst, Op::CopyObject, &[constant]))
+}
+
+/// Has an instruction take zeros from memory in the place of these undefined operands.
+pub(crate) fn hide_undefined(module: &mut Module, inst: Inst, indices: &[usize]) {
+    for &index in indices {
+        let ty = module.type_of(module.arg(inst, index));
+        if module.can_create_constant(ty) {
+            let zero = new_constant(module, ty, None);
+            module.set_arg(inst, index, zero);
+        }
+    }
+    hide_operands(module, inst, indices);
+}
+
+fn new_constant(module: &mut Module, ty: Id, seen: Option<&Seen>) -> Id {
+    let id = module.bound();
+    let declared = module.declare(Op::ConstantNull, ty, id, &[]);
+    let scalars = seen.into_iter().flat_map(|seen| seen.scalars.iter().copied());
+    spell_out(module, declared, &mut scalars.chain(std::iter::repeat(0)));
+    id
 }
 
 /// Has an instruction take these operands from memory, so that it is not folded together with the

@@ -12,7 +12,9 @@ pub(super) mod trigger;
 use anyhow::{Result, bail};
 
 pub(super) use case::{Budget, Case, OutOfBudget, Standard};
-pub(super) use edits::{hide_operands, hide_value, spell_out_nulls, tame_constants};
+pub(super) use edits::{
+    copy_constant, hide_operands, hide_undefined, hide_value, spell_out_nulls, tame_constants,
+};
 pub(super) use explain::{Explanation, KnownCause, explain};
 pub(super) use isolate::{Isolated, isolate};
 

@@ -36,6 +36,19 @@ pub fn with_compiler(body: &str) -> Sandbox {
     sandbox
 }
 
+/// Adds a compute shader in which one invocation runs `body` on the buffer `data`.
+pub fn add_shader(sandbox: &Sandbox, name: &str, body: &str) {
+    let source = format!("{name}.comp");
+    let start = "#version 450\nlayout(binding = 0) buffer Data { uint data[8]; };";
+    sandbox.write(
+        &source,
+        format!("{start}\nvoid main() {{ if (gl_WorkGroupID.x == 0) {{ {body} }} }}"),
+    );
+    let module = format!("shaders/{name}.spv");
+    sandbox.write(&module, "");
+    sandbox.tool("glslangValidator", ["-V", &source, "-o", &module]).success();
+}
+
 pub trait Campaigns {
     fn compiler(&self, body: &str);
     fn report(&self, folder: &str) -> Value;
