@@ -50,11 +50,12 @@ pub(super) struct Survey {
 pub(super) fn survey(run: &Run, known: &Known) -> (Survey, Knowledge) {
     let (mut survey, mut knowledge) = (Survey::default(), Knowledge::default());
     let findings = group(&run.samples);
-    let is_open = BTreeMap::from_iter(findings.iter().map(|it| (it.name, it.is_open(known))));
-    survey.open_findings = is_open.values().filter(|&&is_open| is_open).count();
+    let open = Vec::from_iter(findings.iter().filter(|finding| finding.is_open(known)));
+    survey.open_findings = open.len();
+    let open = BTreeSet::from_iter(open.iter().flat_map(|it| &it.samples).map(|sample| &sample.id));
     for sample in run.samples.iter().filter(|sample| sample.is_current()) {
         let Sample { id, details, .. } = sample;
-        let is_open = is_open[sample.name.as_str()];
+        let is_open = open.contains(id);
         knowledge.causes.extend(KnownCause::of(sample, is_open));
         knowledge.signatures.extend(sample.signatures().map(|it| (it.clone(), id.clone())));
         let need = match details.cause {

@@ -147,11 +147,12 @@ fn two_bugs_behind_one_assertion_are_two_findings_with_their_own_hits() {
     add_shader(&sandbox, "e", "data[2] = 7 + bitfieldReverse(data[1] * data[3]);");
     let run = sandbox.run(&format!("{} -o bugs --count 0 -v -- ./cc {{}}", hinting()));
     run.status(2).says("kept, as no known cause explains it").says("has a new cause");
+    // One of the two shaders of every sandbox reverses bits too.
     let (triggers, hits) =
         (sandbox.column("bugs", "findings", "trigger"), sandbox.column("bugs", "findings", "hits"));
     assert_eq!(
         (triggers, hits),
-        (vec!["OpBitReverse".into(), "OpSDiv".into()], vec![2.into(), 1.into()])
+        (vec!["OpBitReverse".into(), "OpSDiv".into()], vec![3.into(), 1.into()])
     );
     assert!(sorted_titles(&sandbox)[1].ends_with("(a.c) [OpSDiv]"));
 }

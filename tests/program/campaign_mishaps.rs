@@ -45,7 +45,7 @@ fn messages_that_come_once_leave_room_for_a_real_one() {
     );
     sandbox.script("cc", &body);
     let flags = "-j 1 --passes split-blocks --validator true --count";
-    campaign(&sandbox, &format!("{flags} 305")).success();
+    campaign(&sandbox, &format!("{flags} 305")).fails_with("no test on the target counted");
     sandbox.write("broken", "");
     campaign(&sandbox, &format!("{flags} 306")).status(2).says("found rejection: real");
 }

@@ -16,9 +16,15 @@ pub(crate) struct Finding<'a> {
 }
 
 pub(crate) fn group<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> Vec<Finding<'a>> {
+    let samples = Vec::from_iter(samples);
+    // A name from an earlier release goes to all samples with its cause, in whichever run they are.
+    let kept = samples.iter().filter(|sample| sample.stored_title.is_some());
+    let kept = BTreeMap::from_iter(
+        kept.filter_map(|it| Some((it.details.cause.as_ref()?.name(), &it.name))),
+    );
     let mut by_name: BTreeMap<&str, Vec<&Sample>> = BTreeMap::new();
     for sample in samples {
-        by_name.entry(&sample.name).or_default().push(sample);
+        by_name.entry(kept.get(&sample.name).unwrap_or(&&sample.name)).or_default().push(sample);
     }
     let mut findings = Vec::from_iter(by_name.into_iter().map(|(name, mut samples)| {
         samples.sort_by_key(|sample| rank(sample));

@@ -7,15 +7,16 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::campaign::findings::{Cause, symptom};
 use crate::campaign::toolchain::{Kind, Signature, operation_named};
 use crate::campaign::triage::trigger::{self, NEGATIVE, NULL, Traits};
 use crate::campaign::triage::{
     Case, OutOfBudget, copy_constant, hide_operands, hide_undefined, hide_value, spell_out_nulls,
-    tame_constants,
+    tame_constants, turn_switch_into_branch,
 };
+use crate::interpreter::Seen;
 use crate::ir::{Id, Inst, Module, Op, opcodes};
 use crate::semantics::Operation;
 
@@ -46,6 +47,8 @@ const COMPOSITES: [&str; 4] =
 /// Any branch brings these along, so they tell only where no other control flow does.
 const SIDE_EFFECTS_OF_FLOW: [&str; 2] = ["OpPhi", "OpSelectionMerge"];
 
+/// These are -1 and 3 as integers, and 2.5 as a float.
+const OTHER_VALUES: [u64; 3] = [u64::MAX, 3, 0x4020_0000];
 /// A failure that needs no negative constant may still need the constants in some order.
 const SMALL_VALUES: [fn(i64) -> u64; 4] =
     [|it| it.unsigned_abs() % 128, |it| it as u64 % 128, |_| 1, |_| 2];
@@ -78,12 +81,32 @@ impl Subject<'_> {
         Ok(fails)
     }
 
+    /// A value that differs between invocations may show a bug in only some of them.
+    fn takes_any_value(&mut self, inst: Inst, values: &FxHashMap<Id, Seen>) -> Result<bool> {
+        let (id, mut tried) = (self.module.id(inst), vec![values.clone()]);
+        if let Some(Seen { scalars, is_constant: false }) = values.get(&id) {
+            let other = |bits| Seen { scalars: vec![bits; scalars.len()], is_constant: true };
+            tried.extend(OTHER_VALUES.map(|bits| FxHashMap::from_iter([(id, other(bits))])));
+        }
+        for values in tried {
+            let mut hidden = self.module.clone();
+            if hide_value(&mut hidden, inst, &values).is_some() && self.takes(hidden)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Takes out each value for which any other would do. Gives the copies that it has put in.
     fn drop_providers(&mut self) -> Result<Vec<Inst>> {
         let (values, mut copies) = (self.case.values_in(&self.module), Vec::new());
         for inst in Vec::from_iter(trigger::code(&self.module)).into_iter().rev() {
-            let [mut hidden, mut copied, mut defined] = [(); 3].map(|()| self.module.clone());
-            if hide_value(&mut hidden, inst, &values).is_some() && self.takes(hidden)? {
+            if self.takes_any_value(inst, &values)? {
+                continue;
+            }
+            let [mut copied, mut defined] = [(); 2].map(|()| self.module.clone());
+            if turn_switch_into_branch(&mut copied, inst).is_some() {
+                self.takes(copied)?;
                 continue;
             }
             // The bug may need some instruction here, and not care which.

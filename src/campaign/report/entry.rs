@@ -47,7 +47,7 @@ impl Entry {
         Self {
             name: finding.name.to_owned(),
             kind: details.signature.kind,
-            title: hide(&finding.title),
+            title: finding.title.clone(),
             signature: hide(&details.signature.to_string()),
             other_signatures: others.map(|it| hide(&it.to_string())).collect(),
             hits: finding.hits(),

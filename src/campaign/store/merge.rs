@@ -40,19 +40,19 @@ impl Store {
             }
         }
 
-        self.take_files(&mut runs, folder, earlier_folders.as_ref())?;
-        staying.extend(runs);
         // A single run can be resumed, and then needs all its files.
-        if staying.len() > 1 {
-            let findings = group(staying.iter().flat_map(|run| &run.samples));
+        if !runs.is_empty() && staying.len() + runs.len() > 1 {
+            let findings = group(staying.iter().chain(&runs).flat_map(|run| &run.samples));
             let best = findings.iter().flat_map(|it| it.samples.iter().take(COPIES_OF_A_FINDING));
             let best = BTreeSet::from_iter(best.map(|sample| sample.folder_name()));
-            for sample in staying.iter_mut().flat_map(|run| &mut run.samples) {
+            for sample in staying.iter_mut().chain(&mut runs).flat_map(|run| &mut run.samples) {
                 // A sample whose cause is not known may yet turn out to be a finding of its own.
-                let is_spare = sample.details.cause.is_some() || sample.is_audit;
-                sample.lacks_files |= is_spare && !best.contains(&sample.folder_name());
+                sample.lacks_files |=
+                    sample.details.cause.is_some() && !best.contains(&sample.folder_name());
             }
         }
+        self.take_files(&mut runs, folder, earlier_folders.as_ref())?;
+        staying.extend(runs);
         staying.sort_by_key(|run| (run.plan.seed, run.plan.shard.index));
         self.runs = staying;
         Ok(())

@@ -73,6 +73,19 @@ impl DriverTest<'_> {
 
     /// Runs a variant, or an original.
     pub(super) fn run(self, module: &[u8]) -> Result<Verdict> {
+        let verdict = self.run_twice_if_it_fails(module)?;
+        // Wherever the interpreter can, it rules out that the failure is ours.
+        if matches!(verdict, Verdict::Failed(_))
+            && !self.only_compiles()
+            && let Err(ours @ Verdict::NoAnswer { is_own_fault: true, .. }) =
+                results_of(module, self.baseline)
+        {
+            return Ok(ours);
+        }
+        Ok(verdict)
+    }
+
+    fn run_twice_if_it_fails(self, module: &[u8]) -> Result<Verdict> {
         if self.only_compiles() {
             return self.compile(module);
         }
@@ -80,12 +93,6 @@ impl DriverTest<'_> {
         let Verdict::Failed(failure) = &verdict else { return Ok(verdict) };
         if failure.computed.is_none() {
             return self.blame_ending(module, verdict);
-        }
-        // Wherever the interpreter can, it rules out that the failure is ours.
-        if let Err(ours @ Verdict::NoAnswer { is_own_fault: true, .. }) =
-            results_of(module, self.baseline)
-        {
-            return Ok(ours);
         }
         Ok(match self.run_and_compare(module, true)? {
             Verdict::Passed(_) => {
@@ -104,7 +111,7 @@ impl DriverTest<'_> {
         let verdict = match fit {
             _ if self.only_compiles() || oracle == Oracle::None => self.compile(output)?,
             Some(Err(error)) => Verdict::no_answer(format!("the output cannot be run: {error:#}")),
-            _ => self.run(output)?,
+            _ => self.run_twice_if_it_fails(output)?,
         };
         Ok(match verdict {
             // The compiler has been tested without the driver.
@@ -131,8 +138,7 @@ impl DriverTest<'_> {
         }
         Ok(match results_of(module, self.baseline) {
             Ok(Some(own)) if !own.may_be_undefined() => verdict,
-            Ok(_) => Verdict::no_answer("the driver fails while it runs what may be undefined"),
-            Err(no_answer) => no_answer,
+            _ => Verdict::no_answer("the driver fails while it runs what may be undefined"),
         })
     }
 

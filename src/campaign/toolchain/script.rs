@@ -163,6 +163,7 @@ impl<'a> Reproduction<'a> {
         }
         let part = |(index, part): (usize, &str)| match (part, self.names.reference) {
             ("", _) => String::new(),
+            _ if index % 2 == 0 && regex!(r"^\w+=$").is_match(part) => part.to_owned(),
             _ if index % 2 == 0 => literal(part),
             ("work", _) => "\"$work\"/".to_owned(),
             ("reference", Some(reference)) => format!("\"$here/{reference}\""),

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::interpreter::Seen;
-use crate::ir::{Builder, Id, Inst, Module, Op, Section, StorageClass};
+use crate::ir::{Builder, Id, Inst, Module, Numeric, Op, Section, StorageClass};
 
 /// A composite with more parts is not spelt out.
 const MOST_PARTS: u32 = 256;
@@ -50,6 +50,20 @@ pub(crate) fn hide_undefined(module: &mut Module, inst: Inst, indices: &[usize])
         }
     }
     hide_operands(module, inst, indices);
+}
+
+/// Makes a switch a branch that goes to its default, and not to its first case. `None` for any other instruction.
+pub(crate) fn turn_switch_into_branch(module: &mut Module, inst: Inst) -> Option<()> {
+    if module.op(inst) != Op::Switch {
+        return None;
+    }
+    let mut targets = module.id_args(inst).skip(1).map(|(_, label)| label);
+    let (default, case) = (targets.next()?, targets.next());
+    drop(targets);
+    let merge = module.merge_label(module.merge_inst(module.block_of(inst)?)?);
+    let condition = Builder::on(&mut *module).constant(Numeric::BOOL, 1);
+    module.replace(inst, Op::BranchConditional, &[condition, default, case.unwrap_or(merge)]);
+    Some(())
 }
 
 fn new_constant(module: &mut Module, ty: Id, seen: Option<&Seen>) -> Id {
@@ -109,7 +123,7 @@ fn spell_out(module: &mut Module, null: Inst, scalars: &mut dyn Iterator<Item = 
         match scalars.next().unwrap_or_default() {
             0 if scalar.is_bool() => module.replace(null, Op::ConstantFalse, &[]),
             _ if scalar.is_bool() => module.replace(null, Op::ConstantTrue, &[]),
-            bits => module.replace(null, Op::Constant, &scalar.encode(bits)),
+            bits => module.replace(null, Op::Constant, &scalar.encode(bits & scalar.mask())),
         };
     }
 }

@@ -14,6 +14,7 @@ use anyhow::{Result, bail};
 pub(super) use case::{Budget, Case, OutOfBudget, Standard};
 pub(super) use edits::{
     copy_constant, hide_operands, hide_undefined, hide_value, spell_out_nulls, tame_constants,
+    turn_switch_into_branch,
 };
 pub(super) use explain::{Explanation, KnownCause, explain};
 pub(super) use isolate::{Isolated, isolate};
@@ -30,7 +31,7 @@ const MOST_MUTED_SAMPLES: usize = 300;
 /// first is for the audits of all causes, and the second for the failures with one pass and symptom.
 const SHARE_FOR_AUDITS: f64 = 0.6;
 const SHARE_FOR_ONE_SYMPTOM: f64 = 0.25;
-/// They may also take this many calls, so that a short campaign has some.
+/// The second may take this many calls more, as any of those failures may be a new bug.
 const SPARE_CALLS: f64 = 2000.0;
 /// The user's own shaders are too important to be explained away, so this many are always audited.
 const AUDITS_OF_ORIGINALS: u32 = 24;
@@ -60,9 +61,14 @@ pub(super) enum Decision {
 }
 
 impl Knowledge {
-    fn can_afford<'a>(&self, share: f64, causes: impl Iterator<Item = &'a KnownCause>) -> bool {
+    fn can_afford<'a>(
+        &self,
+        share: f64,
+        spare: f64,
+        causes: impl Iterator<Item = &'a KnownCause>,
+    ) -> bool {
         let wasted: u64 = causes.map(|known| known.wasted_calls).sum();
-        wasted as f64 <= SPARE_CALLS + share * self.calls as f64
+        wasted as f64 <= spare + share * self.calls as f64
     }
 
     /// A cure may take away another bug's trigger too, so some repeats are reduced all the same.
@@ -70,8 +76,8 @@ impl Knowledge {
         if is_users_shader && known.audits < AUDITS_OF_ORIGINALS {
             return true;
         }
-        let is_due = known.hits > u64::from(known.audits).pow(2);
-        is_due && self.can_afford(SHARE_FOR_AUDITS, self.causes.iter())
+        let is_due = known.hits > (u64::from(known.audits) + 1).pow(2);
+        is_due && self.can_afford(SHARE_FOR_AUDITS, 0.0, self.causes.iter())
     }
 
     fn sample_for_muted(&self, signature: &Signature, known: &Known) -> Option<String> {
@@ -165,7 +171,7 @@ impl Triage<'_> {
         // The exit status must never rest on a failure that was not examined, so one must be open.
         let alike = || knowledge.causes.iter().filter(|it| it.cause.may_explain(&isolated.cause));
         match alike().filter(|it| it.is_open).max_by_key(|it| it.wasted_calls) {
-            Some(known) if !knowledge.can_afford(SHARE_FOR_ONE_SYMPTOM, alike()) => {
+            Some(known) if !knowledge.can_afford(SHARE_FOR_ONE_SYMPTOM, SPARE_CALLS, alike()) => {
                 let why = "too many failures like it have been reduced to a known cause";
                 Ok(Some((Decision::Repeat(known.id.clone()), why)))
             }

@@ -162,8 +162,15 @@ pub(super) fn read(bytes: &[u8], state: &Path) -> Result<(Vec<Run>, BTreeMap<Str
                 let id = format!("{:08x}-{}", old.start(), run.samples.len());
                 folders.insert(id.clone(), old_sample.folder_name());
                 let details = old_sample.to_details(&bucket.signature, &run.toolchain.checks);
+                // Those releases too gave a finding another name once they had worked on it.
+                let is_settled = old_sample.reduction.is_some()
+                    || old_sample.naming != "cause" && old_sample.is_shrunk();
                 let mut sample = Sample {
-                    stored_title: title.clone(),
+                    stored_title: if is_settled {
+                        title.as_ref().map(|it| run.toolchain.hide_secrets(it))
+                    } else {
+                        None
+                    },
                     is_audit: title.is_none(),
                     found_after: old_sample.found_after,
                     retest: old_sample.retest.clone(),
