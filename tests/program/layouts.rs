@@ -60,8 +60,10 @@ fn the_layouts_that_devices_take_need_no_flag() {
     for layout in [STANDARD, RELAXED, UNIFORM_STANDARD, SCALAR] {
         sandbox.write("a.spvasm", shader(layout));
         sandbox.run("a.spvasm -o v.spv --seed 1 --steps 20 --validate").success();
-        sandbox.run("compare a.spvasm v.spv --device interpreter").success();
-        sandbox.vulkan("compare a.spvasm a.spvasm --reference interpreter").success();
+        sandbox.run("compare a.spvasm v.spv --device interpreter --workgroups 1").success();
+        sandbox
+            .vulkan("compare a.spvasm a.spvasm --reference interpreter --workgroups 1")
+            .success();
         sandbox.run("reduce a.spvasm -o r.spv -- true").success();
     }
 }
