@@ -27,7 +27,15 @@ pub(super) enum Job {
     Run {
         module: Vec<u8>,
         scene: Vec<u8>,
+        access: Access,
     },
+}
+
+/// Whether the device guards accesses to buffers and images. Its compiler takes another path if so.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum Access {
+    Robust,
+    Unchecked,
 }
 
 #[derive(Serialize, Deserialize)]

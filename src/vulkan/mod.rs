@@ -3,7 +3,9 @@
 
 mod child;
 mod driver;
+pub(crate) mod harness;
 mod job;
+pub(crate) mod needs;
 mod plan;
 mod pool;
 
@@ -17,10 +19,10 @@ use serde::{Deserialize, Serialize};
 pub(crate) use driver::serve;
 
 use crate::ir::Module;
-use crate::scene::{Device, Inputs, Interface, Outcome, Settings};
+use crate::scene::{Allowed, Device, Inputs, Interface, Outcome, Output, Settings};
 use crate::system::process::Ending;
 use child::{Answer, Child, STARTING_TIME};
-use job::{DeviceInfo, Job, Phase, Reply};
+use job::{Access, DeviceInfo, Job, Phase, Reply};
 
 /// The hidden subcommand that calls [`serve`].
 pub(crate) const CHILD_COMMAND: &str = "vulkan-child";
@@ -65,9 +67,23 @@ impl Driver {
         given.flat_map(|(flag, value)| [flag.to_owned(), value]).collect()
     }
 
+    /// Runs a module without robust access, as applications do. [`is_defined`] must hold for what
+    /// the interpreter makes of this very module on these inputs. `anew` is [`Device::run_anew`].
+    pub(crate) fn run_defined(
+        &self,
+        module: &[u8],
+        inputs: &Inputs,
+        time_limit: Duration,
+        anew: bool,
+    ) -> Result<Outcome> {
+        let age = if anew { pool::Age::New } else { pool::Age::Any };
+        self.run_in(age, Access::Unchecked, module, inputs, time_limit)
+    }
+
     fn run_in(
         &self,
         age: pool::Age,
+        access: Access,
         module: &[u8],
         inputs: &Inputs,
         limit: Duration,
@@ -77,18 +93,19 @@ impl Driver {
                 "the device executes nothing ({symptom}), so it can only be used with --compile-only"
             )));
         }
-        let job = Job::Run { module: module.to_vec(), scene: postcard::to_stdvec(&inputs.scene)? };
+        let scene = postcard::to_stdvec(&inputs.scene)?;
+        let job = Job::Run { module: module.to_vec(), scene, access };
         outcome(pool::perform(self, age, &job, limit)?, Some(inputs))
     }
 }
 
 impl Device for Driver {
     fn run(&self, module: &[u8], inputs: &Inputs, time_limit: Duration) -> Result<Outcome> {
-        self.run_in(pool::Age::Any, module, inputs, time_limit)
+        self.run_in(pool::Age::Any, Access::Robust, module, inputs, time_limit)
     }
 
     fn run_anew(&self, module: &[u8], inputs: &Inputs, time_limit: Duration) -> Result<Outcome> {
-        self.run_in(pool::Age::New, module, inputs, time_limit)
+        self.run_in(pool::Age::New, Access::Robust, module, inputs, time_limit)
     }
 
     fn compile(&self, module: &[u8], settings: &Settings, time_limit: Duration) -> Result<Outcome> {
@@ -103,6 +120,14 @@ impl Device for Driver {
     fn description(&self) -> Result<String> {
         Ok(pool::device(self)?.to_string())
     }
+}
+
+/// Whether the interpreter's output shows that no access leaves its bounds, on any device. What
+/// rests on the size of a subgroup is shown for the interpreter's own size alone.
+pub(crate) fn is_defined(interpreted: &Output) -> bool {
+    let is_chosen = |place| interpreted.allowed(place) != interpreted.allowed_here(place);
+    let is_unset = |place| matches!(interpreted.allowed_here(place), Allowed::Undefined(_));
+    !interpreted.may_be_undefined() && !interpreted.places().any(|it| is_chosen(it) || is_unset(it))
 }
 
 fn outcome(answer: Answer, inputs: Option<&Inputs>) -> Result<Outcome> {
@@ -130,6 +155,25 @@ fn outcome(answer: Answer, inputs: Option<&Inputs>) -> Result<Outcome> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_module_whose_index_may_leave_its_bounds_is_not_taken_for_defined() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.comp");
+        for (index, expected) in [("1", true), ("gl_SubgroupSize % 3", false), ("1 << 20", false)] {
+            let source = format!(
+                "#version 450\n#extension GL_KHR_shader_subgroup_basic : require
+                buffer B {{ uint words[]; }};
+                void main() {{ if (gl_WorkGroupID.x == 0) words[0] = words[{index}]; }}"
+            );
+            std::fs::write(&path, source).unwrap();
+            let module = crate::system::module_file::read(&path).unwrap();
+            let module = Module::from_bytes(&module).unwrap();
+            let inputs = Inputs::derive(&module, &Default::default(), &Settings::default());
+            let outcome = crate::interpreter::interpret(&module, &inputs.unwrap());
+            assert_eq!(outcome.output().is_some_and(is_defined), expected, "{index}");
+        }
+    }
 
     #[test]
     fn a_device_that_is_lost_late_in_a_run_met_the_watchdog() {

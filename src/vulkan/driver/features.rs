@@ -1,7 +1,6 @@
 //! Chooses the extensions and features of a device, or says what it lacks.
 
 use std::ffi::{CStr, c_char, c_void};
-use std::mem::offset_of;
 
 use ash::vk::{self, TaggedStructure};
 use ash::{ext, khr};
@@ -10,12 +9,12 @@ use spirv::ExecutionMode;
 use super::Step;
 use super::device::{Adapter, version_text};
 use super::formats::vulkan_format;
-use super::needs::{self, Feature, Need, member};
 use super::pipeline::stage_flag;
-use crate::ir::{Capability, ExecutionModel, Op, Version, literal_string};
+use crate::ir::{Capability, Version};
 use crate::scene::format::Format;
-use crate::scene::setup::{Role, Scene, Work};
-use crate::vulkan::job::Reply;
+use crate::scene::setup::{Role, Scene};
+use crate::vulkan::job::{Access, Reply};
+use crate::vulkan::needs::{self, Demand, Feature, Need, Properties, camel_case, member};
 use crate::vulkan::plan::Shader;
 
 /// The shape that every feature structure has, with room for the longest.
@@ -27,17 +26,18 @@ struct Flags {
 }
 
 /// The extensions to enable, and their feature structures and those of core Vulkan. Each structure
-/// is enabled as the device reports it.
+/// is enabled as the device reports it, but for the features that are withheld.
 pub(super) struct Features<'a> {
     adapter: &'a Adapter,
     available: Vec<vk::ExtensionProperties>,
     extensions: Vec<&'static CStr>,
     /// The first is VkPhysicalDeviceFeatures2.
     structures: Vec<Flags>,
+    withheld: Vec<Feature>,
 }
 
 /// Equal for features that make the same device.
-pub(super) type Key = (Vec<&'static CStr>, Vec<vk::StructureType>);
+pub(super) type Key = (Vec<&'static CStr>, Vec<vk::StructureType>, Vec<&'static str>);
 
 fn require_version(adapter: &Adapter, needed: u32) -> Step<()> {
     if adapter.version >= needed {
@@ -49,22 +49,33 @@ fn require_version(adapter: &Adapter, needed: u32) -> Step<()> {
 
 impl<'a> Features<'a> {
     /// Those that every module gets.
-    pub fn basic(adapter: &'a Adapter) -> Step<Self> {
+    pub fn basic(adapter: &'a Adapter, access: Access) -> Step<Self> {
         require_version(adapter, vk::API_VERSION_1_2)?;
         let Adapter { instance, physical, version, .. } = adapter;
         // SAFETY: the handle came from this instance.
         let available = unsafe { instance.enumerate_device_extension_properties(*physical) }?;
-        let (extensions, structures) = (Vec::new(), Vec::new());
-        let mut features = Self { adapter, available, extensions, structures };
+        let (extensions, structures, withheld) = (Vec::new(), Vec::new(), never_used());
+        let mut features = Self { adapter, available, extensions, structures, withheld };
         features.query(vk::PhysicalDeviceFeatures2::STRUCTURE_TYPE);
         features.query(vk::PhysicalDeviceVulkan11Features::STRUCTURE_TYPE);
         features.query(vk::PhysicalDeviceVulkan12Features::STRUCTURE_TYPE);
         if *version >= vk::API_VERSION_1_3 {
             features.query(vk::PhysicalDeviceVulkan13Features::STRUCTURE_TYPE);
         }
-        // Made-up inputs can lead an index out of bounds, and this defines what happens then.
-        let robust = member!(PhysicalDeviceRobustness2FeaturesEXT.robust_buffer_access2);
-        features.wish(Need::Extended(ext::robustness2::NAME, robust));
+        if access == Access::Robust {
+            // Made-up inputs can lead an index out of bounds, and this defines what happens then.
+            let robust = member!(PhysicalDeviceRobustness2FeaturesEXT.robust_buffer_access2);
+            features.wish(Need::Extended(ext::robustness2::NAME, robust));
+        } else {
+            features.withheld.extend([
+                member!(PhysicalDeviceFeatures2.features.robust_buffer_access),
+                member!(PhysicalDeviceVulkan13Features.robust_image_access),
+            ]);
+        }
+        // On such a device, enabling the memory model forbids the Device scope in every module.
+        if !features.has(member!(PhysicalDeviceVulkan12Features.vulkan_memory_model_device_scope)) {
+            features.withheld.push(member!(PhysicalDeviceVulkan12Features.vulkan_memory_model));
+        }
         // A device that has this extension must be opened with it.
         let subset = member!(PhysicalDevicePortabilitySubsetFeaturesKHR.events);
         features.wish(Need::Extended(khr::portability_subset::NAME, subset));
@@ -76,18 +87,7 @@ impl<'a> Features<'a> {
         if module.version() >= Version::V1_6 {
             require_version(self.adapter, vk::API_VERSION_1_3)?;
         }
-        let stage = stage_flag(shader.stage);
-        for inst in module.preamble_insts(Op::Capability) {
-            self.add_capability(module.arg(inst, 0), stage)?;
-        }
-        for inst in module.preamble_insts(Op::Extension) {
-            let name = literal_string(module.args(inst));
-            self.demand(&name, needs::of_extension(&name), stage)?;
-        }
-        if shader.stage == ExecutionModel::TaskEXT {
-            let tasks = Need::Core(member!(PhysicalDeviceMeshShaderFeaturesEXT.task_shader));
-            self.demand("its stage", Some(tasks), stage)?;
-        }
+        self.demand(needs::of_shader(shader), shader)?;
         // Without it, a shader that makes points would have to give their size.
         let makes_points = shader.mode(ExecutionMode::OutputPoints).is_some()
             || shader.mode(ExecutionMode::PointMode).is_some();
@@ -98,20 +98,8 @@ impl<'a> Features<'a> {
         Ok(())
     }
 
-    /// The scene is the original's, and the module that runs on it may declare less.
     pub fn add_scene(&mut self, scene: &Scene, shader: &Shader) -> Step<()> {
-        let stage = stage_flag(shader.stage);
-        if !scene.triangles.is_empty() {
-            self.add_capability(Capability::RayQueryKHR as u32, stage)?;
-        }
-        if scene.needs_buffer_addresses() {
-            self.add_capability(Capability::PhysicalStorageBufferAddresses as u32, stage)?;
-        }
-        if matches!(scene.work, Work::Vertices { .. }) {
-            let stores =
-                member!(PhysicalDeviceFeatures2.features.vertex_pipeline_stores_and_atomics);
-            self.demand("running a vertex shader", Some(Need::Core(stores)), stage)?;
-        }
+        self.demand(needs::of_scene(scene), shader)?;
         self.check_formats(scene, shader)
     }
 
@@ -167,24 +155,16 @@ impl<'a> Features<'a> {
         if is_buffer { found.buffer_features } else { found.optimal_tiling_features }
     }
 
-    fn add_capability(&mut self, number: u32, stage: vk::ShaderStageFlags) -> Step<()> {
-        let capability = Capability::from_u32(number);
-        let name = capability.map_or(number.to_string(), |known| format!("{known:?}"));
-        self.demand(&format!("capability {name}"), capability.and_then(needs::of_capability), stage)
-    }
-
-    fn demand(
-        &mut self,
-        subject: &str,
-        need: Option<Need>,
-        stage: vk::ShaderStageFlags,
-    ) -> Step<()> {
-        let reason = match need.map(|need| self.meet(need, stage)) {
-            Some(Ok(())) => return Ok(()),
-            Some(Err(lacking)) => format!("{subject} needs {lacking}, which the device lacks"),
-            None => format!("{subject} is not one that can be run"),
-        };
-        Err(Reply::Unsupported(reason))
+    fn demand(&mut self, demands: Vec<Demand>, shader: &Shader) -> Step<()> {
+        for Demand { subject, need } in demands {
+            let reason = match need.map(|need| self.meet(need, stage_flag(shader.stage))) {
+                Some(Ok(())) => continue,
+                Some(Err(lacking)) => format!("{subject} needs {lacking}, which the device lacks"),
+                None => format!("{subject} is not one that can be run"),
+            };
+            return Err(Reply::Unsupported(reason));
+        }
+        Ok(())
     }
 
     fn wish(&mut self, need: Need) {
@@ -197,8 +177,17 @@ impl<'a> Features<'a> {
         match need {
             Need::Nothing => Ok(()),
             Need::Core(feature) => {
-                require(self.has(feature), &format!("the feature {}", feature.name))
+                require(self.has(feature), &format!("the feature {}", feature.vulkan_name()))?;
+                self.withheld.retain(|&withheld| withheld != feature);
+                Ok(())
             }
+            Need::PromotedFeature { core, .. } if self.adapter.version >= vk::API_VERSION_1_3 => {
+                self.meet(Need::Core(core), stage)
+            }
+            Need::Portable(feature) if self.extensions.contains(&khr::portability_subset::NAME) => {
+                self.meet(Need::Core(feature), stage)
+            }
+            Need::Portable(_) => Ok(()),
             Need::Promoted(_) if self.adapter.version >= vk::API_VERSION_1_3 => Ok(()),
             Need::Extension(name) | Need::Promoted(name) => {
                 let has =
@@ -209,20 +198,33 @@ impl<'a> Features<'a> {
                 }
                 Ok(())
             }
-            Need::Extended(extension, feature) => {
+            Need::Extended(extension, feature)
+            | Need::PromotedFeature { extension, extended: feature, .. } => {
                 self.meet(Need::Extension(extension), stage)?;
                 self.query(feature.kind);
                 self.meet(Need::Core(feature), stage)
             }
             Need::All(needs) => needs.into_iter().try_for_each(|need| self.meet(need, stage)),
+            Need::Any(needs) => {
+                let mut first_lack = None;
+                for need in needs {
+                    let Err(lacking) = self.meet(need, stage) else { return Ok(()) };
+                    first_lack.get_or_insert(lacking);
+                }
+                Err(first_lack.unwrap_or_default())
+            }
             Need::Subgroup(operations) => {
                 let subgroup: vk::PhysicalDeviceSubgroupProperties = self.adapter.properties();
                 let has = subgroup.supported_operations.contains(operations);
                 let in_stage = subgroup.supported_stages.contains(stage);
                 require(has && in_stage, "those subgroup operations in this stage")
             }
-            Need::Property(get) => {
-                require(get(&self.adapter.properties()) != 0, "that float control")
+            Need::Property(name, is_met) => {
+                let (v11, v12) = (self.adapter.properties(), self.adapter.properties());
+                require(
+                    is_met(&Properties { v11, v12 }),
+                    &format!("the property {}", camel_case(name)),
+                )
             }
         }
     }
@@ -257,7 +259,7 @@ impl<'a> Features<'a> {
         let (mut extensions, mut kinds) = (self.extensions.clone(), Vec::from_iter(kinds));
         extensions.sort_unstable();
         kinds.sort_unstable();
-        (extensions, kinds)
+        (extensions, kinds, self.withheld.iter().map(|feature| feature.name).collect())
     }
 
     pub fn extension_names(&self) -> Vec<*const c_char> {
@@ -266,27 +268,7 @@ impl<'a> Features<'a> {
 
     /// The chain lasts until `self` changes.
     pub fn chain_to_enable(&mut self) -> *mut c_void {
-        macro_rules! v12 { ($($f:ident),*) => { [$(member!(PhysicalDeviceVulkan12Features.$f)),*] } }
-        // We use none of these. The first are not allowed beside robust access on every device.
-        let after_binding = v12!(
-            descriptor_binding_uniform_buffer_update_after_bind,
-            descriptor_binding_storage_buffer_update_after_bind,
-            descriptor_binding_uniform_texel_buffer_update_after_bind,
-            descriptor_binding_storage_texel_buffer_update_after_bind,
-            descriptor_binding_sampled_image_update_after_bind,
-            descriptor_binding_storage_image_update_after_bind
-        );
-        let others = [
-            member!(
-                PhysicalDeviceVulkan13Features
-                    .descriptor_binding_inline_uniform_block_update_after_bind
-            ),
-            // It is not allowed without the extension for shading rates.
-            member!(
-                PhysicalDeviceMeshShaderFeaturesEXT.primitive_fragment_shading_rate_mesh_shader
-            ),
-        ];
-        for Feature { kind, index, .. } in after_binding.into_iter().chain(others) {
+        for &Feature { kind, index, .. } in &self.withheld {
             let found = self.structures.iter_mut().filter(|flags| flags.kind == kind);
             found.for_each(|flags| flags.values[index] = vk::FALSE);
         }
@@ -309,5 +291,52 @@ impl<'a> Features<'a> {
             // as aligned as the structure that it names, and the device knows them all.
             unsafe { instance.get_physical_device_features2(*physical, &mut *head) };
         }
+    }
+}
+
+/// The features that we have no use for, and that would clash with others.
+fn never_used() -> Vec<Feature> {
+    macro_rules! v12 { ($($f:ident),*) => { [$(member!(PhysicalDeviceVulkan12Features.$f)),*] } }
+    // These are not allowed beside robust access on every device.
+    let after_binding = v12!(
+        descriptor_binding_uniform_buffer_update_after_bind,
+        descriptor_binding_storage_buffer_update_after_bind,
+        descriptor_binding_uniform_texel_buffer_update_after_bind,
+        descriptor_binding_storage_texel_buffer_update_after_bind,
+        descriptor_binding_sampled_image_update_after_bind,
+        descriptor_binding_storage_image_update_after_bind
+    );
+    let others = [
+        member!(
+            PhysicalDeviceVulkan13Features
+                .descriptor_binding_inline_uniform_block_update_after_bind
+        ),
+        // It is not allowed without the extension for shading rates.
+        member!(PhysicalDeviceMeshShaderFeaturesEXT.primitive_fragment_shading_rate_mesh_shader),
+    ];
+    after_binding.into_iter().chain(others).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::vulkan::driver::device::Loader;
+
+    #[test]
+    fn only_a_device_for_robust_access_is_opened_with_it() {
+        let adapter = Loader::start().ok().expect("install mesa-vulkan-drivers").adapter(0);
+        let [robust, unchecked] = [Access::Robust, Access::Unchecked].map(|access| {
+            let mut features = Features::basic(&adapter, access).ok().unwrap();
+            features.chain_to_enable();
+            let enabled = [
+                member!(PhysicalDeviceFeatures2.features.robust_buffer_access),
+                member!(PhysicalDeviceVulkan13Features.robust_image_access),
+                member!(PhysicalDeviceRobustness2FeaturesEXT.robust_buffer_access2),
+            ];
+            (enabled.map(|feature| features.has(feature)), features.key())
+        });
+        assert!(robust.0[0]);
+        assert_eq!(unchecked.0, [false; 3]);
+        assert!(robust.1 != unchecked.1);
     }
 }

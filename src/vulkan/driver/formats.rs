@@ -4,7 +4,6 @@ use ash::vk;
 
 use crate::scene::format::{Format, FormatKind};
 use crate::scene::number::Class;
-use crate::vulkan::plan::Attribute;
 
 pub(super) fn vulkan_format(format: Format) -> vk::Format {
     use {Class::*, vk::Format as Vk};
@@ -61,10 +60,6 @@ pub(super) fn vulkan_format(format: Format) -> vk::Format {
             _ => Vk::UNDEFINED,
         },
     }
-}
-
-pub(super) fn attribute_format(Attribute { number, lanes, .. }: Attribute) -> Format {
-    Format { kind: FormatKind::Plain, channels: lanes as usize, number }
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use ash::vk;
 
 use super::Step;
 use super::device::Gpu;
-use super::formats::{attribute_format, vulkan_format};
+use super::formats::vulkan_format;
 use super::layout::{Layout, dense};
 use super::pipeline::{Request, rejected};
 use crate::vulkan::plan::{Attribute, Plan, Topology};
@@ -19,7 +19,7 @@ pub(super) fn create(
     let stride = (attributes.len() * Attribute::SIZE) as u32;
     let binding = (stride > 0).then(|| vk::VertexInputBindingDescription::default().stride(stride));
     let describe = |(offset, &attribute): (u32, &Attribute)| {
-        let format = vulkan_format(attribute_format(attribute));
+        let format = vulkan_format(attribute.format());
         vk::VertexInputAttributeDescription {
             location: attribute.location,
             binding: 0,

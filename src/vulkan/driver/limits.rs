@@ -5,7 +5,7 @@ use ash::vk;
 use spirv::ExecutionMode;
 
 use super::device::Adapter;
-use super::formats::{attribute_format, vulkan_format};
+use super::formats::vulkan_format;
 use super::{Step, unsupported};
 use crate::ir::{ExecutionModel, Id, Op, StorageClass, Traits};
 use crate::scene::ports::Port;
@@ -55,7 +55,7 @@ pub(super) fn check_plan(adapter: &Adapter, plan: &Plan) -> Step<()> {
     let targets = span(interface.targets.keys().copied());
     within("colour attachments", targets, limits.max_color_attachments)?;
     within("vertex attributes", plan.attributes.len() as u64, Attribute::MAX_COUNT)?;
-    for format in plan.attributes.iter().copied().map(attribute_format) {
+    for format in plan.attributes.iter().copied().map(Attribute::format) {
         let can = adapter.format_properties(vulkan_format(format)).buffer_features;
         if !can.contains(vk::FormatFeatureFlags::VERTEX_BUFFER) {
             return Err(Reply::Unsupported(format!(

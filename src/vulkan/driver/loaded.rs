@@ -8,7 +8,7 @@ use super::layout::Layout;
 use super::resources::{HostBuffer, Resources};
 use super::{Step, descriptors};
 use crate::scene::Interface;
-use crate::scene::setup::{Binding, Buffer, DescriptorKind, Resource, Scene, Slot, Work};
+use crate::scene::setup::{Scene, Work};
 use crate::vulkan::plan::{Attribute, capture};
 
 pub(super) struct Loaded {
@@ -21,18 +21,6 @@ pub(super) struct Loaded {
     /// The attributes of a vertex shader.
     pub vertices: Option<HostBuffer>,
     pub sentinel: HostBuffer,
-}
-
-/// Adds a last buffer, to which a vertex shader copies its outputs, and says where it is bound.
-pub(super) fn add_capture_buffer(scene: &mut Scene) -> Option<Slot> {
-    let Work::Vertices { count, captures } = &scene.work else { return None };
-    let size = capture::BYTES_PER_SCALAR * captures.len().max(1) * *count as usize;
-    let slot = Interface::of(scene).spare_slot();
-    let resources = vec![Resource::Buffer(scene.buffers.len())];
-    scene.buffers.push(Buffer { bytes: vec![0; size], ..Buffer::default() });
-    let kind = DescriptorKind::StorageBuffer;
-    scene.bindings.insert(slot, Binding { kind, count: 1, resources, compares: false });
-    Some(slot)
 }
 
 impl Loaded {

@@ -14,7 +14,6 @@ mod graphics;
 mod layout;
 mod limits;
 mod loaded;
-mod needs;
 mod pipeline;
 mod resources;
 mod server;

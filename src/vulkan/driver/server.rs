@@ -10,13 +10,13 @@ use super::commands::{self, Recorder};
 use super::device::{Adapter, Gpu, Loader};
 use super::features::{Features, Key};
 use super::layout::Layout;
-use super::loaded::{Loaded, add_capture_buffer};
+use super::loaded::Loaded;
 use super::pipeline::{Pipeline, Request, stage_flag};
 use super::{Step, limits, unsupported};
 use crate::ir::Module;
 use crate::scene::Interface;
 use crate::scene::setup::{Scene, Work};
-use crate::vulkan::job::{self, DeviceInfo, Job, Phase, Reply};
+use crate::vulkan::job::{self, Access, DeviceInfo, Job, Phase, Reply};
 use crate::vulkan::plan::{Plan, Shader, capture};
 
 /// What one process takes on. The first bounds a driver's leaks, and Vulkan promises 4,096
@@ -65,7 +65,7 @@ impl<'a> Server<'a> {
             _ if self.jobs > MAX_JOBS || self.devices.len() > MAX_DEVICES => Ok(Reply::Spent),
             Job::Probe => self.probe(&adapter?),
             Job::Compile { module, interface } => self.compile(&adapter?, &module, interface),
-            Job::Run { module, scene } => self.run(&adapter?, &module, scene),
+            Job::Run { module, scene, access } => self.run(&adapter?, &module, scene, access),
         }
     }
 
@@ -81,7 +81,9 @@ impl<'a> Server<'a> {
     fn probe(&mut self, adapter: &Adapter) -> Step<Reply> {
         let parent = self.parent;
         // A device that is too old says so for each module.
-        let Ok(mut features) = Features::basic(adapter) else { return Ok(Reply::Probed(None)) };
+        let Ok(mut features) = Features::basic(adapter, Access::Robust) else {
+            return Ok(Reply::Probed(None));
+        };
         let gpu = &self.open(adapter, &mut features)?.gpu;
         enter(parent, Phase::Running)?;
         let symptom = match commands::sentinel(gpu) {
@@ -99,7 +101,7 @@ impl<'a> Server<'a> {
         let module = Module::from_bytes(bytes).map_err(unsupported)?;
         let tested = Shader::new(&module, &interface).map_err(unsupported)?;
         // What the device lacks says more than what we then cannot make.
-        let mut features = Features::basic(adapter)?;
+        let mut features = Features::basic(adapter, Access::Robust)?;
         features.add_shader(&tested)?;
         let plan = Plan::for_compiling(&tested, interface).map_err(unsupported)?;
         admit(adapter, &mut features, &tested, &plan)?;
@@ -118,10 +120,16 @@ impl<'a> Server<'a> {
         Ok(Reply::Compiled)
     }
 
-    fn run(&mut self, adapter: &Adapter, bytes: &[u8], encoded: Vec<u8>) -> Step<Reply> {
+    fn run(
+        &mut self,
+        adapter: &Adapter,
+        bytes: &[u8],
+        encoded: Vec<u8>,
+        access: Access,
+    ) -> Step<Reply> {
         let parent = self.parent;
         let mut scene: Scene = postcard::from_bytes(&encoded).map_err(anyhow::Error::from)?;
-        let capture_slot = add_capture_buffer(&mut scene);
+        let capture_slot = capture::add_buffer(&mut scene);
         let interface = Interface::of(&scene);
         let module = Module::from_bytes(bytes).map_err(unsupported)?;
         let tested = Shader::new(&module, &interface).map_err(unsupported)?;
@@ -142,7 +150,7 @@ impl<'a> Server<'a> {
             }
             (Work::Vertices { .. }, None) => unreachable!("it has a capture buffer"),
         }
-        let mut features = Features::basic(adapter)?;
+        let mut features = Features::basic(adapter, access)?;
         features.add_shader(&tested)?;
         features.add_scene(&scene, &tested)?;
         admit(adapter, &mut features, &tested, &plan)?;

@@ -7,6 +7,7 @@ use anyhow::{Context as _, Result};
 use super::Shader;
 use crate::ir::{Op, StorageClass};
 use crate::scene::attribute;
+use crate::scene::format::{Format, FormatKind};
 use crate::scene::number::Number;
 use crate::scene::ports::Port;
 
@@ -23,6 +24,10 @@ impl Attribute {
     pub const SIZE: usize = 32;
     /// With more, a vertex would be longer than every device allows.
     pub const MAX_COUNT: u32 = 64;
+
+    pub fn format(self) -> Format {
+        Format { kind: FormatKind::Plain, channels: self.lanes as usize, number: self.number }
+    }
 
     fn write(self, vertex: u32, bytes: &mut [u8]) {
         let Self { location, number, lanes } = self;

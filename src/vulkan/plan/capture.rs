@@ -12,15 +12,28 @@ use super::Shader;
 use super::partner::{point_at, word_buffer};
 use super::shader::scalar_paths;
 use crate::ir::{Builder, Decoration, Id, Module, Numeric, Op, StorageClass};
+use crate::scene::Interface;
 use crate::scene::number::Class;
 use crate::scene::ports::Port;
-use crate::scene::setup::{Capture, Slot};
+use crate::scene::setup::{Binding, Buffer, Capture, DescriptorKind, Resource, Scene, Slot, Work};
 
 /// Each scalar has two words in the buffer, and each vertex all its scalars in a row.
-pub(in crate::vulkan) const BYTES_PER_SCALAR: usize = 8;
+pub(crate) const BYTES_PER_SCALAR: usize = 8;
 
 /// Where a scalar is: a variable, the indices into it, and its type.
 type Source = (Id, Vec<u32>, Id);
+
+/// Adds a last buffer, to which a vertex shader copies its outputs, and says where it is bound.
+pub(in crate::vulkan) fn add_buffer(scene: &mut Scene) -> Option<Slot> {
+    let Work::Vertices { count, captures } = &scene.work else { return None };
+    let size = BYTES_PER_SCALAR * captures.len().max(1) * *count as usize;
+    let slot = Interface::of(scene).spare_slot();
+    let resources = vec![Resource::Buffer(scene.buffers.len())];
+    scene.buffers.push(Buffer { bytes: vec![0; size], ..Buffer::default() });
+    let kind = DescriptorKind::StorageBuffer;
+    scene.bindings.insert(slot, Binding { kind, count: 1, resources, compares: false });
+    Some(slot)
+}
 
 /// The module, with the code that copies `captures` to the buffer at `slot`.
 pub(in crate::vulkan) fn instrument(

@@ -1,69 +1,13 @@
-//! What each SPIR-V capability and extension takes of a device, after the tables in the appendix
-//! "Vulkan Environment for SPIR-V".
+//! What each capability and extension that a module declares takes of a device.
 
-use std::ffi::CStr;
-use std::mem::offset_of;
+use ash::{amd, ext, google, khr, vk};
+use spirv::ExecutionMode;
 
-use ash::vk::{self, TaggedStructure};
-use ash::{amd, ext, google, khr};
-
+use super::Feature;
+use super::Need::{self, *};
+use super::atomics::{Operation, anywhere, of_floats, of_int64};
+use super::float_controls::for_any_width;
 use crate::ir::Capability;
-use Need::*;
-
-/// One member of a feature structure.
-#[derive(Clone, Copy)]
-pub(super) struct Feature {
-    pub kind: vk::StructureType,
-    pub index: usize,
-    pub name: &'static str,
-}
-
-macro_rules! member {
-    ($structure:ident . $($member:ident).+) => {
-        Feature {
-            kind: vk::$structure::STRUCTURE_TYPE,
-            index: (offset_of!(vk::$structure, $($member).+) - size_of::<vk::BaseOutStructure>()) / 4,
-            name: [$(stringify!($member)),+].last().unwrap_or(&""),
-        }
-    };
-}
-pub(super) use member;
-
-macro_rules! v10 {
-    ($f:ident) => {
-        Core(member!(PhysicalDeviceFeatures2.features.$f))
-    };
-}
-macro_rules! v11 {
-    ($f:ident) => {
-        Core(member!(PhysicalDeviceVulkan11Features.$f))
-    };
-}
-macro_rules! v12 {
-    ($f:ident) => {
-        Core(member!(PhysicalDeviceVulkan12Features.$f))
-    };
-}
-macro_rules! v13 {
-    ($f:ident) => {
-        Core(member!(PhysicalDeviceVulkan13Features.$f))
-    };
-}
-macro_rules! with { ($name:expr, $($f:tt)+) => { Extended($name, member!($($f)+)) } }
-
-pub(super) enum Need {
-    Nothing,
-    /// A feature of core Vulkan.
-    Core(Feature),
-    Extended(&'static CStr, Feature),
-    Extension(&'static CStr),
-    /// Vulkan 1.3, or the extension that it took in.
-    Promoted(&'static CStr),
-    All(Vec<Need>),
-    Subgroup(vk::SubgroupFeatureFlags),
-    /// A float control, which we ask of 32-bit floats.
-    Property(fn(&vk::PhysicalDeviceFloatControlsProperties) -> vk::Bool32),
-}
 
 /// `None` for a capability that we cannot provide.
 #[rustfmt::skip]
@@ -104,7 +48,7 @@ pub(super) fn of_capability(capability: Capability) -> Option<Need> {
         C::StorageInputOutput16 => v11!(storage_input_output16),
         C::Float16 => v12!(shader_float16),
         C::Int8 => v12!(shader_int8),
-        C::Int64Atomics => v12!(shader_buffer_int64_atomics),
+        C::Int64Atomics => anywhere(of_int64),
         C::StorageBuffer8BitAccess => v12!(storage_buffer8_bit_access),
         C::UniformAndStorageBuffer8BitAccess => v12!(uniform_and_storage_buffer8_bit_access),
         C::StoragePushConstant8 => v12!(storage_push_constant8),
@@ -124,9 +68,9 @@ pub(super) fn of_capability(capability: Capability) -> Option<Need> {
         C::InputAttachmentArrayNonUniformIndexing => v12!(shader_input_attachment_array_non_uniform_indexing),
         C::UniformTexelBufferArrayNonUniformIndexing => v12!(shader_uniform_texel_buffer_array_non_uniform_indexing),
         C::StorageTexelBufferArrayNonUniformIndexing => v12!(shader_storage_texel_buffer_array_non_uniform_indexing),
-        C::DemoteToHelperInvocation => v13!(shader_demote_to_helper_invocation),
+        C::DemoteToHelperInvocation => v13!(ext::shader_demote_to_helper_invocation::NAME, PhysicalDeviceShaderDemoteToHelperInvocationFeatures.shader_demote_to_helper_invocation),
         C::DotProduct | C::DotProductInputAll | C::DotProductInput4x8Bit
-        | C::DotProductInput4x8BitPacked => v13!(shader_integer_dot_product),
+        | C::DotProductInput4x8BitPacked => v13!(khr::shader_integer_dot_product::NAME, PhysicalDeviceShaderIntegerDotProductFeatures.shader_integer_dot_product),
         C::RayQueryKHR => with_rays(with!(khr::ray_query::NAME, PhysicalDeviceRayQueryFeaturesKHR.ray_query)),
         C::RayTracingKHR => with_rays(with!(khr::ray_tracing_pipeline::NAME, PhysicalDeviceRayTracingPipelineFeaturesKHR.ray_tracing_pipeline)),
         C::RayTraversalPrimitiveCullingKHR => with_rays(with!(khr::ray_tracing_pipeline::NAME, PhysicalDeviceRayTracingPipelineFeaturesKHR.ray_traversal_primitive_culling)),
@@ -136,10 +80,12 @@ pub(super) fn of_capability(capability: Capability) -> Option<Need> {
         C::MeshShadingEXT => with!(ext::mesh_shader::NAME, PhysicalDeviceMeshShaderFeaturesEXT.mesh_shader),
         C::TransformFeedback => with!(ext::transform_feedback::NAME, PhysicalDeviceTransformFeedbackFeaturesEXT.transform_feedback),
         C::GeometryStreams => with!(ext::transform_feedback::NAME, PhysicalDeviceTransformFeedbackFeaturesEXT.geometry_streams),
-        C::AtomicFloat32MinMaxEXT => All(vec![
-            Extension(ext::shader_atomic_float::NAME),
-            with!(ext::shader_atomic_float2::NAME, PhysicalDeviceShaderAtomicFloat2FeaturesEXT.shader_buffer_float32_atomic_min_max),
-        ]),
+        C::AtomicFloat16AddEXT => anywhere(|memory| of_floats(memory, 16, Operation::Add)),
+        C::AtomicFloat32AddEXT => anywhere(|memory| of_floats(memory, 32, Operation::Add)),
+        C::AtomicFloat64AddEXT => anywhere(|memory| of_floats(memory, 64, Operation::Add)),
+        C::AtomicFloat16MinMaxEXT => anywhere(|memory| of_floats(memory, 16, Operation::MinMax)),
+        C::AtomicFloat32MinMaxEXT => anywhere(|memory| of_floats(memory, 32, Operation::MinMax)),
+        C::AtomicFloat64MinMaxEXT => anywhere(|memory| of_floats(memory, 64, Operation::MinMax)),
         C::QuadControlKHR => All(vec![
             maximal_reconvergence(),
             with!(khr::shader_quad_control::NAME, PhysicalDeviceShaderQuadControlFeaturesKHR.shader_quad_control),
@@ -152,25 +98,25 @@ pub(super) fn of_capability(capability: Capability) -> Option<Need> {
         C::GroupNonUniformShuffleRelative => Subgroup(Group::SHUFFLE_RELATIVE),
         C::GroupNonUniformClustered => Subgroup(Group::CLUSTERED),
         C::GroupNonUniformQuad => Subgroup(Group::QUAD),
-        C::DenormPreserve => Property(|p| p.shader_denorm_preserve_float32),
-        C::DenormFlushToZero => Property(|p| p.shader_denorm_flush_to_zero_float32),
-        C::SignedZeroInfNanPreserve => Property(|p| p.shader_signed_zero_inf_nan_preserve_float32),
-        C::RoundingModeRTE => Property(|p| p.shader_rounding_mode_rte_float32),
-        C::RoundingModeRTZ => Property(|p| p.shader_rounding_mode_rtz_float32),
+        C::DenormPreserve => for_any_width(ExecutionMode::DenormPreserve),
+        C::DenormFlushToZero => for_any_width(ExecutionMode::DenormFlushToZero),
+        C::SignedZeroInfNanPreserve => for_any_width(ExecutionMode::SignedZeroInfNanPreserve),
+        C::RoundingModeRTE => for_any_width(ExecutionMode::RoundingModeRTE),
+        C::RoundingModeRTZ => for_any_width(ExecutionMode::RoundingModeRTZ),
         C::SubgroupBallotKHR => Extension(ext::shader_subgroup_ballot::NAME),
         C::SubgroupVoteKHR => Extension(ext::shader_subgroup_vote::NAME),
         C::StencilExportEXT => Extension(ext::shader_stencil_export::NAME),
         C::SampleMaskPostDepthCoverage => Extension(ext::post_depth_coverage::NAME),
         C::ShaderViewportIndexLayerEXT => Extension(ext::shader_viewport_index_layer::NAME),
-        C::ShaderClockKHR => with!(khr::shader_clock::NAME, PhysicalDeviceShaderClockFeaturesKHR.shader_subgroup_clock),
+        C::ShaderClockKHR => Extension(khr::shader_clock::NAME),
         C::FragmentShadingRateKHR => with!(khr::fragment_shading_rate::NAME, PhysicalDeviceFragmentShadingRateFeaturesKHR.pipeline_fragment_shading_rate),
         C::FragmentBarycentricKHR => with!(khr::fragment_shader_barycentric::NAME, PhysicalDeviceFragmentShaderBarycentricFeaturesKHR.fragment_shader_barycentric),
         C::FragmentShaderPixelInterlockEXT => with!(ext::fragment_shader_interlock::NAME, PhysicalDeviceFragmentShaderInterlockFeaturesEXT.fragment_shader_pixel_interlock),
         C::FragmentShaderSampleInterlockEXT => with!(ext::fragment_shader_interlock::NAME, PhysicalDeviceFragmentShaderInterlockFeaturesEXT.fragment_shader_sample_interlock),
-        C::AtomicFloat32AddEXT => with!(ext::shader_atomic_float::NAME, PhysicalDeviceShaderAtomicFloatFeaturesEXT.shader_buffer_float32_atomic_add),
-        C::AtomicFloat64AddEXT => with!(ext::shader_atomic_float::NAME, PhysicalDeviceShaderAtomicFloatFeaturesEXT.shader_buffer_float64_atomic_add),
         C::Int64ImageEXT => with!(ext::shader_image_atomic_int64::NAME, PhysicalDeviceShaderImageAtomicInt64FeaturesEXT.shader_image_int64_atomics),
         C::WorkgroupMemoryExplicitLayoutKHR => with!(khr::workgroup_memory_explicit_layout::NAME, PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR.workgroup_memory_explicit_layout),
+        C::WorkgroupMemoryExplicitLayout8BitAccessKHR => with!(khr::workgroup_memory_explicit_layout::NAME, PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR.workgroup_memory_explicit_layout8_bit_access),
+        C::WorkgroupMemoryExplicitLayout16BitAccessKHR => with!(khr::workgroup_memory_explicit_layout::NAME, PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR.workgroup_memory_explicit_layout16_bit_access),
         C::ExpectAssumeKHR => with!(khr::shader_expect_assume::NAME, PhysicalDeviceShaderExpectAssumeFeaturesKHR.shader_expect_assume),
         C::FloatControls2 => with!(khr::shader_float_controls2::NAME, PhysicalDeviceShaderFloatControls2FeaturesKHR.shader_float_controls2),
         C::GroupNonUniformRotateKHR => with!(khr::shader_subgroup_rotate::NAME, PhysicalDeviceShaderSubgroupRotateFeaturesKHR.shader_subgroup_rotate),
@@ -189,7 +135,7 @@ pub(super) fn of_extension(name: &str) -> Option<Need> {
         "KHR_non_semantic_info" => Promoted(khr::shader_non_semantic_info::NAME),
         "EXT_demote_to_helper_invocation" => Promoted(ext::shader_demote_to_helper_invocation::NAME),
         "KHR_integer_dot_product" => Promoted(khr::shader_integer_dot_product::NAME),
-        "KHR_terminate_invocation" => v13!(shader_terminate_invocation),
+        "KHR_terminate_invocation" => v13!(khr::shader_terminate_invocation::NAME, PhysicalDeviceShaderTerminateInvocationFeatures.shader_terminate_invocation),
         "KHR_maximal_reconvergence" => maximal_reconvergence(),
         "KHR_subgroup_uniform_control_flow" => with!(khr::shader_subgroup_uniform_control_flow::NAME, PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR.shader_subgroup_uniform_control_flow),
         // It is newer than `ash`.
@@ -227,7 +173,9 @@ pub(super) fn of_extension(name: &str) -> Option<Need> {
         "KHR_expect_assume" => of_capability(Capability::ExpectAssumeKHR)?,
         "KHR_float_controls2" => of_capability(Capability::FloatControls2)?,
         "EXT_shader_image_int64" => of_capability(Capability::Int64ImageEXT)?,
-        "EXT_shader_atomic_float_min_max" => of_capability(Capability::AtomicFloat32MinMaxEXT)?,
+        "EXT_shader_atomic_float_min_max" | "EXT_shader_atomic_float16_add" => All(vec![
+            Extension(ext::shader_atomic_float::NAME), Extension(ext::shader_atomic_float2::NAME),
+        ]),
         "EXT_shader_atomic_float_add" => Extension(ext::shader_atomic_float::NAME),
         "EXT_fragment_shader_interlock" => Extension(ext::fragment_shader_interlock::NAME),
         _ => return None,
