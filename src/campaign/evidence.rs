@@ -193,7 +193,7 @@ fn amber_script(
         _ => (&baseline.right, None),
     };
     let expected = output.as_ref().map(|output| Expected { output, tolerance });
-    let script = amber::script(&module, &inputs.scene, expected);
+    let script = amber::script(&module, &inputs.scene, expected, failure.computed.as_ref());
     Some(
         script
             .unwrap_or_else(|why| format!("AmberScript cannot express this test: {why}.\n"))

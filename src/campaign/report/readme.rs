@@ -28,6 +28,10 @@ impl Display for Readme<'_> {
         }
         if finding.files.get(REDUCED.amber).is_some_and(|script| script.starts_with(b"#!amber")) {
             writeln!(f, "`{}` is the same test for Amber, with all its inputs.", REDUCED.amber)?;
+            let script = String::from_utf8_lossy(&finding.files[REDUCED.amber]);
+            if let Some(command) = crate::campaign::amber::command(&script, REDUCED.amber) {
+                writeln!(f, "Run it with `{command}`.")?;
+            }
         }
         writeln!(f, "\n## Expected\n\n{}", finding.expectation())?;
         section(f, "Actual", "text", &finding.log(30))?;
