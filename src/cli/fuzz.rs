@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context as _, Result, ensure};
@@ -115,13 +115,9 @@ impl ShapeArgs {
 }
 
 /// As in Khronos' tool, each module that a list names must be good.
-fn load_donors(list: &Path, output: &mut Output) -> Result<Vec<Shader>> {
-    output.protect(list);
-    let load = |path: &PathBuf| {
-        output.protect(path);
-        input::load_module(path)
-    };
-    let outcomes = Vec::from_iter(donor_list::read(list)?.iter().map(load));
+fn load_donors(list: &Path) -> Result<Vec<Shader>> {
+    let paths = donor_list::read(list)?;
+    let outcomes = Vec::from_iter(paths.iter().map(|path| input::load_module(path)));
     match list.is_dir() {
         true => donor_list::usable(list, outcomes, |warning| console::warning(warning)),
         false => Result::from_iter(outcomes).context(format!("a donor in '{}'", list.display())),
@@ -143,7 +139,7 @@ impl FuzzArgs {
         jobs: Option<NonZeroUsize>,
     ) -> Result<()> {
         output.validate |= self.fuzzer_pass_validation;
-        let fuzzer = Fuzzer::new(&input.shader, self.options(output)?)?;
+        let fuzzer = Fuzzer::new(&input.shader, self.options()?)?;
         let extra = self.count.map_or(0, |count| count.get() - 1);
         let first = match self.seed {
             Some(seed) => seed,
@@ -168,10 +164,10 @@ impl FuzzArgs {
         batch.finish()
     }
 
-    fn options(&self, output: &mut Output) -> Result<FuzzOptions> {
+    fn options(&self) -> Result<FuzzOptions> {
         let shape = self.shape.options();
         Ok(FuzzOptions {
-            donors: self.shape.donor_list().map(|list| load_donors(list, output)).transpose()?,
+            donors: self.shape.donor_list().map(load_donors).transpose()?,
             strategy: match self.repeated_pass_strategy {
                 StrategyName::Looped => Strategy::Looped,
                 StrategyName::Random => Strategy::Random,

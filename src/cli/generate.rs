@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::console;
+use super::{console, output};
 use crate::system::variant_files::Writer;
 use crate::system::{files, messages};
 use crate::{GenerateOptions, OptionalCapability, Stage, generate};
@@ -77,7 +77,7 @@ impl GenerateArgs {
 }
 
 fn save(path: &Path, module: &[u8]) -> Result<()> {
-    Writer::default().write(path, module)?;
+    output::report(Writer::default().write(path, module)?);
     // Facts of another shader would give the uniforms other values.
     let facts = messages::facts_path(path);
     if !files::is_standard_stream(path) && facts.exists() {

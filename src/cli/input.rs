@@ -26,7 +26,15 @@ pub(super) struct Input {
 impl Input {
     /// Warns of each fact that does not fit the module.
     pub(super) fn load(path: &Path, validator: Option<Validator>) -> Result<Self> {
-        let mut shader = load_module(path)?;
+        Self::of(path, load_module(path)?, validator)
+    }
+
+    /// For a module that has been read from `path` already.
+    pub(super) fn of(
+        path: &Path,
+        mut shader: Shader,
+        validator: Option<Validator>,
+    ) -> Result<Self> {
         let mut companions = Companions::read(path)?;
         // Not the file's own bytes: some releases misread the strings of a big-endian module.
         let validator = validator.map(|it| held_to_layout(&it, &shader.to_bytes())).transpose();
@@ -65,6 +73,9 @@ fn held_to_layout(validator: &Validator, module: &[u8]) -> Result<Validator> {
 
 /// Checks with our verifier alone, and reads no facts.
 pub(super) fn load_module(path: &Path) -> Result<Shader> {
-    Shader::load(&module_file::read(path)?)
-        .with_context(|| format!("'{}' is not a valid module", path.display()))
+    Shader::load(&module_file::read(path)?).with_context(|| not_valid(path))
+}
+
+pub(super) fn not_valid(path: &Path) -> String {
+    format!("'{}' is not a valid module", path.display())
 }

@@ -71,7 +71,7 @@ impl ModeArgs {
         match mode {
             Mode::Fuzz => self.fuzz.run(&input, &mut output, self.jobs),
             Mode::Replay(sequence) => self.replay.run(sequence, &input, &mut output),
-            Mode::Shrink(request) => self.shrink.run(&request, &input, &mut output),
+            Mode::Shrink(request) => self.shrink.run(&request, &input, &output),
             Mode::ForceRed => {
                 let module = force_render_red(&input.shader)
                     .with_context(|| format!("cannot make '{}' red", input.path.display()))?;

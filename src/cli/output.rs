@@ -38,16 +38,7 @@ impl<'a> Output<'a> {
     }
 
     pub(super) fn new(path: &'a Path, input: &'a Input, validate: bool) -> Self {
-        let mut output = Self { path, validate, input, writer: Writer::default() };
-        output.protect(&input.path);
-        input.companions.facts.iter().for_each(|facts| output.protect(&facts.path));
-        input.companions.scene.iter().for_each(|scene| output.protect(&scene.path));
-        output
-    }
-
-    /// Marks a file as one of the run's inputs, which no output may destroy.
-    pub(super) fn protect(&mut self, input: &Path) {
-        self.writer.protect(input);
+        Self { path, validate, input, writer: Writer::default() }
     }
 
     fn validator(&self) -> Option<&Validator> {
@@ -77,7 +68,7 @@ impl<'a> Output<'a> {
 
     /// Whether the output can be written again and again, unlike a stream or a device.
     pub(super) fn is_file(&self) -> bool {
-        !files::is_standard_stream(self.path) && !is_special(self.path)
+        is_file(self.path)
     }
 
     /// Saves as much as can be replaced by a better result later.
@@ -116,11 +107,15 @@ impl<'a> Output<'a> {
     }
 }
 
+pub(super) fn is_file(path: &Path) -> bool {
+    !files::is_standard_stream(path) && !is_special(path)
+}
+
 fn is_special(path: &Path) -> bool {
     path.metadata().is_ok_and(|data| !data.is_file())
 }
 
-fn report(kept: impl IntoIterator<Item = Kept>) {
+pub(super) fn report(kept: impl IntoIterator<Item = Kept>) {
     for Kept { from, to } in kept {
         console::note(format_args!("kept the old '{}' as '{}'", from.display(), to.display()));
     }

@@ -4,22 +4,26 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 
 use super::console::{self, counted};
-use super::input::Input;
-use super::output::Output;
+use super::input::{Input, not_valid};
+use super::output::{self, Output};
 use super::running::InputArgs;
-use super::user_test::TestArgs;
+use super::user_test::{Test, TestArgs};
 use super::validation::ValidatorArgs;
-use crate::ReduceOptions;
+use crate::engines::reduce::invalid::{instructions, reduce_invalid};
 use crate::engines::reduce::{Hooks, reduce_with_hooks};
 use crate::engines::verdicts::Predicate;
 use crate::ir::{Module, Section};
 use crate::proto::{FactSequence, fact};
 use crate::system::companions::SideFiles;
-use crate::system::interrupt;
 use crate::system::validator::Validator;
+use crate::system::variant_files::Writer;
+use crate::system::{interrupt, module_file};
+use crate::{ReduceOptions, Reduced, Shader};
+
+const HOW_TO_GO_ON: &str = "with --skip-validation, an invalid module is reduced too";
 
 #[derive(clap::Args)]
 pub(super) struct ReduceArgs {
@@ -49,8 +53,58 @@ impl ReduceArgs {
         let command =
             self.test.split_first().context("reduce needs a test: add `-- COMMAND [ARGS]`")?;
         Output::check_name(&self.output)?;
-        let input = Input::load(&self.input, None)?;
-        let output = Output::new(&self.output, &input, false);
+        let bytes = module_file::read(&self.input)?;
+        let test = self.testing.test(command);
+        let (reduced, start) = match Shader::load(&bytes) {
+            Ok(shader) => {
+                let input = Input::of(&self.input, shader, None)?;
+                (self.reduce_valid(&input, &test)?, instructions(&input.shader.to_bytes()).len())
+            }
+            Err(_) if self.validator.skip_validation && !bytes.is_empty() => {
+                (self.reduce_invalid(&bytes, &test)?, instructions(&bytes).len())
+            }
+            Err(error) if bytes.is_empty() => return Err(error.context(not_valid(&self.input))),
+            Err(error) => bail!("{}: {error:#}\n{HOW_TO_GO_ON}", not_valid(&self.input)),
+        };
+
+        if let Some(limit) = self.testing.step_limit().filter(|_| !reduced.is_complete) {
+            console::warning(format_args!(
+                "the step limit {limit} was reached; reduce the output to carry on"
+            ));
+        }
+        if Module::from_bytes(&reduced.module).is_ok_and(|module| is_empty(&module)) {
+            console::warning("the test holds for a shader that does nothing; is it too lax?");
+        }
+        let start = counted(start, "instruction");
+        let (end, calls) = (instructions(&reduced.module).len(), test.finish());
+        console::note(format_args!("reduced {start} to {end} in {calls}"));
+        Ok(())
+    }
+
+    fn options(&self) -> ReduceOptions {
+        let (jobs, keep_defined) = (self.jobs, self.keep_defined);
+        let step_limit = self.testing.step_limit();
+        ReduceOptions { jobs, step_limit, keep_defined, ..ReduceOptions::default() }
+    }
+
+    fn reduce_invalid(&self, input: &[u8], test: &Test) -> Result<Reduced> {
+        let (writer, is_file) = (Writer::default(), output::is_file(&self.output));
+        let save = |module: &[u8]| writer.write_module(&self.output, module).map(output::report);
+        let is_interesting = |module: &[u8]| test.is_interesting(module, &SideFiles::default());
+        let mut on_best = |best: &[u8]| {
+            test.show_best(counted(instructions(best).len(), "instruction"));
+            if is_file { interrupt::uninterrupted(|| save(best)) } else { Ok(()) }
+        };
+        let reduced = reduce_invalid(input, &self.options(), &is_interesting, &mut on_best)
+            .map_err(|error| test.explain(error))?;
+        if !is_file {
+            save(&reduced.module)?;
+        }
+        Ok(reduced)
+    }
+
+    fn reduce_valid(&self, input: &Input, test: &Test) -> Result<Reduced> {
+        let output = Output::new(&self.output, input, false);
         let binary = &input.shader.to_bytes();
         let validator = self.validator.validator().map(|it| strictest_that_passes(&it, binary));
         let validator = (validator.transpose())
@@ -61,13 +115,10 @@ impl ReduceArgs {
         });
 
         let options = ReduceOptions {
-            jobs: self.jobs,
-            step_limit: self.testing.step_limit(),
-            keep_defined: self.keep_defined,
-            facts: if self.keep_defined { uniform_facts(&input) } else { FactSequence::default() },
+            facts: if self.keep_defined { uniform_facts(input) } else { FactSequence::default() },
             settings: self.inputs.settings_to_run(input.shader.module(), &input.provision),
+            ..self.options()
         };
-        let test = self.testing.test(command);
         let hooks = Hooks {
             is_interesting: &|module| {
                 test.is_interesting(module, &side_files(module, &options)?.unwrap_or_default())
@@ -83,23 +134,10 @@ impl ReduceArgs {
         };
         let reduced = reduce_with_hooks(&input.shader, &options, hooks)
             .map_err(|error| test.explain(error))?;
-        let module = Module::from_bytes(&reduced.module)?;
         if !output.is_file() {
-            save(&output, &module, &options)?;
+            save(&output, &Module::from_bytes(&reduced.module)?, &options)?;
         }
-
-        if let Some(limit) = options.step_limit.filter(|_| !reduced.is_complete) {
-            console::warning(format_args!(
-                "the step limit {limit} was reached; reduce the output to carry on"
-            ));
-        }
-        if is_empty(&module) {
-            console::warning("the test holds for a shader that does nothing; is it too lax?");
-        }
-        let start = counted(input.shader.module().all_insts().len(), "instruction");
-        let (end, calls) = (module.all_insts().len(), test.finish());
-        console::note(format_args!("reduced {start} to {end} in {calls}"));
-        Ok(())
+        Ok(reduced)
     }
 }
 

@@ -29,7 +29,6 @@ pub(super) struct ReplayArgs {
 
 impl ReplayArgs {
     pub(super) fn run(&self, sequence: &Path, input: &Input, output: &mut Output) -> Result<()> {
-        output.protect(sequence);
         output.validate |= self.replay_validation;
         let steps = messages::read_sequence(sequence)?.transformation;
         let count = match self.replay_range.unsigned_abs() as usize {

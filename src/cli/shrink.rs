@@ -35,8 +35,7 @@ pub(super) struct Request<'a> {
 }
 
 impl ShrinkArgs {
-    pub(super) fn run(&self, request: &Request, input: &Input, output: &mut Output) -> Result<()> {
-        output.protect(request.sequence);
+    pub(super) fn run(&self, request: &Request, input: &Input, output: &Output) -> Result<()> {
         let steps = messages::read_sequence(request.sequence)?.transformation;
         let cannot_replay = || replay::cannot_replay(request.sequence);
         let options = ReplayOptions { verify_each_step: request.verify_each_step };

@@ -20,7 +20,7 @@ pub(super) struct ValidatorArgs {
     /// How long spirv-val may take for one module [default: 2m]
     #[arg(long, value_name = "TIME", value_parser = values::parse_duration)]
     validator_timeout: Option<Duration>,
-    /// Do not run spirv-val; the built-in verifier still checks every module
+    /// Do not run spirv-val; the built-in verifier still checks every module, but `reduce` then takes an invalid one
     #[arg(long)]
     pub skip_validation: bool,
     /// Passed on to spirv-val

@@ -1,8 +1,10 @@
 //! What a run leaves behind, as a digest and as JSON.
 
+use std::io::{self, Write};
 use std::sync::Arc;
 
-use serde_json::{Value as Json, json};
+use serde::Serializer as _;
+use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
 
 use super::allowed::{Allowed, Reading};
@@ -96,37 +98,49 @@ impl Written {
         }
     }
 
-    fn to_json(&self) -> Json {
+    /// The keys are in the order of the alphabet.
+    fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        let allowed = || (0..self.len()).map(|index| (index, self.allowed_anywhere(index)));
+        let is_judged = !self.allowed.is_empty();
+        write!(out, "{{")?;
+        if is_judged {
+            let bounded = allowed().filter_map(|(index, allowed)| match allowed {
+                Allowed::Within { low, high } => Some((index, low, high)),
+                _ => None,
+            });
+            write_list(out, "\"bounded\":", bounded)?;
+            write!(out, ",")?;
+        }
+        if let Layout::Texels { width, format } = self.layout {
+            let (channels, height) = (format.channels, self.len() / format.channels / width);
+            write!(out, r#""channels":{channels},"format":"{format}","height":{height},"#)?;
+        }
+        write!(out, "\"name\":{}", Json::from(self.name.as_str()))?;
+        if is_judged {
+            let open = allowed().filter(|(_, allowed)| *allowed == Allowed::Open);
+            write_list(out, ",\"open\":", open.map(|(index, _)| index))?;
+            let undefined =
+                allowed().filter(|(_, allowed)| matches!(allowed, Allowed::Undefined(_)));
+            write_list(out, ",\"undefined\":", undefined.map(|(index, _)| index))?;
+        }
         // JSON has no numbers for NaN and the infinities, so they stay strings.
         let to_value = |text: String| text.parse().map_or(Json::String(text), Json::Number);
-        let values: Json = self.values().map(|(n, bits)| to_value(n.show(bits))).collect();
-        let mut json = match &self.layout {
-            Layout::Fields(_) => json!({ "name": self.name, "values": values }),
-            Layout::Texels { width, format } => json!({
-                "name": self.name,
-                "format": format.to_string(),
-                "width": width,
-                "height": self.len() / format.channels / width,
-                "channels": format.channels,
-                "values": values,
-            }),
-        };
-        if !self.allowed.is_empty() {
-            let (mut bounded, mut open, mut undefined) = (Vec::new(), Vec::new(), Vec::new());
-            for index in 0..self.len() {
-                match self.allowed_anywhere(index) {
-                    Allowed::Exact => {}
-                    Allowed::Within { low, high } => bounded.push(json!([index, low, high])),
-                    Allowed::Open => open.push(index),
-                    Allowed::Undefined(_) => undefined.push(index),
-                }
-            }
-            json["bounded"] = bounded.into();
-            json["open"] = open.into();
-            json["undefined"] = undefined.into();
+        write_list(out, ",\"values\":", self.values().map(|(n, bits)| to_value(n.show(bits))))?;
+        if let Layout::Texels { width, .. } = self.layout {
+            write!(out, ",\"width\":{width}")?;
         }
-        json
+        write!(out, "}}")
     }
+}
+
+/// Writes item by item, as a tree of a large picture's values would take gigabytes.
+fn write_list(
+    out: &mut dyn Write,
+    key: &str,
+    items: impl Iterator<Item = impl serde::Serialize>,
+) -> io::Result<()> {
+    out.write_all(key.as_bytes())?;
+    Ok(serde_json::Serializer::new(out).collect_seq(items)?)
 }
 
 impl Output {
@@ -252,8 +266,12 @@ impl Output {
         hasher.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
-    pub(crate) fn to_json(&self) -> String {
-        let results: Json = self.results.iter().map(Written::to_json).collect();
-        format!("{}\n", json!({ "version": 1, "digest": self.digest(), "results": results }))
+    pub(crate) fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        write!(out, r#"{{"digest":"{}","results":["#, self.digest())?;
+        for (index, written) in self.results.iter().enumerate() {
+            out.write_all(if index > 0 { b"," } else { b"" })?;
+            written.write_json(out)?;
+        }
+        writeln!(out, r#"],"version":1}}"#)
     }
 }

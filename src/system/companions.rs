@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 
 use super::messages::{self, FactsFile};
-use super::{files, job_file, module_file, scene_file};
+use super::{files, input_files, job_file, module_file, scene_file};
 use crate::ir::Module;
 use crate::proto::FactSequence;
 use crate::scene::description::Description;
@@ -50,6 +50,15 @@ pub(crate) fn scene_paths(shader: &Path) -> Vec<PathBuf> {
     named(scene_file::SUFFIX).chain(named(JOB_SUFFIX)).collect()
 }
 
+/// Whether a file's name and text make it a shader's facts, scene file or job.
+pub(super) fn is_companion(path: &Path) -> bool {
+    let name = path.as_os_str().as_encoded_bytes();
+    let is_job = || files::read(path).is_ok_and(|bytes| job_file::is_job(&files::text(&bytes)));
+    path == messages::facts_path(path)
+        || name.ends_with(scene_file::SUFFIX.as_bytes())
+        || name.ends_with(JOB_SUFFIX.as_bytes()) && is_job()
+}
+
 impl Companions {
     pub(crate) fn read(shader: &Path) -> Result<Self> {
         let facts = messages::read_facts_beside(shader)?;
@@ -57,6 +66,7 @@ impl Companions {
             let text = files::with_plain_spacing(&files::text(&files::read(&path)?));
             let is_job = files::extension(&path) == "json";
             if !is_job || text.trim().is_empty() || job_file::is_job(&text) {
+                input_files::record(&path);
                 return Ok(Self { facts, scene: Some(SceneText { path, is_job, text }) });
             }
         }

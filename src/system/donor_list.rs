@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::{files, shader_search};
+use super::{files, input_files, shader_search};
 
 /// The shaders under a folder, or the paths in a list: one a line, with `#` for comments.
 pub(crate) fn read(path: &Path) -> Result<Vec<PathBuf>> {
     if path.is_dir() {
         return Ok(shader_search::search(path)?.shaders);
     }
-    let bytes = files::read(path)?;
+    let bytes = input_files::read(path)?;
     let text = files::text(&bytes);
     ensure!(
         !text.contains('\0'),

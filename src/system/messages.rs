@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use prost::Message as _;
 use serde::{Deserialize as _, Serialize};
 
-use super::{files, json_layout};
+use super::{files, input_files, json_layout};
 use crate::proto::{FactSequence, Transformation, TransformationSequence};
 
 /// A module's `.facts` file.
@@ -26,6 +26,7 @@ pub(crate) fn facts_path(module: &Path) -> PathBuf {
 pub(crate) fn read_facts_beside(module: &Path) -> Result<Option<FactsFile>> {
     let path = facts_path(module);
     let Some(bytes) = files::read_if_present(&path)? else { return Ok(None) };
+    input_files::record(&path);
     let facts = parse_facts(&bytes)
         .with_context(|| format!("the facts in '{}' are malformed", path.display()))?;
     Ok(Some(FactsFile { path, bytes, facts }))
@@ -50,7 +51,7 @@ fn brief(error: serde_json::Error) -> anyhow::Error {
 
 /// Reads a sequence in either form, whatever the file is called.
 pub(crate) fn read_sequence(path: &Path) -> Result<TransformationSequence> {
-    parse_sequence(&files::read(path)?)
+    parse_sequence(&input_files::read(path)?)
         .with_context(|| format!("the sequence in '{}' is damaged", path.display()))
 }
 

@@ -4,6 +4,7 @@ pub(crate) mod companions;
 pub(crate) mod donor_list;
 pub(crate) mod files;
 mod hexadecimal;
+pub(crate) mod input_files;
 pub(crate) mod interrupt;
 pub(crate) mod janitor;
 mod job_file;

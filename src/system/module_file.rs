@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail};
 
-use super::{files, hexadecimal, source_text};
+use super::{files, hexadecimal, input_files, source_text};
 use crate::ir::Module;
 
 /// The extensions by which glslang knows the stages.
@@ -13,6 +13,9 @@ const STAGES: [&str; 14] = [
     "vert", "tesc", "tese", "geom", "frag", "comp", "mesh", "task", "rgen", "rint", "rahit",
     "rchit", "rmiss", "rcall",
 ];
+
+pub(super) const AMBER_ADVICE: &str = "it is an Amber script; run it with `amber`, or save one of \
+    its shaders as a file of its own, such as a.spvasm or a.comp";
 
 /// What a file's name says that it holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,7 +55,11 @@ pub(crate) fn stems(path: &Path) -> Vec<PathBuf> {
 /// What to write at `path` for a binary module: text if the name asks for it.
 pub(crate) fn encode<'a>(path: &Path, module: &'a [u8]) -> Result<Cow<'a, [u8]>> {
     Ok(match Form::of(path) {
-        Some(Form::Assembly) => Module::from_bytes(module)?.assembly().into_bytes().into(),
+        Some(Form::Assembly) => {
+            let cannot =
+                || format!("cannot write '{}' as text; end its name in .spv", path.display());
+            Module::from_bytes(module).with_context(cannot)?.assembly().into_bytes().into()
+        }
         _ => module.into(),
     })
 }
@@ -60,9 +67,10 @@ pub(crate) fn encode<'a>(path: &Path, module: &'a [u8]) -> Result<Cow<'a, [u8]>>
 /// The binary form of the module in a file, or on standard input for `-`. It is not yet checked.
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     let bytes = if files::is_standard_stream(path) {
+        input_files::record(Path::new("/dev/stdin"));
         files::read_standard_input()?
     } else {
-        files::read(path)?
+        input_files::read(path)?
     };
     let magic = [spirv::MAGIC_NUMBER.to_le_bytes(), spirv::MAGIC_NUMBER.to_be_bytes()];
     if bytes.is_empty() || magic.iter().any(|magic| bytes.starts_with(magic)) {
@@ -79,11 +87,21 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     }
 }
 
+/// It holds assembly or GLSL too, but no other name makes the whole of it a shader.
+fn is_amber_script(text: &str) -> bool {
+    let opens_shader = |line: &str| {
+        line.starts_with("SHADER ") || line.starts_with('[') && line.contains(" shader")
+    };
+    text.starts_with("#!amber") || text.lines().any(opens_shader)
+}
+
 fn decode(text: &str) -> Result<Vec<u8>> {
     // `glslangValidator -x` opens with a comment.
     let content = files::without_comment_lines(text);
     if hexadecimal::is_hexadecimal(&content) {
         hexadecimal::decode(&content)
+    } else if is_amber_script(text) {
+        bail!("{AMBER_ADVICE}")
     } else if text.contains("OpCapability") || text.contains("OpMemoryModel") {
         bail!("it is assembly text; end its name in .spvasm, or assemble it with `spirv-as`")
     } else if text.contains("#version") || text.contains("void main") {

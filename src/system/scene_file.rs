@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, bail, ensure};
 use serde::Deserialize;
 
-use super::files;
+use super::{files, input_files};
 use crate::ir::Module;
 use crate::scene::description::{
     Address, Buffer, Choices, Description, MAX_NUMBERS, Texels, Texture, Values,
@@ -146,7 +146,7 @@ impl TextureTable {
             (Some(values), None) => Ok(Texture { address, size, texels: Texels::Values(values) }),
             (None, Some(file)) => {
                 let path = folder.join(file);
-                let ([width, height], colours) = decode_png(&files::read(&path)?)
+                let ([width, height], colours) = decode_png(&input_files::read(&path)?)
                     .with_context(|| format!("cannot read '{}' as a PNG", path.display()))?;
                 let size = size.or(Some([width, height, 1]));
                 Ok(Texture { address, size, texels: Texels::Colours(colours) })

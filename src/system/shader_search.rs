@@ -14,8 +14,7 @@ use super::module_file::{self, Form};
 /// A folder with one of these is a campaign's.
 const MARKS_OF_A_CAMPAIGN: [&str; 2] = ["state/lock", "state/campaign.json"];
 const FOLDERS_OF_A_CAMPAIGN: [&str; 3] = ["state", "findings", "faults"];
-const OTHER_LANGUAGES: [&str; 8] =
-    ["hlsl", "fx", "slang", "wgsl", "metal", "cl", "amber", "shader_test"];
+const OTHER_LANGUAGES: [&str; 7] = ["hlsl", "fx", "slang", "wgsl", "metal", "cl", "shader_test"];
 const NAMES_WITHOUT_A_STAGE: [&str; 8] = ["glsl", "vs", "fs", "gs", "vsh", "fsh", "vp", "fp"];
 
 #[derive(Default)]
@@ -99,6 +98,9 @@ impl Found {
                     continue;
                 }
                 None if compiled.contains(&path) || has_binary() => continue,
+                None if ["amber", "vkscript"].contains(&extension.as_str()) => {
+                    module_file::AMBER_ADVICE
+                }
                 None if OTHER_LANGUAGES.contains(&extension.as_str()) => {
                     "the language is not GLSL, so compile it to a .spv"
                 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 
 use super::companions::SideFiles;
+use super::input_files;
 use super::interrupt::{self, Guard, Leftover};
 use super::process::{self, Finished};
 
@@ -22,6 +23,9 @@ pub(crate) struct TestCommand {
 
 impl TestCommand {
     pub(crate) fn new(program: &OsStr, args: &[OsString]) -> Self {
+        let words = program.to_string_lossy();
+        words.split_whitespace().for_each(|word| input_files::record(Path::new(word)));
+        input_files::record(Path::new(program));
         // The reference hands its test to a shell, so people quote whole command lines.
         let is_command_line = program.as_encoded_bytes().iter().any(u8::is_ascii_whitespace)
             && !Path::new(program).exists()

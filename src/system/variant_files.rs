@@ -1,15 +1,17 @@
-//! Writing a variant with its side files, without losing any of the run's inputs.
+//! Writing outputs and their side files, without losing any file of the user's.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::io::{BufWriter, Write as _};
-use std::os::unix::fs::MetadataExt as _;
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context as _, Result};
 use prost::Message as _;
 
 use super::companions::{self, SideFiles};
-use super::{files, json_layout, messages, module_file};
+use super::input_files::{self, Identity, identity};
+use super::{files, json_layout, module_file};
 use crate::proto::TransformationSequence;
 
 /// A file that was in an output's way, and where its content is now.
@@ -18,35 +20,23 @@ pub(crate) struct Kept {
     pub to: PathBuf,
 }
 
-/// Writes outputs atomically. The default has no inputs to protect.
+/// Writes outputs atomically, and keeps a copy of an input or a companion that is in their way.
 #[derive(Default)]
 pub(crate) struct Writer {
-    /// Replacing a file changes the identity at its path, so each is kept only once.
-    inputs: Vec<Identity>,
-}
-
-/// The time tells a file from a later one that was given its inode.
-type Identity = (u64, u64, i64, i64);
-
-fn identity(path: &Path) -> Option<Identity> {
-    let data = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
-    Some((data.dev(), data.ino(), data.mtime(), data.mtime_nsec()))
+    /// The companions that it wrote itself, which a better result may replace.
+    own: Mutex<BTreeSet<Identity>>,
 }
 
 impl Writer {
-    pub(crate) fn protect(&mut self, input: &Path) {
-        self.inputs.extend(identity(input));
-    }
-
     /// Writes one file, or standard output for `-`.
     pub(crate) fn write(&self, path: &Path, bytes: &[u8]) -> Result<Option<Kept>> {
         if files::is_standard_stream(path) {
-            let mut stdout = std::io::stdout().lock();
+            let mut stdout = io::stdout().lock();
             let written = stdout.write_all(bytes).and_then(|()| stdout.flush());
             return written.map(|()| None).context("cannot write to standard output");
         }
         let mut kept = None;
-        if self.is_input(path) {
+        if self.is_users(path) {
             let old = files::read(path)?;
             if old == bytes {
                 return Ok(None);
@@ -54,16 +44,44 @@ impl Writer {
             kept = Some(keep(path, &old)?);
         }
         files::write_atomically(path, bytes)?;
+        if companions::is_companion(path) {
+            self.own().extend(identity(path));
+        }
         Ok(kept)
+    }
+
+    /// Writes a large file as it is made, since fresh memory for all of it costs more than writing.
+    pub(crate) fn stream(
+        &self,
+        path: &Path,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<Option<Kept>> {
+        if self.is_users(path) {
+            let mut bytes = Vec::new();
+            fill(&mut bytes)?;
+            return self.write(path, &bytes);
+        }
+        files::fill_atomically(path, |file| {
+            let mut buffer = BufWriter::with_capacity(64 << 10, file);
+            fill(&mut buffer)?;
+            buffer.flush()
+        })?;
+        Ok(None)
+    }
+
+    fn own(&self) -> MutexGuard<'_, BTreeSet<Identity>> {
+        self.own.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// People write and edit companions, so we cannot take one for the output of an earlier run.
+    fn is_users(&self, path: &Path) -> bool {
+        let Some(file) = identity(path) else { return false };
+        input_files::contains(path) || !self.own().contains(&file) && companions::is_companion(path)
     }
 
     /// As text, if the name asks for that.
     pub(crate) fn write_module(&self, path: &Path, module: &[u8]) -> Result<Option<Kept>> {
         self.write(path, &module_file::encode(path, module)?)
-    }
-
-    fn is_input(&self, path: &Path) -> bool {
-        !self.inputs.is_empty() && identity(path).is_some_and(|old| self.inputs.contains(&old))
     }
 
     /// Writes a module, the two forms of its sequence, and the input's facts and scene.
@@ -86,44 +104,38 @@ impl Writer {
         side_files: &SideFiles,
     ) -> Result<Vec<Kept>> {
         let mut kept = Vec::from_iter(self.write(&sequence_path(path), &sequence.encode_to_vec())?);
-        kept.extend(self.write_json(&json_sequence_path(path), sequence)?);
+        kept.extend(
+            self.stream(&json_sequence_path(path), |mut out| {
+                json_layout::write(&mut out, sequence)
+            })?,
+        );
         kept.extend(self.write_companions(path, side_files)?);
         Ok(kept)
-    }
-
-    fn write_json(&self, path: &Path, sequence: &TransformationSequence) -> Result<Option<Kept>> {
-        if self.is_input(path) {
-            return self.write(path, &messages::to_json(sequence)?);
-        }
-        // It is by far the largest file, and fresh memory for all of it costs more than writing it.
-        files::fill_atomically(path, |file| {
-            let mut buffer = BufWriter::with_capacity(64 << 10, file);
-            json_layout::write(&mut buffer, sequence)?;
-            buffer.flush()
-        })?;
-        Ok(None)
     }
 
     /// Puts the input's facts and scene beside `module`.
     pub(crate) fn write_companions(&self, module: &Path, files: &SideFiles) -> Result<Vec<Kept>> {
         let [facts, scene] = files.beside(module);
         // A module that is named after the input finds the user's own scene file or job.
-        let has_scene = companions::scene_paths(module).iter().any(|path| self.is_input(path));
+        let has_scene =
+            companions::scene_paths(module).iter().any(|path| input_files::contains(path));
         let wanted = [facts].into_iter().chain((!has_scene).then_some(scene));
         let kept = wanted.map(|(path, content)| match content {
             Some(content) => self.write(&path, content),
-            None => set_aside(&path),
+            None => self.set_aside(&path),
         });
         kept.filter_map(Result::transpose).collect()
     }
-}
 
-/// What another module left there would be taken as true of this one.
-fn set_aside(path: &Path) -> Result<Option<Kept>> {
-    let Some(stale) = files::read_if_present(path)? else { return Ok(None) };
-    let kept = keep(path, &stale)?;
-    fs::remove_file(path).with_context(|| format!("cannot remove '{}'", path.display()))?;
-    Ok(Some(kept))
+    /// What another module left there would be taken as true of this one.
+    fn set_aside(&self, path: &Path) -> Result<Option<Kept>> {
+        if !path.is_file() {
+            return Ok(None);
+        }
+        let kept = self.is_users(path).then(|| keep(path, &files::read(path)?)).transpose()?;
+        fs::remove_file(path).with_context(|| format!("cannot remove '{}'", path.display()))?;
+        Ok(kept)
+    }
 }
 
 pub(crate) fn sequence_path(module: &Path) -> PathBuf {

@@ -109,7 +109,8 @@ fn the_picture_of_a_job_grows_until_it_has_two_colours() {
 #[test]
 fn only_a_job_is_taken_for_one_and_a_bad_one_does_not_stop_fuzzing() {
     let sandbox = with_jobs(".");
-    sandbox.run("run rings.frag --device interpreter -o rings.json").success();
+    sandbox.run("run rings.frag --device interpreter -o results.json").success();
+    sandbox.write("rings.json", sandbox.read("results.json"));
     sandbox.run("run rings.frag --device interpreter").success().says("all one value");
     sandbox.write("rings.json", "");
     sandbox.run("facts rings.frag -o -").success().says("'rings.json' is empty");

@@ -109,3 +109,15 @@ fn glsl_with_the_vulkan_memory_model_gets_a_version_that_has_it() {
     sandbox.assert_valid("read.spv", &format!("spv1.{version}"));
     sandbox.vulkan("run a.comp").success();
 }
+
+#[test]
+fn an_amber_script_is_not_taken_for_the_shader_in_it() {
+    let sandbox = Sandbox::empty();
+    sandbox.write("a.amber", "#!amber\nSHADER compute s SPIRV-ASM\nOpCapability Shader\nEND\n");
+    sandbox.write("b.amber", "[compute shader]\n#version 450\nvoid main() {}\n");
+    for name in ["a.amber", "b.amber"] {
+        sandbox
+            .run(&format!("run {name}"))
+            .fails_with("it is an Amber script; run it with `amber`");
+    }
+}

@@ -7,8 +7,9 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use super::{FINDING, RunOptions, Subject, UNRELIABLE, has_extension, show_log};
 use crate::cli::console;
-use crate::interpreter::{Interpreter, Judgement, interpret, judge};
+use crate::interpreter::{Interpreter, Judgement, MAX_STEPS, interpret, judge};
 use crate::scene::{Inputs, Outcome, Output, Tolerance, Yardstick};
+use crate::system::companions::Companions;
 use crate::system::files;
 
 /// A race may show only now and then, so A gets this many more runs before B is blamed.
@@ -45,7 +46,7 @@ impl Args {
             ensure!(has_extension(path, "png"), "the output '{}' must end in .png", path.display());
         }
         let validator = self.options.validation.validator();
-        let a = Subject::load(&self.a, validator.as_ref())?;
+        let mut a = Subject::load(&self.a, validator.as_ref())?;
         let mut b = Subject::load(&self.b, validator.as_ref())?;
         if let Some(validator) = &validator {
             b.check_layout_as(&a, validator)?;
@@ -54,13 +55,18 @@ impl Args {
             (b.module, b.bytes) = (crate::ir::Module::from_bytes(&renamed)?, renamed);
         }
         let inputs = a.inputs(&self.options.inputs)?;
+        if self.output.is_some() {
+            // B runs on A's inputs, but its own textures are no more ours to replace.
+            _ = Companions::read(&self.b).and_then(|it| it.scene.map(|it| it.parse()).transpose());
+        }
+        self.options.check_output(self.output.as_deref())?;
         inputs.check_fit(&b.module).with_context(|| {
             format!("{} on the inputs of '{}'", b.cannot_run(), self.a.display())
         })?;
         match self.options.device.is_interpreter() {
             true => self.on_interpreter(&a, &b, &inputs),
-            false if self.reference.is_some() => self.against_interpreter(&a, &b, &inputs),
-            false => self.on_driver(&a, &b, &inputs),
+            false if self.reference.is_some() => self.against_interpreter(&a, &mut b, &inputs),
+            false => self.on_driver(&mut a, &mut b, &inputs),
         }
     }
 
@@ -91,7 +97,12 @@ impl Args {
         conclude(&expected, disagreement)
     }
 
-    fn against_interpreter(&self, a: &Subject, b: &Subject, inputs: &Inputs) -> Result<ExitCode> {
+    fn against_interpreter(
+        &self,
+        a: &Subject,
+        b: &mut Subject,
+        inputs: &Inputs,
+    ) -> Result<ExitCode> {
         let expected = match interpret(&a.module, inputs) {
             Outcome::Finished(output) => output,
             Outcome::Unsupported(reason) => bail!("{}: {reason}", a.cannot_run()),
@@ -99,6 +110,7 @@ impl Args {
                 return console::print(&format!("{undefined}\n")).map(|()| UNRELIABLE.into());
             }
         };
+        b.interpret(inputs, MAX_STEPS);
         let outcome = b.run(&self.options.device, inputs)?;
         show_log(&outcome);
         let Outcome::Finished(found) = &outcome else {
@@ -109,10 +121,17 @@ impl Args {
         conclude(&expected, expected.check(found).map(|difference| difference.to_string()))
     }
 
-    fn on_driver(&self, a: &Subject, b: &Subject, inputs: &Inputs) -> Result<ExitCode> {
+    fn on_driver(&self, a: &mut Subject, b: &mut Subject, inputs: &Inputs) -> Result<ExitCode> {
         let device = &self.options.device;
+        let interpreted = self.tolerance.is_none().then(|| a.interpret(inputs, MAX_STEPS));
+        if interpreted.is_none() {
+            a.interpret_if_cheap(inputs);
+        }
+        // Beside an original that needs robust access, B gets it too.
+        if a.is_defined {
+            b.interpret(inputs, MAX_STEPS);
+        }
         let first = a.run(device, inputs)?;
-        let interpreted = self.tolerance.is_none().then(|| interpret(&a.module, inputs));
         let bounds = interpreted.as_ref().and_then(Outcome::output);
         let tolerance = self.tolerance.unwrap_or(Tolerance::DEFAULT);
         let yardstick = bounds.map_or(tolerance.into(), Yardstick::Bounds);

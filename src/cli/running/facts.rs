@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use super::{InputArgs, Subject};
-use crate::cli::console;
+use crate::cli::{console, output};
 use crate::system::module_file::Form;
 use crate::system::variant_files::Writer;
 use crate::system::{files, messages};
@@ -41,16 +41,7 @@ impl Args {
             return console::print(&String::from_utf8(json)?).map(|()| ExitCode::SUCCESS);
         }
         ensure!(Form::of(path).is_none(), "the output '{}' names a module", path.display());
-        let mut writer = Writer::default();
-        writer.protect(&self.module);
-        writer.protect(&beside);
-        if let Some(kept) = writer.write(path, &json)? {
-            console::note(format_args!(
-                "kept the old '{}' as '{}'",
-                kept.from.display(),
-                kept.to.display()
-            ));
-        }
+        output::report(Writer::default().write(path, &json)?);
         let count = console::counted(inputs.facts().fact.len(), "fact");
         console::note(format_args!("wrote {count} to '{}'", path.display()));
         Ok(ExitCode::SUCCESS)

@@ -50,10 +50,14 @@ impl DeviceArgs {
         self.device.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(Interpreter::NAME))
     }
 
+    pub fn driver(&self) -> Driver {
+        self.driver.driver(self.device.clone())
+    }
+
     pub fn device(&self) -> Box<dyn Device> {
         match self.is_interpreter() {
             true => Box::new(Interpreter),
-            false => Box::new(self.driver.driver(self.device.clone())),
+            false => Box::new(self.driver()),
         }
     }
 }

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result, ensure};
 
 use super::{FINDING, RunOptions, Subject, UNRELIABLE, has_extension, show_log};
-use crate::cli::console;
+use crate::cli::{console, output};
 use crate::scene::{Outcome, Output};
-use crate::system::files;
+use crate::system::variant_files::{Kept, Writer};
 
 #[derive(clap::Args)]
 #[command(
@@ -34,11 +34,19 @@ impl Args {
             let is_known = has_extension(path, "png") || has_extension(path, "json");
             ensure!(is_known, "the output '{}' must end in .png or .json", path.display());
         }
-        let subject = Subject::load(&self.module, self.options.validation.validator().as_ref())?;
+        let mut subject =
+            Subject::load(&self.module, self.options.validation.validator().as_ref())?;
         let RunOptions { device, inputs, .. } = &self.options;
         let outcome = match self.compile_only {
             true => subject.compile(device, inputs)?,
-            false => subject.run(device, &subject.inputs(inputs)?)?,
+            false => {
+                let inputs = subject.inputs(inputs)?;
+                self.options.check_output(self.output.as_deref())?;
+                if !device.is_interpreter() {
+                    subject.interpret_if_cheap(&inputs);
+                }
+                subject.run(device, &inputs)?
+            }
         };
         show_log(&outcome);
         console::print(&format!("{outcome}\n"))?;
@@ -56,7 +64,7 @@ impl Args {
                 console::warning(format_args!("its {}", Output::FLAT));
             }
             if let Some(path) = &self.output {
-                save(output, path)?;
+                output::report(save(output, path)?);
             }
         }
         Ok(match outcome {
@@ -67,12 +75,12 @@ impl Args {
     }
 }
 
-fn save(output: &Output, path: &Path) -> Result<()> {
+fn save(output: &Output, path: &Path) -> Result<Option<Kept>> {
     if has_extension(path, "json") {
-        return files::write_atomically(path, output.to_json().as_bytes());
+        return Writer::default().stream(path, |file| output.write_json(file));
     }
     let picture = output.to_png()?.with_context(|| {
         format!("cannot write '{}': the shader writes no image; use .json", path.display())
     })?;
-    files::write_atomically(path, &picture)
+    Writer::default().write(path, &picture)
 }

@@ -12,6 +12,7 @@ mod draft;
 mod edit;
 mod flow;
 mod function;
+pub(crate) mod invalid;
 mod memory;
 mod mend;
 mod passes;
