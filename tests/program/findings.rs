@@ -31,12 +31,24 @@ fn each_listed_module_is_valid_and_those_of_wrong_code_are_defined() {
             }
             kind => assert!(["invalid output", "crash", "hang", "rejection"].contains(&kind)),
         }
+        if let Some(source) = cells[cells.len() - 2].strip_prefix("[GLSL](") {
+            let source = folder.join(source.trim_end_matches(')'));
+            let args =
+                ["-V", "--target-env", "vulkan1.1", source.to_str().unwrap(), "-o", "glsl.spv"];
+            sandbox.tool("glslangValidator", args).success();
+            if ["wrong result", "undefined"].contains(&cells[2]) {
+                sandbox.run("run glsl.spv --device interpreter --workgroups 1x1x1").success();
+            }
+            listed.insert(source);
+        }
         listed.insert(path);
     }
 
     let entries = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let targets = entries(&folder).filter(|path| path.is_dir());
-    let is_module = |path: &PathBuf| path.extension().is_some_and(|it| it == "spvasm");
+    let is_module = |path: &PathBuf| {
+        path.extension().is_some_and(|it| it == "spvasm" || it == "comp" || it == "frag")
+    };
     let present = BTreeSet::from_iter(targets.flat_map(|it| entries(&it)).filter(is_module));
     assert!(!listed.is_empty());
     assert_eq!(present, listed);
