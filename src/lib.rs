@@ -21,6 +21,8 @@
 // The lower layers have helpers that only the program uses. The default build finds real dead code.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+#[cfg(feature = "cli")]
+mod amber;
 mod analysis;
 #[cfg(feature = "cli")]
 mod campaign;

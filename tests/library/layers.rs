@@ -25,6 +25,7 @@ const LAYERS: &[&str] = &[
     "engines",
     "system",
     "vulkan",
+    "amber",
     "campaign",
     "cli",
 ];

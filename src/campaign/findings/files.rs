@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, ensure};
 use prost::Message as _;
 
 use super::Details;
-use super::amber::{self, Expected};
+use crate::amber::{self, Expected};
 use crate::campaign::corpus::Original;
 use crate::campaign::toolchain::{
     Baseline, Failure, INPUT_FILE, Oracle, Target, Toolchain, Witness,
@@ -225,7 +225,7 @@ fn amber_script(
         _ => (&baseline.right, None),
     };
     let expected = output.as_ref().map(|output| Expected { output, tolerance });
-    let script = amber::script(&module, &inputs.scene, expected);
+    let script = amber::script(&module, &inputs.scene, expected, failure.computed.as_ref());
     Some(
         script
             .unwrap_or_else(|why| format!("AmberScript cannot express this test: {why}.\n"))

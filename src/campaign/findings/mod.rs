@@ -1,7 +1,6 @@
 //! What is kept of failures. A [`Sample`] is one failure with its [`files`]. Its [`Cause`] gives it a
 //! name, and the samples of one name are a [`Finding`].
 
-mod amber;
 mod cause;
 pub(super) mod files;
 mod group;

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::entry::Entry;
 use crate::campaign::findings::files::{
-    BACKTRACE, DIFF, PASS, PICTURES, REDUCED, STEPS, TEST, TWIN,
+    self, BACKTRACE, DIFF, PASS, PICTURES, REDUCED, STEPS, TEST, TWIN,
 };
 use crate::campaign::text::without_local_paths;
 
@@ -28,8 +28,16 @@ impl Display for Readme<'_> {
         if has(TEST) {
             writeln!(f, "\n`{TEST}` does the same, and exits with 0 while the bug is there.")?;
         }
-        if finding.files.get(REDUCED.amber).is_some_and(|script| script.starts_with(b"#!amber")) {
-            writeln!(f, "`{}` is the same test for Amber, with all its inputs.", REDUCED.amber)?;
+        let script = files::text(&finding.files, REDUCED.amber);
+        match crate::amber::command(&script, REDUCED.amber) {
+            Some(command) => {
+                writeln!(f, "`{command}` is the same test for Amber, with all its inputs.")?
+            }
+            // In place of a script, the file may say why there is none.
+            None if !script.is_empty() && !script.starts_with("#!") => {
+                writeln!(f, "{}", inline(script.trim()))?
+            }
+            None => {}
         }
         writeln!(f, "\n## Expected\n\n{}", finding.expectation())?;
         section(f, "Actual", "text", &finding.log(30))?;

@@ -55,6 +55,10 @@ impl Driver {
         anew: bool,
     ) -> Result<Outcome> {
         let inputs = baseline.inputs.as_ref().context("the module has no inputs")?;
+        // Applications run without robust access, so that is the path to test wherever it is safe.
+        if matches!(results_of(module, baseline), Ok(Some(own)) if vulkan::is_defined(&own)) {
+            return self.device().run_defined(module, inputs, time_limit, anew);
+        }
         match anew {
             true => self.device().run_anew(module, inputs, time_limit),
             false => self.device().run(module, inputs, time_limit),
