@@ -10,13 +10,13 @@ use super::findings::{Details, Known, Shrinking};
 use super::inputs::{Input, Inputs, Restraint, Test};
 use super::minimize::reproduction;
 use super::store::{Event, Scored, Tally, Topic};
-use super::text::digest;
-use super::toolchain::{
-    Failure, Features, Kind, Lane, Scale, Target, Verdict, features_of, first_line, operation_named,
-};
+use super::toolchain::{Failure, Kind, Lane, Scale, Target, Verdict};
 use super::triage::{Budget, Decision, Knowledge, Triage};
 use crate::ir::Module;
 use crate::semantics::Operation;
+use crate::semantics::features::{Features, features_of, operation_named};
+use crate::system::text::digest;
+use crate::system::text::logs::first_line;
 
 /// Once a hang has been found, a test gets this many times as long as its original took.
 const PATIENCE_AFTER_A_HANG: u32 = 50;

@@ -8,8 +8,6 @@
 //! `start` prepares a campaign, `schedule` says what comes next, `jobs` does it, and `workers` hands
 //! the jobs to threads. The modules are listed so that each uses only those before it.
 
-mod text;
-
 mod toolchain;
 
 mod corpus;

@@ -98,7 +98,14 @@ impl RunningArgs {
             if targets.is_given() { targets.routes()? } else { vec![Route::bare(command, driver)] };
         let memory_limit_mib = targets.memory_limit.unwrap_or(Checks::DEFAULT_MEMORY_LIMIT_MIB);
         let settings = self.inputs.settings();
-        let checks = Checks { validator, interprets, settings, time_limit, memory_limit_mib };
+        let checks = Checks {
+            validator,
+            interprets,
+            settings,
+            time_limit,
+            memory_limit_mib,
+            is_always_robust: false,
+        };
         Ok(Toolchain { routes, checks })
     }
 }

@@ -9,4 +9,5 @@ pub(crate) mod interpret;
 pub(crate) mod reduce;
 pub(crate) mod replay;
 pub(crate) mod shrink;
+pub(crate) mod trigger;
 pub(crate) mod verdicts;

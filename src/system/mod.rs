@@ -17,5 +17,6 @@ pub(crate) mod scene_file;
 pub(crate) mod shader_search;
 mod source_text;
 pub(crate) mod test_command;
+pub(crate) mod text;
 pub(crate) mod validator;
 pub(crate) mod variant_files;

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::sources::Source;
 use super::{Original, Reader, Selection, Unused};
 use crate::Shader;
-use crate::campaign::text::{digest, one_line};
 use crate::campaign::toolchain::{Lane, Oracle, Signature, Toolchain, Verdict, Witness};
 use crate::parallel::map_in_parallel;
+use crate::system::text::{digest, one_line};
 use crate::system::validator::Rules;
 
 /// A start on the same build tries this many originals again. If one fares otherwise, something has

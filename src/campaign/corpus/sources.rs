@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 use prost::Message as _;
 
-use crate::campaign::text::{digest, long_digest, regex};
 use crate::ir::Module;
 use crate::parallel::map_in_parallel;
 use crate::proto::FactSequence;
 use crate::scene::Settings;
 use crate::system::companions::{Companions, SideFiles};
 use crate::system::module_file::{self, Form};
+use crate::system::text::{digest, long_digest, regex};
 use crate::system::{files, interrupt, messages, shader_search};
 
 /// Keeps what was made from assembly and GLSL, so that a new assembler or glslang changes nothing.

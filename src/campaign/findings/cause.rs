@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::campaign::text::{folder_name, regex};
 use crate::campaign::toolchain::Signature;
+use crate::system::text::{folder_name, regex};
 
 /// This is a part of the stored state.
 #[derive(Clone, Default, Serialize, Deserialize)]

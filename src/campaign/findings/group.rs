@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Known, Sample, Shrinking, Status};
-use crate::campaign::text::{MAX_CHARACTERS_OF_A_TITLE, shortened, shortened_to};
 use crate::campaign::toolchain::Signature;
+use crate::system::text::{MAX_CHARACTERS_OF_A_TITLE, shortened, shortened_to};
 
 const ROOM_FOR_A_TRIGGER: usize = 40;
 

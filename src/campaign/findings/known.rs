@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::Result;
 
-use crate::campaign::text::{one_line, regex, without_colours};
 use crate::campaign::toolchain::{Kind, Signature};
 use crate::system::files;
+use crate::system::text::{one_line, regex, without_colours};
 
 /// The lines of a `--known` file.
 #[derive(Default)]

@@ -27,7 +27,7 @@ pub(crate) struct Sample {
     pub originals: BTreeSet<String>,
     /// The other signatures that those failures had.
     pub other_signatures: BTreeSet<Signature>,
-    /// How many of them were audited, and the calls spent on those that turned out to be repeats.
+    /// How many of them were audited, and the calls spent on others that looked new.
     pub audits: u32,
     pub wasted_calls: u64,
     /// Seconds into the run.
@@ -221,6 +221,7 @@ impl Details {
     pub(crate) fn under_stored_checks(&self, toolchain: &Toolchain) -> Toolchain {
         let (stored, mut checks) = (&self.checks, toolchain.checks.clone());
         (checks.interprets, checks.settings) = (stored.interprets, stored.settings.clone());
+        checks.is_always_robust = stored.is_always_robust;
         if self.signature.kind == Kind::Hang {
             checks.time_limit = stored.time_limit;
         }

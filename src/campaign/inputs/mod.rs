@@ -11,10 +11,11 @@ use anyhow::{Result, anyhow};
 pub(crate) use variants::Fuzzing;
 
 use super::corpus::{Corpus, Original};
-use super::text::digest;
-use super::toolchain::{Features, Lane, Toolchain, Verdict};
+use super::toolchain::{Lane, Toolchain, Verdict};
 use crate::Variant;
 use crate::semantics::Operation;
+use crate::semantics::features::Features;
+use crate::system::text::digest;
 use programs::Program;
 use variants::VariantOf;
 

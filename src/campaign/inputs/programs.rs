@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::{Input, Restraint, Test};
 use crate::campaign::corpus::Original;
-use crate::campaign::toolchain::{Doubt, Lane, Toolchain, Verdict, operation_named};
+use crate::campaign::toolchain::{Doubt, Lane, Toolchain, Verdict};
 use crate::scene::Settings;
+use crate::semantics::features::operation_named;
 use crate::{GenerateOptions, Shader, generate};
 
 pub(super) struct Program<'a> {

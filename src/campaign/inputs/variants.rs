@@ -107,7 +107,7 @@ fn load<'a>(modules: impl IntoIterator<Item = &'a Vec<u8>>) -> Result<Arc<[Shade
 
 #[cfg(test)]
 mod tests {
-    use crate::campaign::toolchain::operation_named;
+    use crate::semantics::features::operation_named;
 
     #[test]
     fn the_sources_name_real_operations_and_passes() {

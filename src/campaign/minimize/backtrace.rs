@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use crate::campaign::text::regex;
 use crate::campaign::toolchain::{Failure, Target};
+use crate::system::text::regex;
 
 const FRAMES: &str = "backtrace 40";
 const KEPT_FRAMES: usize = 5;

@@ -10,15 +10,17 @@ use anyhow::{Result, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::campaign::findings::{Cause, symptom};
-use crate::campaign::toolchain::{Kind, Signature, operation_named};
-use crate::campaign::triage::trigger::{self, NEGATIVE, NULL, Traits};
-use crate::campaign::triage::{
-    Case, OutOfBudget, copy_constant, hide_operands, hide_undefined, hide_value, spell_out_nulls,
+use crate::campaign::toolchain::{Kind, Signature};
+use crate::campaign::triage::{Case, OutOfBudget};
+use crate::engines::trigger::edits::{
+    copy_constant, hide_operands, hide_undefined, hide_value, spell_out_nulls, store_each_value,
     tame_constants, turn_switch_into_branch,
 };
+use crate::engines::trigger::{self, NEGATIVE, NULL, Traits};
 use crate::interpreter::Seen;
 use crate::ir::{Id, Inst, Module, Op, opcodes};
 use crate::semantics::Operation;
+use crate::semantics::features::operation_named;
 
 /// A module with more code than this is too far from minimal for experiments to pay.
 const MOST_INSTRUCTIONS: usize = 150;
@@ -81,6 +83,19 @@ impl Subject<'_> {
         Ok(fails)
     }
 
+    /// A validator complains of a bad value's first user, and which one that is is chance. From here
+    /// on it is a store.
+    fn settle_symptom(&mut self) -> Result<()> {
+        if self.signature.kind == Kind::InvalidOutput {
+            let mut edited = self.module.clone();
+            store_each_value(&mut edited);
+            if let Some(signature) = self.failure_of(&edited)? {
+                (self.module, self.signature) = (edited, signature);
+            }
+        }
+        Ok(())
+    }
+
     /// A value that differs between invocations may show a bug in only some of them.
     fn takes_any_value(&mut self, inst: Inst, values: &FxHashMap<Id, Seen>) -> Result<bool> {
         let (id, mut tried) = (self.module.id(inst), vec![values.clone()]);
@@ -127,8 +142,7 @@ impl Subject<'_> {
         Ok(copies)
     }
 
-    /// The instructions that only hand on what an earlier one has made. Each now takes that from
-    /// memory, so a validator complains of a store, whichever instruction it was.
+    /// The instructions that only hand on what an earlier one has made.
     fn find_carriers(&mut self, first_new_id: Id) -> Result<FxHashSet<Inst>> {
         let mut carriers = FxHashSet::default();
         for inst in Vec::from_iter(trigger::code(&self.module)) {
@@ -157,12 +171,8 @@ impl Subject<'_> {
                 Vec::from_iter(operands.iter().filter(is_hidden).map(|&(index, _)| index));
             let mut edited = module.clone();
             hide_operands(&mut edited, inst, &indices);
-            if let Some(signature) = self.failure_of(&edited)? {
+            if self.takes(edited)? {
                 carriers.insert(inst);
-                self.module = edited;
-                if !self.signature.covers(&signature) {
-                    self.signature = signature;
-                }
             }
         }
         Ok(carriers)
@@ -294,6 +304,7 @@ pub(super) fn find_trigger(case: &Case, reduced: &Module, cause: &mut Cause) -> 
     let mut ignored = FxHashSet::from_iter(counting);
     let is_small = trigger::code(reduced).count() <= MOST_INSTRUCTIONS;
     if is_small {
+        subject.settle_symptom()?;
         ignored.extend(subject.drop_providers()?);
         ignored.extend(subject.find_carriers(reduced.bound())?);
     }

@@ -16,11 +16,11 @@ use super::findings::{Cause, Details, Frequency, Reduced, Sample, Shrinking};
 use super::toolchain::{
     Failure, FileNames, Kind, Oracle, Reproduction, Scale, Target, Toolchain, Verdict,
 };
-use super::triage::trigger::{self, Traits};
 use super::triage::{
     Budget, Case, Explanation, Isolated, Knowledge, KnownCause, OutOfBudget, Standard, explain,
     isolate,
 };
+use crate::engines::trigger::{self, Traits};
 use crate::engines::verdicts::Predicate;
 use crate::ir::Module;
 use crate::system::messages;

@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::summary::tenths;
 use crate::campaign::findings::files::{self, Files, LOG, REDUCED, VARIANT};
 use crate::campaign::findings::{Finding, Frequency, Reduced, Retest, Shrinking, Status};
-use crate::campaign::text::{Secrets, shortened, with_bare_names, without_local_paths};
 use crate::campaign::toolchain::Kind;
+use crate::system::text::{Secrets, shortened, with_bare_names, without_local_paths};
 
 #[derive(Serialize)]
 pub(crate) struct Entry {

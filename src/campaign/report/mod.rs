@@ -20,7 +20,7 @@ pub(crate) use summary::Report;
 use super::findings::Known;
 use super::findings::files::{self, BACKTRACE, EARLIER_TEST, LOG, PASS, README, REDUCED};
 use super::store::{FINDINGS, PAGE_FILE, PATHS, REPORT_FILE, Store};
-use super::text::{Secrets, without_local_paths};
+use crate::system::text::{Secrets, without_local_paths};
 use entry::Entry;
 
 /// Saves the state, and renders it.

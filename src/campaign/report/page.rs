@@ -10,7 +10,7 @@ use super::plot::{duration, plot};
 use super::summary::{Count, Report};
 use crate::campaign::findings::files::{BACKTRACE, DIFF, PASS, PICTURES, REDUCED, STEPS};
 use crate::campaign::store::FINDINGS;
-use crate::campaign::text::{with_bare_names, without_local_paths};
+use crate::system::text::{with_bare_names, without_local_paths};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 

@@ -6,7 +6,7 @@ use super::entry::Entry;
 use crate::campaign::findings::files::{
     self, BACKTRACE, DIFF, PASS, PICTURES, REDUCED, STEPS, TEST, TWIN,
 };
-use crate::campaign::text::without_local_paths;
+use crate::system::text::without_local_paths;
 
 /// A tracker takes some 60,000 characters.
 const LINES_OF_ASSEMBLY: usize = 200;

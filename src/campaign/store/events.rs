@@ -6,8 +6,9 @@ use super::{FAULTS, Run, Store, Tally, Topic, create_folder};
 use crate::campaign::findings::files::{Files, VARIANT};
 use crate::campaign::findings::{Details, Sample};
 use crate::campaign::minimize::Outcome;
-use crate::campaign::text::{digest, folder_name};
-use crate::campaign::toolchain::{Features, Signature};
+use crate::campaign::toolchain::Signature;
+use crate::semantics::features::Features;
+use crate::system::text::{digest, folder_name};
 
 pub(crate) enum Event {
     /// The test at this position has been down all its routes.
@@ -178,8 +179,9 @@ impl Store {
                     run.samples.iter().position(|it| has_cause(it) && it.is_current())
                 {
                     log::info!("{} has the cause of {}", sample.id, run.samples[other].name);
+                    let wasted = if sample.is_audit { 0 } else { calls };
                     run.samples[index] = sample;
-                    run.absorb(other, index, calls);
+                    run.absorb(other, index, wasted);
                     return Ok(None);
                 }
                 // A finding that was fixed or damaged is open again, under the name that it had.

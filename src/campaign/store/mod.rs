@@ -27,7 +27,7 @@ pub(crate) use plan::{Plan, Shard};
 pub(super) use run::{Positions, Run, Score, Tally, Topic};
 
 use super::findings::{Finding, Known, group};
-use super::text::{digest, regex};
+use crate::system::text::{digest, regex};
 use crate::system::{files, interrupt};
 use published::Published;
 

@@ -13,9 +13,9 @@ use crate::campaign::findings::{
     Sample,
     files::{self, TEST},
 };
-use crate::campaign::text::{digest, regex};
 use crate::system::files::{read, with_suffix, write_atomically};
 use crate::system::interrupt::uninterrupted;
+use crate::system::text::{digest, regex};
 
 const LIST: &str = "state/published.json";
 

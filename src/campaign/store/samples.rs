@@ -10,8 +10,8 @@ use anyhow::{Context as _, Result};
 use super::{FINDINGS, Run, SAMPLES, Store, create_folder, findings_of, migration};
 use crate::campaign::findings::Sample;
 use crate::campaign::findings::files::{self, Files, README, TEST};
-use crate::campaign::text::{digest, regex};
 use crate::system::files::sync_folder;
+use crate::system::text::{digest, regex};
 
 impl Store {
     pub(crate) fn files_of(&self, sample: &Sample) -> Result<Files> {

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 
-use crate::campaign::text::long_digest;
 use crate::campaign::toolchain::Toolchain;
+use crate::system::text::long_digest;
 
 /// An empty file. Its name covers the paths as they lead from here, as `./cc` differs by the folder.
 fn record(toolchain: &Toolchain) -> Result<PathBuf> {

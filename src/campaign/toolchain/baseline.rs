@@ -153,7 +153,12 @@ impl Toolchain {
             return Ok(Baseline { is_only_compiled: true, ..baseline });
         }
         // The test of the original comes upon any failure again.
-        match driver.run(&baseline.original, &baseline, self.checks.time_limit, false)? {
+        match driver.run(
+            &baseline.original,
+            &baseline,
+            (&self.checks, self.checks.time_limit),
+            false,
+        )? {
             Outcome::Finished(output) => baseline.driven = Some(output),
             Outcome::Unsupported(reason) => {
                 baseline.is_only_compiled = true;

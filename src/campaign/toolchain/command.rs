@@ -10,9 +10,9 @@ use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 use spirv::{ExecutionMode, FunctionControl};
 
-use crate::campaign::text::{Secrets, shell_word};
 use crate::ir::{Builder, ExecutionModel, Module, Op, Version};
 use crate::system::process::{self, Finished};
+use crate::system::text::{Secrets, shell_word};
 use crate::system::{files, interrupt};
 
 pub(super) const INPUT: &str = "{}";

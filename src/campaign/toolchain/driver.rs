@@ -8,10 +8,10 @@ use anyhow::{Context as _, Result};
 use serde::{Deserialize, Serialize};
 
 use super::interpreting::results_of;
-use super::{Baseline, Failure, Judge, Kind, Oracle, Signature, Target, Verdict, Witness};
-use crate::campaign::text::{Secrets, one_line, regex};
+use super::{Baseline, Checks, Failure, Judge, Kind, Oracle, Signature, Target, Verdict, Witness};
 use crate::ir::Module;
 use crate::scene::{Device as _, Outcome, Output, Tolerance, Yardstick};
+use crate::system::text::{Secrets, one_line, regex};
 use crate::vulkan;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -51,12 +51,14 @@ impl Driver {
         &self,
         module: &[u8],
         baseline: &Baseline,
-        time_limit: Duration,
+        (checks, time_limit): (&Checks, Duration),
         anew: bool,
     ) -> Result<Outcome> {
         let inputs = baseline.inputs.as_ref().context("the module has no inputs")?;
         // Applications run without robust access, so that is the path to test wherever it is safe.
-        if matches!(results_of(module, baseline), Ok(Some(own)) if vulkan::is_defined(&own)) {
+        if !checks.is_always_robust
+            && matches!(results_of(module, baseline), Ok(Some(own)) if vulkan::is_defined(&own))
+        {
             return self.device().run_defined(module, inputs, time_limit, anew);
         }
         match anew {
@@ -156,17 +158,24 @@ impl DriverTest<'_> {
     }
 
     fn run_and_compare(self, module: &[u8], anew: bool) -> Result<Verdict> {
-        Ok(match self.driver.run(module, self.baseline, self.time_limit, anew)? {
-            Outcome::Finished(found) => {
-                let remark = remark(&found.log);
-                match self.compare(module, found) {
-                    passed @ Verdict::Passed(_) => remark.unwrap_or(passed),
-                    verdict => verdict,
+        Ok(
+            match self.driver.run(
+                module,
+                self.baseline,
+                (&self.target.checks, self.time_limit),
+                anew,
+            )? {
+                Outcome::Finished(found) => {
+                    let remark = remark(&found.log);
+                    match self.compare(module, found) {
+                        passed @ Verdict::Passed(_) => remark.unwrap_or(passed),
+                        verdict => verdict,
+                    }
                 }
-            }
-            Outcome::Unsupported(_) => self.compile(module)?,
-            other => self.judge_ending(other, Witness::Driver),
-        })
+                Outcome::Unsupported(_) => self.compile(module)?,
+                other => self.judge_ending(other, Witness::Driver),
+            },
+        )
     }
 
     fn compare(self, module: &[u8], found: Output) -> Verdict {

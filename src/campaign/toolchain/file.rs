@@ -8,7 +8,8 @@ use anyhow::{Context as _, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::command::{FLAGS, OUTPUT, PassSyntax};
-use super::{Command, Driver, Route, Stage, features};
+use super::{Command, Driver, Route, Stage};
+use crate::semantics::features;
 use crate::system::files;
 
 const PRESETS: [(&str, &str); 3] = [

@@ -4,9 +4,7 @@
 mod baseline;
 mod command;
 mod driver;
-mod features;
 mod file;
-mod forms;
 mod interpreting;
 mod passes;
 mod route;
@@ -14,6 +12,7 @@ mod script;
 mod signature;
 #[cfg(test)]
 mod signature_tests;
+mod support;
 mod target;
 mod verdict;
 
@@ -27,18 +26,18 @@ pub(super) use baseline::{Baseline, Doubt, Oracle, Scale};
 pub(crate) use command::Command;
 pub(super) use command::{INPUT_FILE, empty_shader};
 pub(crate) use driver::Driver;
-pub(super) use features::{Features, Support, features_of, operation_named};
 pub(crate) use file::{read_targets, with_preset_knowledge};
 pub(super) use passes::Passes;
 pub(super) use route::{Choice, Lane};
 pub(crate) use route::{Route, Stage};
 pub(super) use script::{FileNames, Reproduction};
-pub(super) use signature::{Kind, Signature, first_line};
+pub(super) use signature::{Kind, Signature};
+pub(super) use support::Support;
 pub(super) use target::Target;
 pub(super) use verdict::{Failure, Judge, Verdict, Witness};
 
-use super::text::{Secrets, digest, digest_of_file, one_line, shell_line};
 use crate::scene::Settings;
+use crate::system::text::{Secrets, digest, digest_of_file, one_line, shell_line};
 use crate::system::validator::{Rules, Validator};
 
 /// It is plain data, so that it can be saved, compared and run again.
@@ -60,6 +59,8 @@ pub(crate) struct Checks {
     /// Both limits are for each stage.
     pub time_limit: Duration,
     pub memory_limit_mib: u64,
+    /// Whether a driver runs even a defined module with robust access.
+    pub is_always_robust: bool,
 }
 
 impl Checks {

@@ -7,9 +7,9 @@ use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Checks, Command, Driver};
-use crate::campaign::text::{digest, shell_line};
 use crate::random::Random;
 use crate::system::process;
+use crate::system::text::{digest, shell_line};
 
 const MOST_RANDOM_FLAGS: u32 = 24;
 const TIME_FOR_A_VERSION: Duration = Duration::from_secs(20);

@@ -8,9 +8,9 @@ use anyhow::{Context as _, Result};
 use super::command::{INPUT, OUTPUT, OUTPUT_FILE};
 use super::target::NOTHING_WRITTEN;
 use super::{Command, Failure, Kind, Target, Witness};
-use crate::campaign::text::{is_driver_setting, regex, shell_word, without_local_paths};
 use crate::scene::{Settings, Tolerance};
 use crate::system::process::Ending;
+use crate::system::text::{is_driver_setting, regex, shell_word, without_local_paths};
 use crate::system::validator::{Rules, Validator};
 
 pub(super) const COMPILE_ONLY: &str = "--compile-only";

@@ -11,9 +11,9 @@ use super::{
     Baseline, Checks, Choice, Command, Driver, Failure, Judge, Kind, Route, Signature, Stage,
     Verdict, Witness, interpreting,
 };
-use crate::campaign::text::{one_line, without_colours};
 use crate::ir::Module;
 use crate::system::process::{Ending, Finished};
+use crate::system::text::{one_line, without_colours};
 
 pub(super) const NOTHING_WRITTEN: &str = "no module was written";
 /// A signature names the driver so if a command comes before it.

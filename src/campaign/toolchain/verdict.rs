@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Checks, Signature};
-use crate::campaign::text::without_colours;
 use crate::scene::Output;
 use crate::system::process::Ending;
+use crate::system::text::without_colours;
 
 /// Only `Passed` is evidence for a green run, or for a fix.
 pub(crate) enum Verdict {

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use anyhow::Result;
 
-use super::trigger::{self, Traits};
 use super::{Isolated, Standard};
 use crate::campaign::findings::{Cause, Sample};
+use crate::engines::trigger::{self, Traits};
 use crate::ir::Module;
 
 pub(crate) struct KnownCause {

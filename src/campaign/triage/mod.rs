@@ -4,34 +4,29 @@
 //! and [`explain`] cures the [`trigger`] of each known cause there, to see whether the failure goes.
 
 mod case;
-mod edits;
 mod explain;
 mod isolate;
-pub(super) mod trigger;
 
 use anyhow::{Result, bail};
 
 pub(super) use case::{Budget, Case, OutOfBudget, Standard};
-pub(super) use edits::{
-    copy_constant, hide_operands, hide_undefined, hide_value, spell_out_nulls, tame_constants,
-    turn_switch_into_branch,
-};
 pub(super) use explain::{Explanation, KnownCause, explain};
 pub(super) use isolate::{Isolated, isolate};
 
 use super::findings::{Known, symptom};
 use super::inputs::{Inputs, Test};
 use super::toolchain::{Failure, Kind, Signature, Target};
+use crate::engines::trigger;
 
 /// After so many rejections of an original that it used to take, a target is broken.
 const REJECTIONS_OF_A_BROKEN_TARGET: usize = 12;
 /// So many muted signatures get a sample each. Later ones count toward one that the same line mutes.
 const MOST_MUTED_SAMPLES: usize = 300;
-/// Reductions that only find a known cause again may take these shares of the search's calls. The
-/// first is for the audits of all causes, and the second for the failures with one pass and symptom.
-const SHARE_FOR_AUDITS: f64 = 0.6;
+/// The search makes so many calls for each audit, which takes about a hundred.
+const CALLS_FOR_AN_AUDIT: u64 = 250;
+/// Failures with one pass and symptom may look new and then reduce to a known cause. That may take this
+/// share of the search's calls, and so many more.
 const SHARE_FOR_ONE_SYMPTOM: f64 = 0.25;
-/// The second may take this many calls more, as any of those failures may be a new bug.
 const SPARE_CALLS: f64 = 2000.0;
 /// The user's own shaders are too important to be explained away, so this many are always audited.
 const AUDITS_OF_ORIGINALS: u32 = 24;
@@ -61,23 +56,14 @@ pub(super) enum Decision {
 }
 
 impl Knowledge {
-    fn can_afford<'a>(
-        &self,
-        share: f64,
-        spare: f64,
-        causes: impl Iterator<Item = &'a KnownCause>,
-    ) -> bool {
-        let wasted: u64 = causes.map(|known| known.wasted_calls).sum();
-        wasted as f64 <= spare + share * self.calls as f64
-    }
-
     /// A cure may take away another bug's trigger too, so some repeats are reduced all the same.
     pub(super) fn wants_audit(&self, known: &KnownCause, is_users_shader: bool) -> bool {
         if is_users_shader && known.audits < AUDITS_OF_ORIGINALS {
             return true;
         }
         let is_due = known.hits > (u64::from(known.audits) + 1).pow(2);
-        is_due && self.can_afford(SHARE_FOR_AUDITS, 0.0, self.causes.iter())
+        let audits: u64 = self.causes.iter().map(|known| u64::from(known.audits)).sum();
+        is_due && audits * CALLS_FOR_AN_AUDIT <= self.calls
     }
 
     fn sample_for_muted(&self, signature: &Signature, known: &Known) -> Option<String> {
@@ -170,8 +156,11 @@ impl Triage<'_> {
         }
         // The exit status must never rest on a failure that was not examined, so one must be open.
         let alike = || knowledge.causes.iter().filter(|it| it.cause.may_explain(&isolated.cause));
+        let wasted = alike().map(|known| known.wasted_calls).fold(0, u64::saturating_add);
         match alike().filter(|it| it.is_open).max_by_key(|it| it.wasted_calls) {
-            Some(known) if !knowledge.can_afford(SHARE_FOR_ONE_SYMPTOM, SPARE_CALLS, alike()) => {
+            Some(known)
+                if wasted as f64 > SPARE_CALLS + SHARE_FOR_ONE_SYMPTOM * knowledge.calls as f64 =>
+            {
                 let why = "too many failures like it have been reduced to a known cause";
                 Ok(Some((Decision::Repeat(known.id.clone()), why)))
             }

@@ -17,8 +17,8 @@ use super::{Plan, Positions, Run, Score, Tally};
 use crate::campaign::corpus::{Check, SetAside, Unused};
 use crate::campaign::findings::files::{self, EARLIER_TEST, Files, TEST};
 use crate::campaign::findings::{Details, Frequency, Reduced, Retest, Sample, Shrinking};
-use crate::campaign::text::{digest, regex};
 use crate::campaign::toolchain::{Checks, Choice, Judge, Kind, Scale, Signature};
+use crate::system::text::{digest, regex};
 
 const STAND_IN_FOR_A_TEST: &str = r#"#!/bin/sh
 # The script of this finding is from an earlier release and names local paths, so it stays in the

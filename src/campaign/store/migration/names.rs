@@ -4,8 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{OldCause, OldSample};
-use crate::campaign::text::{folder_name, shortened};
-use crate::campaign::toolchain::{Kind, Signature, operation_named};
+use crate::campaign::toolchain::{Kind, Signature};
+use crate::semantics::features::operation_named;
+use crate::system::text::{folder_name, shortened};
 
 const CARRIERS: &str = "OpBitcast OpCompositeConstruct OpCompositeExtract OpCopyObject OpSelect \
     OpUConvert OpSConvert OpFConvert OpConvertFToS";

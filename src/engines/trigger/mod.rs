@@ -3,17 +3,19 @@
 //! A trait is an operation such as `OpIAdd` or `SMin`, a hint such as `Unroll`, a sort of constant,
 //! or a declaration such as `OpTypeBool`.
 
+pub(crate) mod edits;
+
 use std::collections::BTreeSet;
 
 use rspirv::binary::Disassemble as _;
 use rustc_hash::FxHashMap;
 use spirv::{ExecutionMode, FunctionControl, LoopControl, SelectionControl};
 
-use super::edits::{hide_value, is_negative, spell_out_nulls};
 use crate::interpreter::Seen;
 use crate::ir::{Capability, Decoration, ExecutionModel, Id, Inst, Module, Op, Section, opcodes};
 use crate::proto::Transformation;
 use crate::semantics::Operation;
+use edits::{hide_value, is_negative, spell_out_nulls};
 
 pub(crate) type Traits = BTreeSet<String>;
 
@@ -112,7 +114,7 @@ pub(crate) fn declarations(module: &Module) -> Traits {
     all
 }
 
-pub(super) fn all_traits(module: &Module) -> Traits {
+pub(crate) fn all_traits(module: &Module) -> Traits {
     let mut all = &operations(module) | &declarations(module);
     for inst in module.section(Section::Globals) {
         if module.op(inst) == Op::ConstantNull {
@@ -125,7 +127,7 @@ pub(super) fn all_traits(module: &Module) -> Traits {
 }
 
 /// The module without these traits, or `None` if we know of no way to take them out.
-pub(super) fn cure(
+pub(crate) fn cure(
     module: &Module,
     traits: &Traits,
     values: &FxHashMap<Id, Seen>,

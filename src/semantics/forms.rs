@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
+use super::Operation;
 use crate::ir::{Block, Decoration, Inst, Module, Numeric, Op, opcodes};
-use crate::semantics::Operation;
 
 struct Instruction<'a> {
     module: &'a Module,

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::interpreter::Seen;
-use crate::ir::{Builder, Id, Inst, Module, Numeric, Op, Section, StorageClass};
+use crate::ir::{At, Builder, Id, Inst, Module, Numeric, Op, Section, StorageClass};
 
 /// A composite with more parts is not spelt out.
 const MOST_PARTS: u32 = 256;
@@ -64,6 +64,20 @@ pub(crate) fn turn_switch_into_branch(module: &mut Module, inst: Inst) -> Option
     let condition = Builder::on(&mut *module).constant(Numeric::BOOL, 1);
     module.replace(inst, Op::BranchConditional, &[condition, default, case.unwrap_or(merge)]);
     Some(())
+}
+
+/// Stores each computed value to a variable, ahead of any other use.
+pub(crate) fn store_each_value(module: &mut Module) {
+    for inst in Vec::from_iter(super::code(module)) {
+        if let Some(block) = module.block_of(inst)
+            && module.op(inst) != Op::Load
+            && let Some(variable) = new_variable(module, inst, module.ty(inst))
+        {
+            let is_phi = module.op(inst) == Op::Phi;
+            let place = if is_phi { At::Before(module.body_start(block)) } else { At::After(inst) };
+            module.insert(place, Op::Store, 0, 0, &[variable, module.id(inst)]);
+        }
+    }
 }
 
 fn new_constant(module: &mut Module, ty: Id, seen: Option<&Seen>) -> Id {
