@@ -1,9 +1,10 @@
 //! Validity rules that vary with the version, stage or capabilities of a module. Vulkan's rules
 //! are applied to every shader.
 
-use spirv::ExecutionMode;
+use spirv::{ExecutionMode, GlslStd450Op};
 
 use crate::ir::opcodes::{is_derivative, is_independent, is_subgroup};
+use crate::ir::operands::{OpExtInst, OpLoad};
 use crate::ir::{
     Block, Capability, ExecutionModel, Id, Inst, Module, Op, StorageClass, Traits, Version,
 };
@@ -78,6 +79,27 @@ impl Module {
             StorageBuffer => self.has(Capability::VariablePointersStorageBuffer),
             _ => !self.has(Capability::Shader),
         }
+    }
+
+    /// Whether `inst` takes the bits of a float that may have been chosen from several, by a select,
+    /// a phi, a variable or a call. A compiler may choose by arithmetic, which loses a zero's sign.
+    pub(crate) fn may_cast_chosen_float(&self, inst: Inst) -> bool {
+        let source = match (self.op(inst), self.glsl_op(inst)) {
+            (Op::Bitcast, _) => self.arg(inst, 0),
+            (_, Some(GlslStd450Op::UnpackDouble2x32)) => self.arg(inst, OpExtInst::OPERANDS),
+            _ => return false,
+        };
+        let is_copy = |id| matches!(self.op_of(id), Op::CopyObject | Op::CompositeExtract);
+        let ancestry = std::iter::successors(Some(source), |&id| Some(self.arg_of(id, 0)));
+        let is_direct = |id| match self.op_of(id) {
+            Op::Load => !matches!(
+                self.pointer_of(self.arg_of(id, OpLoad::POINTER)),
+                Some((StorageClass::Function | StorageClass::Private | StorageClass::Output, _))
+            ),
+            op => op.is_constant() || matches!(op, Op::Bitcast | Op::ConvertSToF | Op::ConvertUToF),
+        };
+        self.numeric_of(source).is_some_and(|number| number.is_float())
+            && !ancestry.take(64).find(|&id| !is_copy(id)).is_some_and(is_direct)
     }
 
     pub(crate) fn reconverges_maximally(&self) -> bool {

@@ -1,11 +1,11 @@
 //! Loads and stores of shared memory, each checked for races.
 
 use super::invocation::Invocation;
-use super::program::{IS_HELPER, REGION, Slot};
+use super::program::{IS_HELPER, REGION, Slot, Source};
 use super::races::{Shadow, Stamp};
 use super::run::{Halt, Run};
-use crate::scene::number::Number;
-use crate::semantics::{Cause, Danger, Doubt, Origin, Value};
+use crate::scene::number::{Class, Number};
+use crate::semantics::{Cause, Danger, Doubt, Value};
 
 /// One number in shared memory.
 #[derive(Clone, Copy)]
@@ -33,7 +33,10 @@ impl Run<'_> {
         invocation: &Invocation,
         pointer: Slot,
     ) -> Result<(usize, usize), Halt> {
-        let address = self.index_bits(invocation, pointer, u64::MAX)?;
+        let address = match invocation.get(pointer) {
+            Value { bits, doubt: Doubt::Address } => bits,
+            _ => self.index_bits(invocation, pointer, u64::MAX)?,
+        };
         match self.program.regions.get(((address / REGION) as usize).wrapping_sub(1)) {
             Some(&memory) => Ok((memory as usize, (address % REGION) as usize)),
             None => Err(self.fault(invocation, Cause::BadPointer, "")),
@@ -90,10 +93,12 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// Of a read by the step that it is at.
     pub fn stamp(&self, invocation: &Invocation) -> Stamp {
-        let inst = self.program.sources[invocation.pc as usize].inst;
+        let Source { inst, sharing, .. } = self.program.sources[invocation.pc as usize];
         let is_sure = invocation.is_sure() && invocation.get(IS_HELPER).is_exact();
-        Stamp { invocation: invocation.number, clock: invocation.clock, inst, is_sure }
+        let (number, clock) = (invocation.number, invocation.clock);
+        Stamp { invocation: number, clock, inst, is_sure, writes: false, sharing }
     }
 
     /// Whether the value that is there now is the only one that the read could see.
@@ -119,7 +124,7 @@ impl Run<'_> {
         if invocation.is_helper() {
             return Ok(());
         }
-        let now = self.stamp(invocation);
+        let now = Stamp { writes: true, ..self.stamp(invocation) };
         let mut own_read = None;
         self.check_race(invocation, cell, true, false, |shadow, _| {
             own_read =
@@ -135,11 +140,17 @@ impl Run<'_> {
     }
 
     /// Stores a value, or leaves the cell open if the store may not happen.
-    pub fn commit(&mut self, invocation: &Invocation, cell: Cell, mut value: Value) {
-        if let Doubt::Undefined(origin) = value.doubt {
-            value.doubt =
-                Doubt::Undefined(Origin { invocation: Some(invocation.number), ..origin });
+    pub fn commit(&mut self, invocation: &Invocation, cell: Cell, value: Value) {
+        let mut value = value.stored_by(invocation.number);
+        // A compiler may have chosen this zero by arithmetic, and an integer may yet read its sign.
+        if cell.number.class == Class::Float
+            && value.doubt == Doubt::None
+            && cell.number.decode(value.bits) == 0.0
+            && !self.program.controls.keeps_zero_sign(8 * cell.number.size as u32)
+        {
+            value.doubt = Doubt::between(0.0, 0.0);
         }
+        self.is_void |= self.program.has_restrict && self.memories[cell.memory].is_aliased;
         let is_sure = self.stamp(invocation).is_sure;
         let memory = &mut self.memories[cell.memory];
         if !is_sure {
@@ -160,16 +171,20 @@ impl Run<'_> {
         is_atomic: bool,
         mut record: impl FnMut(&mut Shadow, &dyn Fn(Stamp) -> bool),
     ) -> Result<(), Halt> {
-        let now = self.stamp(invocation);
+        let now = Stamp { writes, ..self.stamp(invocation) };
         let memory = &mut self.memories[cell.memory];
         let Some(class) = memory.class else { return Ok(()) };
         if memory.shadows.is_empty() {
             memory.shadows.resize(memory.granule_count(), Shadow::default());
         }
         let is_before = |earlier| self.order.comes_before(earlier, now, class);
+        let is_mutual = |earlier: Stamp| {
+            let distance = self.order.distance(earlier.invocation, now.invocation);
+            is_atomic && distance <= earlier.sharing.reach.min(now.sharing.reach)
+        };
         let (granules, mut rival) = (memory.granules(cell.offset, cell.number), None);
         for shadow in &mut memory.shadows[granules] {
-            rival = rival.or(shadow.rival(writes, is_atomic, is_before));
+            rival = rival.or(shadow.rival(writes, is_mutual, is_before));
             record(shadow, &is_before);
         }
         rival.map_or(Ok(()), |rival| self.report_race(invocation, cell, rival))
@@ -190,8 +205,8 @@ impl Run<'_> {
             self.program.module.show(rival.inst),
             self.name(rival.invocation)
         );
-        if self.memories[cell.memory].is_pointee {
-            detail += "; the scene leads all pointers of one type to one buffer, so this may not be the shader's fault";
+        if self.memories[cell.memory].is_aliased {
+            detail += "; the scene leads several pointers to this buffer, so this may not be the shader's fault";
         }
         Err(self.fault(invocation, Cause::Race, &detail))
     }

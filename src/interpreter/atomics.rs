@@ -60,10 +60,10 @@ impl Run<'_> {
         }
         let (memory, offset) = self.follow(invocation, pointer.slots.start)?;
         let cell = self.cell(invocation, memory, offset, number)?;
-        let now = self.stamp(invocation);
+        let now = Stamp { writes: sort != Sort::Load, ..self.stamp(invocation) };
         let module = self.program.module;
         let is_used = module.id(it.inst) != 0 && module.uses(module.id(it.inst)).next().is_some();
-        let writes = sort != Sort::Load;
+        let (writes, scope) = (now.writes, now.sharing.reach);
 
         let mut is_contended =
             self.contended.contains(&cell.read_by(now)) || writes && self.may_run_twice();
@@ -71,7 +71,7 @@ impl Run<'_> {
         let (mut misled, mut work) = (Vec::new(), 0);
         self.check_race(invocation, cell, writes, true, |shadow, is_before| {
             let atomics = shadow.atomics.get_or_insert_default();
-            for (other, witnesses) in &atomics.sorts {
+            for (other, _, witnesses) in &atomics.sorts {
                 if *other != Sort::Load && !witnesses.iter().all(is_before) {
                     (has_rival, is_contended) = (true, true);
                     commutes &= *other == sort && sort != Sort::Conditional;
@@ -86,12 +86,12 @@ impl Run<'_> {
             if is_used && !is_contended && atomics.trusting.last().is_none_or(is_new) {
                 atomics.trusting.push(now);
             }
-            let index = atomics.sorts.iter().position(|(other, _)| *other == sort);
+            let index = atomics.sorts.iter().position(|other| (other.0, other.1) == (sort, scope));
             let index = index.unwrap_or_else(|| {
-                atomics.sorts.push((sort, Witnesses::default()));
+                atomics.sorts.push((sort, scope, Witnesses::default()));
                 atomics.sorts.len() - 1
             });
-            atomics.sorts[index].1.add(now, is_before);
+            atomics.sorts[index].2.add(now, is_before);
         })?;
         self.charge(8 + work / 4);
         self.has_trusted |= is_used && !is_contended;

@@ -37,6 +37,7 @@ impl Run<'_> {
         for group in 0..volume(groups) {
             self.order.begin_workgroup((group * size) as u32, size as usize);
             self.reset_workgroup_memory();
+            self.precedents.clear();
             for first in (0..size).step_by(together as usize) {
                 for (local, invocation) in (first..).zip(&mut invocations) {
                     invocation.restart(self.program, (group * size + local) as u32);
@@ -87,12 +88,15 @@ impl Run<'_> {
 
     /// The built-ins that all stages have. `lane` is the place in the subgroup.
     pub fn common_input(&self, built_in: BuiltIn, index: u32, lane: u64) -> Option<Value> {
-        let mask = |bits: u64| self.chosen(if index == 0 { bits & 0xffff_ffff } else { 0 });
+        // Even one device may pack vertices and fragments into subgroups anew in each draw.
+        let placed =
+            |bits| if self.may_run_twice() { Value::open(bits) } else { self.chosen(bits) };
+        let mask = |bits: u64| placed(if index == 0 { bits & 0xffff_ffff } else { 0 });
         let (own, below) = (1 << lane, (1 << lane) - 1);
         Some(match built_in {
             BuiltIn::DeviceIndex | BuiltIn::ViewIndex => Value::ZERO,
             BuiltIn::SubgroupSize => self.chosen(SUBGROUP_SIZE.into()),
-            BuiltIn::SubgroupLocalInvocationId => self.chosen(lane),
+            BuiltIn::SubgroupLocalInvocationId => placed(lane),
             BuiltIn::SubgroupEqMask => mask(own),
             BuiltIn::SubgroupLtMask => mask(below),
             BuiltIn::SubgroupLeMask => mask(below | own),

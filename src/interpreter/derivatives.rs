@@ -1,9 +1,5 @@
 //! Derivatives, which the four invocations of a quad take together.
 
-use std::hash::BuildHasher;
-
-use rustc_hash::FxBuildHasher;
-
 use super::invocation::Invocation;
 use super::program::Instruction;
 use super::run::{Halt, Run};
@@ -15,7 +11,8 @@ pub(super) fn is_explicit(op: Op) -> bool {
     opcodes::within(op, Op::DPdx, Op::FwidthCoarse)
 }
 
-/// An explicit derivative that a quad took. Every quad of a primitive must take the same ones.
+/// An explicit derivative that a quad took. Without QuadDerivativesKHR, every quad of a primitive
+/// must take the same ones.
 #[derive(Clone, Copy)]
 pub(super) struct Taken {
     /// Of its position.
@@ -38,6 +35,7 @@ impl Run<'_> {
         }
         let is_whole = lanes.len() == 4;
         if !is_whole && quad.iter().any(|invocation| invocation.has_strayed) {
+            self.lacks_plain_values |= is_explicit(it.op());
             lanes.iter().for_each(|&lane| quad[lane].open(it.result.slots));
         } else if !is_explicit(it.op()) {
             // Textures have one level, so the derivative itself is not needed.
@@ -46,7 +44,7 @@ impl Run<'_> {
                 quad[lane].set(it.result.slots, std::iter::repeat(undefined));
             }
         } else if is_whole {
-            let hash = FxBuildHasher.hash_one(first.position(self.program));
+            let hash = first.instance(self.program);
             self.derivatives.push(Taken { hash, pc: first.pc, invocation: first.number });
             self.charge(32 * it.result.slots.len as usize);
             take_derivative(quad, it);
@@ -63,7 +61,7 @@ impl Run<'_> {
         first: &mut Option<Vec<Taken>>,
     ) -> Result<(), Halt> {
         let taken = std::mem::take(&mut self.derivatives);
-        if quad.iter().any(|invocation| invocation.has_strayed) {
+        if self.program.has_quad_derivatives || quad.iter().any(|it| it.has_strayed) {
             return Ok(());
         }
         let expected = first.get_or_insert_with(|| taken.clone());

@@ -1,12 +1,16 @@
 //! Takes the steps of one invocation.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::audit::Offence;
+use super::images;
 use super::invocation::{Invocation, State};
 use super::program::{IS_HELPER, Instruction, Pc, REGION, Slot, Slots, Step, ZERO};
 use super::run::{Halt, Run};
-use crate::ir::{Numeric, Op};
+use crate::ir::{Inst, Numeric, Op};
 use crate::semantics::{Cause, Computation, Danger, Doubt, Operand, Value, integers};
 
 /// Where an open condition may lead, the plain way first.
@@ -52,8 +56,6 @@ impl Run<'_> {
                             invocation.get(at + offset).relaxed(numeric);
                     }
                 }
-                Step::Choose(slots) if self.assumes_nothing => invocation.open(slots),
-                Step::Choose(_) => {}
                 Step::Offset { to, base, by } => {
                     invocation.values[to as usize] = moved(invocation.get(base), by.into())
                 }
@@ -73,12 +75,21 @@ impl Run<'_> {
                         Numeric { width: width.into(), ..Numeric::INT }.sign_extend(index.bits);
                     let bits =
                         pointer.bits.wrapping_add_signed(elements.wrapping_mul(stride.into()));
-                    invocation.values[to as usize] = Value::derived(bits, [pointer, index]);
+                    invocation.values[to as usize] = match index.is_exact() {
+                        true => Value { bits, ..pointer },
+                        false => Value::derived(bits, [pointer, index]),
+                    };
                 }
                 Step::Length { to, array, stride } => {
                     invocation.values[to as usize] =
                         Value::exact(self.runtime_length(invocation, array, stride.into())?);
                 }
+                Step::Distance { to, from, width, stride } => {
+                    let inst = program.sources[invocation.pc as usize].inst;
+                    let pointers = from.map(|slot| invocation.get(slot));
+                    invocation.values[to as usize] = distance(pointers, width, stride, inst);
+                }
+                Step::Agree { slot, on } => self.agree(invocation, slot, on)?,
                 Step::LoadOwn { to, pointer } => {
                     let from = self.own_slots(invocation, pointer, to.len)?;
                     self.copy(invocation, from, to.start);
@@ -98,12 +109,14 @@ impl Run<'_> {
                 Step::InterpolateAtOffset(index) => {
                     self.interpolate_at_offset(invocation, instruction(index))
                 }
-                Step::Fence(index) => invocation.fence(instruction(index)),
+                Step::Fence(index) => self.fence(invocation, instruction(index)),
                 Step::Meet(index) if invocation.is_exploring => {
                     if instruction(index).op() == Op::ControlBarrier {
                         self.is_void = true;
                         return Ok(None);
                     }
+                    self.lacks_plain_values |=
+                        invocation.is_plain && !images::has_implicit_level(instruction(index).op());
                     invocation.has_strayed = true;
                     invocation.open(instruction(index).result.slots);
                 }
@@ -114,9 +127,16 @@ impl Run<'_> {
                 Step::Iterate(counter) => {
                     invocation.values[counter as usize] = moved(invocation.get(counter), 1)
                 }
+                Step::Continue(slot) => {
+                    let edges = &mut invocation.values[slot as usize].bits;
+                    *edges = FxBuildHasher.hash_one((*edges, invocation.pc));
+                }
                 Step::Jump(target) => next = target,
                 Step::Branch { condition, if_true, if_false } => {
                     let condition = invocation.get(condition);
+                    if program.may_not_reconverge {
+                        invocation.note_turn(program, condition.exact_bits());
+                    }
                     let other;
                     (next, other) =
                         if condition.bits == 1 { (if_true, if_false) } else { (if_false, if_true) };
@@ -127,6 +147,9 @@ impl Run<'_> {
                 Step::Switch { selector, table } => {
                     let (selector, switch) =
                         (invocation.get(selector), &program.tables.switches[table as usize]);
+                    if program.may_not_reconverge {
+                        invocation.note_turn(program, selector.exact_bits());
+                    }
                     let case =
                         switch.cases.binary_search_by_key(&selector.bits, |&(literal, _)| literal);
                     next = case.map_or(switch.default, |index| switch.cases[index].1);
@@ -270,6 +293,18 @@ impl Run<'_> {
 #[inline]
 fn moved(pointer: Value, by: u64) -> Value {
     Value { bits: pointer.bits.wrapping_add(by), ..pointer }
+}
+
+/// The elements from the second pointer to the first.
+fn distance([a, b]: [Value; 2], width: u8, stride: u32, inst: Inst) -> Value {
+    let elements = a.bits.wrapping_sub(b.bits) as i64 / i64::from(stride.max(1));
+    let bits = elements as u64 & Numeric { width: width.into(), ..Numeric::UINT }.mask();
+    match Value::derived(bits, [a, b]) {
+        value if value.is_exact() && a.bits / REGION != b.bits / REGION => {
+            Value::undefined(Cause::UnrelatedPointers, Some(inst))
+        }
+        value => value,
+    }
 }
 
 /// Gives up, having written any of the lanes, if an operand is not exact or a result not defined.

@@ -101,7 +101,7 @@ impl Run<'_> {
 /// Iterations need no counting here, as a path goes round a loop only when it is the hindmost.
 fn progress(a: &Invocation, b: &Invocation) -> Ordering {
     match (a.state == State::Finished, b.state == State::Finished) {
-        (false, false) => a.calls.iter().chain([&a.pc]).cmp(b.calls.iter().chain([&b.pc])),
+        (false, false) => a.stack().cmp(b.stack()),
         (a, b) => a.cmp(&b),
     }
 }

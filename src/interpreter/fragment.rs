@@ -161,6 +161,24 @@ impl Run<'_> {
         }
     }
 
+    /// Whether the depth that a shader gives is what every device stores.
+    fn is_sure_depth(&self, depth: Value, pixel: [u32; 2]) -> bool {
+        let has = |mode| self.program.module.has_mode(mode);
+        let depth = Real::new(depth, Precision::SINGLE);
+        let corners = self.triangle.corners(Port::built_in(BuiltIn::Position, 2), depth.precision);
+        let own = self.triangle.interpolate(corners.unwrap_or_default(), pixel, depth.precision);
+        let own = Real::new(own, depth.precision);
+        let (is_less, is_greater) = (depth.high < own.low, depth.low > own.high);
+        let breaks_promise = is_less && has(ExecutionMode::DepthGreater)
+            || is_greater && has(ExecutionMode::DepthLess)
+            || (is_less || is_greater) && has(ExecutionMode::DepthUnchanged);
+        // Early tests write the triangle's own depth, and nothing clamps one to the viewport's range.
+        !has(ExecutionMode::EarlyFragmentTests)
+            && !breaks_promise
+            && depth.low >= 0.0
+            && depth.high <= 1.0
+    }
+
     fn write_pixel(&mut self, draw: &Draw, invocation: &Invocation) {
         let program = self.program;
         let pin = |port| program.outputs.iter().find(|pin| pin.wire.port == port);
@@ -187,11 +205,8 @@ impl Run<'_> {
                 Some(pin) => (self.output(invocation, pin.slot), pin.wire.numeric),
                 None => (self.unwritten(invocation.number), Numeric::FLOAT),
             };
-            // Early tests write the triangle's own depth, not the shader's.
-            if draw.depth == Some(image)
-                && program.module.has_mode(ExecutionMode::EarlyFragmentTests)
-            {
-                value = Value::open(value.bits);
+            if draw.depth == Some(image) && !self.is_sure_depth(value, invocation.pixel) {
+                value = Value::derived(value.bits, [value, Value::open(0)]);
             }
             let value = encode_channel(format.number, value, numeric);
             let texel =

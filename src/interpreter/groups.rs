@@ -5,40 +5,79 @@ use spirv::{MemorySemantics, Scope};
 
 use super::invocation::{Invocation, State};
 use super::program::{Instruction, Step};
-use super::races::Class;
+use super::races::{Class, Order, Reach};
 use super::run::{Halt, Run};
 use super::subgroups;
 use crate::ir::Op;
 use crate::semantics::Cause;
 
-impl Invocation {
-    /// For OpMemoryBarrier and OpControlBarrier, whose last operands are the scope and semantics.
-    pub fn fence(&mut self, it: &Instruction) {
-        let [scope, semantics] = [2, 1].map(|back| {
-            let operand = it.operand(it.operands.len().wrapping_sub(back));
-            self.get(operand.slots.start).bits as u32
-        });
-        if self.is_exploring || scope == Scope::Invocation as u32 {
-            return;
-        }
-        self.clock += 1;
-        for class in Class::ALL {
-            let flag = match class {
+/// What OpMemoryBarrier or OpControlBarrier does to memory.
+#[derive(Clone, Copy)]
+struct Fence {
+    reach: Reach,
+    semantics: MemorySemantics,
+}
+
+impl Fence {
+    fn classes(self) -> impl Iterator<Item = Class> {
+        Class::ALL.into_iter().filter(move |class| {
+            self.semantics.contains(match class {
                 Class::Buffer => MemorySemantics::UNIFORM_MEMORY,
                 Class::Workgroup => MemorySemantics::WORKGROUP_MEMORY,
                 Class::Image => MemorySemantics::IMAGE_MEMORY,
-            };
-            if semantics & flag.bits() != 0 {
-                self.fenced_in_subgroup[class as usize] = self.clock;
-                if scope != Scope::Subgroup as u32 {
-                    self.fenced[class as usize] = self.clock;
+            })
+        })
+    }
+
+    fn release(self, invocation: &mut Invocation, order: &Order) {
+        let releasing = MemorySemantics::RELEASE | MemorySemantics::ACQUIRE_RELEASE;
+        let releases = !order.follows_memory_model || self.semantics.intersects(releasing);
+        if self.reach == Reach::Invocation || !releases {
+            return;
+        }
+        invocation.clock += 1;
+        let levels = invocation.released.iter_mut().zip(Reach::OF_BARRIERS);
+        for (released, _) in levels.filter(|&(_, reach)| reach <= self.reach) {
+            for class in self.classes() {
+                released.ordered[class as usize] = invocation.clock;
+                if self.semantics.contains(MemorySemantics::MAKE_AVAILABLE) {
+                    released.available[class as usize] = invocation.clock;
                 }
             }
+        }
+    }
+
+    fn acquire(self, order: &mut Order) {
+        let acquiring = MemorySemantics::ACQUIRE | MemorySemantics::ACQUIRE_RELEASE;
+        if order.follows_memory_model && self.semantics.intersects(acquiring) {
+            let makes_visible = self.semantics.contains(MemorySemantics::MAKE_VISIBLE);
+            self.classes().for_each(|class| order.acquire(class, makes_visible));
         }
     }
 }
 
 impl<'a> Run<'a> {
+    /// The last operands of both barriers are the scope and the semantics.
+    fn read_fence(&self, invocation: &Invocation, it: &Instruction) -> Fence {
+        let [scope, semantics] = [2, 1].map(|back| {
+            let operand = it.operand(it.operands.len().wrapping_sub(back));
+            invocation.get(operand.slots.start).bits as u32
+        });
+        let reach = Reach::of(Some(scope));
+        if reach == Reach::Subgroup {
+            self.has_met_choice.set(true);
+        }
+        Fence { reach, semantics: MemorySemantics::from_bits_truncate(semantics) }
+    }
+
+    pub fn fence(&mut self, invocation: &mut Invocation, it: &Instruction) {
+        if !invocation.is_exploring {
+            let fence = self.read_fence(invocation, it);
+            fence.release(invocation, &self.order);
+            fence.acquire(&mut self.order);
+        }
+    }
+
     /// Runs a workgroup, a quad, or an invocation on its own, to the end.
     pub fn run_group(&mut self, group: &mut [Invocation]) -> Result<(), Halt> {
         loop {
@@ -68,7 +107,12 @@ impl<'a> Run<'a> {
             let scope = first.get(it.operand(0).slots.start).bits;
             match it.op() {
                 Op::ControlBarrier if scope != Scope::Subgroup as u64 => continue,
-                Op::ControlBarrier => self.subgroup_barrier(subgroup, &lanes, it),
+                // Without knowing the subgroups, we cannot know what it orders.
+                Op::ControlBarrier if self.assumes_nothing => {}
+                Op::ControlBarrier => {
+                    self.has_met_choice.set(true);
+                    self.pass_barrier(subgroup, &lanes, Reach::Subgroup);
+                }
                 op if subgroups::is_implemented(op) => {
                     self.subgroup_operation(subgroup, &lanes, it)?
                 }
@@ -107,26 +151,20 @@ impl<'a> Run<'a> {
             self.is_void |= group.iter().any(|invocation| invocation.has_strayed);
             return Err(self.fault(&group[lanes[0]], Cause::DivergentBarrier, &detail));
         }
-        let it = self.meeting_at(&group[0]);
-        for (index, invocation) in group.iter_mut().enumerate() {
-            invocation.fence(it);
-            self.order.in_workgroup[index] = invocation.fenced;
-            self.order.in_subgroup[index] = invocation.fenced_in_subgroup;
-        }
+        self.pass_barrier(group, &lanes, Reach::Workgroup);
         release(group, &lanes);
         Ok(())
     }
 
-    fn subgroup_barrier(&mut self, subgroup: &mut [Invocation], lanes: &[usize], it: &Instruction) {
-        // Without knowing the subgroups, we cannot know what it orders.
-        for &lane in lanes.iter().filter(|_| !self.assumes_nothing) {
-            let invocation = &mut subgroup[lane];
-            invocation.fence(it);
-            let index = invocation.number.wrapping_sub(self.order.first_invocation) as usize;
-            if let Some(clocks) = self.order.in_subgroup.get_mut(index) {
-                *clocks = invocation.fenced_in_subgroup;
-            }
+    fn pass_barrier(&mut self, invocations: &mut [Invocation], lanes: &[usize], reach: Reach) {
+        let first = &invocations[lanes[0]];
+        let fence = self.read_fence(first, self.meeting_at(first));
+        for &lane in lanes {
+            let invocation = &mut invocations[lane];
+            fence.release(invocation, &self.order);
+            self.order.hand_over(invocation.number, invocation.released, reach);
         }
+        fence.acquire(&mut self.order);
     }
 }
 

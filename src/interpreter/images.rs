@@ -5,7 +5,7 @@ use spirv::ImageOperands;
 use super::access::Cell;
 use super::invocation::Invocation;
 use super::memory::Grid;
-use super::program::{Instruction, Typed, region_of};
+use super::program::{Instruction, REGION, Typed, region_of};
 use super::run::{Halt, Run};
 use super::sampling::{self, Texel, dimensions};
 use super::texels::{self, Stored};
@@ -40,6 +40,14 @@ pub(super) fn has_implicit_level(op: Op) -> bool {
             | ImageSampleProjDrefImplicitLod
             | ImageQueryLod
     )
+}
+
+/// For an instruction that reads or writes texels, the index of its mask of image operands.
+pub(super) fn first_optional(op: Op) -> Option<usize> {
+    let op = dense_form(op);
+    let has_third = compares_depth(op) || matches!(op, Op::ImageGather | Op::ImageWrite);
+    let has_operands = opcodes::within(op, Op::ImageSampleImplicitLod, Op::ImageWrite);
+    has_operands.then_some(THIRD + usize::from(has_third))
 }
 
 fn dense_form(op: Op) -> Op {
@@ -235,13 +243,10 @@ impl Run<'_> {
         if op == Op::ImageTexelPointer {
             handle = self.index_bits(invocation, handle, invocation.values.len() as u64)? as u32;
         }
-        let memory = self.index_bits(invocation, handle, self.memories.len() as u64)? as usize;
-        let grid = self.memories[memory]
-            .grid
-            .ok_or_else(|| self.unsupported(invocation, "it has no image"))?;
-        let has_third = compares_depth(op)
-            || matches!(op, Op::ImageGather | Op::ImageWrite | Op::ImageTexelPointer);
-        let first_optional = THIRD + usize::from(has_third);
+        let memory = (self.index_bits(invocation, handle, u64::MAX)? % REGION) as usize;
+        let grid = self.memories.get(memory).and_then(|memory| memory.grid);
+        let grid = grid.ok_or_else(|| self.unsupported(invocation, "it has no image"))?;
+        let first_optional = first_optional(op).unwrap_or(THIRD + 1);
         let mask =
             ImageOperands::from_bits_truncate(self.program.module.arg(it.inst, first_optional));
         if mask.contains(ImageOperands::OFFSETS) {

@@ -1,8 +1,13 @@
 //! The state of one invocation.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::program::{IS_HELPER, Pc, Program, Slot, Slots, Typed};
+use super::races::Released;
+use super::tangles::Turn;
 use crate::semantics::{Operand, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,10 +30,10 @@ pub(super) struct Invocation {
     pub pixel: [u32; 2],
     /// The fences that it has passed.
     pub clock: u32,
-    /// For each class of memory, the clock after the last fence that reached the whole workgroup,
-    /// and after the last that reached at least the subgroup.
-    pub fenced: [u32; 3],
-    pub fenced_in_subgroup: [u32; 3],
+    /// What its fences have released to its subgroup, and to its workgroup.
+    pub released: [Released; 2],
+    /// Kept only where it [may not reconverge](Program::may_not_reconverge).
+    pub turns: Vec<Turn>,
     /// It is on one of several paths that an open condition allows.
     pub is_exploring: bool,
     /// That path is the one that the plain values take.
@@ -63,8 +68,8 @@ impl Invocation {
             number,
             pixel: [0; 2],
             clock: 0,
-            fenced: [0; 3],
-            fenced_in_subgroup: [0; 3],
+            released: Default::default(),
+            turns: Vec::new(),
             is_exploring: false,
             is_plain: true,
             has_strayed: false,
@@ -105,18 +110,25 @@ impl Invocation {
         !self.is_exploring && !self.is_lost
     }
 
+    /// The calls that it is inside, and then the step that it is at.
+    pub fn stack(&self) -> impl Iterator<Item = Pc> {
+        self.calls.iter().copied().chain([self.pc])
+    }
+
     pub fn position(&self, program: &Program) -> Position {
         let mut position = Position::new();
-        for &pc in self.calls.iter().chain([&self.pc]) {
+        for pc in self.stack() {
             let start = position.len();
-            let mut next = program.sources[pc as usize].inner_loop;
-            while let Some(around) = next.map(|index| program.tables.loops[index as usize]) {
-                position.push((around.header, self.get(around.counter).bits));
-                next = around.outer;
-            }
+            let loops = program.loops_around(pc);
+            position.extend(loops.map(|around| (around.header, self.get(around.counter).bits)));
             position[start..].reverse();
             position.push((pc, 0));
         }
         position
+    }
+
+    /// A hash of its position.
+    pub fn instance(&self, program: &Program) -> u64 {
+        FxBuildHasher.hash_one(self.position(program))
     }
 }

@@ -4,7 +4,7 @@ use super::program::{Program, region_of};
 use super::races::{Class, Shadow};
 use crate::scene::format::Format;
 use crate::scene::number::Number;
-use crate::scene::setup::{DescriptorKind, Resource, Role, Scene, Shape};
+use crate::scene::setup::{DescriptorKind, Resource, Role, Scene, Shape, Slot};
 use crate::semantics::{Doubt, Value};
 
 pub(super) fn memory_of(scene: &Scene, resource: Resource) -> u32 {
@@ -42,14 +42,17 @@ pub(super) struct Memory {
     /// `None` if no invocation can write it, so that there can be no race.
     pub class: Option<Class>,
     pub grid: Option<Grid>,
-    /// The scene leads all pointers of one type here.
-    pub is_pointee: bool,
+    /// The scene leads several pointers here.
+    pub is_aliased: bool,
+    /// The array of descriptors that it is in.
+    pub array: Option<Slot>,
 }
 
 impl Memory {
     fn new(bytes: Vec<u8>, granule: usize, class: Option<Class>, grid: Option<Grid>) -> Self {
         let (doubts, shadows) = Default::default();
-        Self { bytes, shift: granule.ilog2(), doubts, shadows, class, grid, is_pointee: false }
+        let shift = granule.ilog2();
+        Self { bytes, shift, doubts, shadows, class, grid, is_aliased: false, array: None }
     }
 
     /// The buffers, then the images, then the workgroup's memory.
@@ -74,8 +77,9 @@ impl Memory {
             }
             memories.push(memory);
         }
+        let mut is_pointee = vec![false; memories.len()];
         for &(_, pointee) in scene.buffers.iter().flat_map(|buffer| &buffer.pointers) {
-            memories[pointee].is_pointee = true;
+            memories[pointee].is_aliased = std::mem::replace(&mut is_pointee[pointee], true);
         }
         let is_constant = |kind| {
             matches!(kind, DescriptorKind::UniformBuffer | DescriptorKind::UniformTexelBuffer)
@@ -104,6 +108,11 @@ impl Memory {
                 Some(grid),
             ));
         }
+        for (&slot, binding) in scene.bindings.iter().filter(|(_, binding)| binding.count > 1) {
+            for &resource in &binding.resources {
+                memories[memory_of(scene, resource) as usize].array = Some(slot);
+            }
+        }
         let workgroup = &program.workgroup;
         let granule = if workgroup.is_explicit { program.granule as usize } else { 8 };
         memories.push(Self::new(
@@ -116,6 +125,13 @@ impl Memory {
             memories.iter_mut().for_each(|memory| memory.class = None);
         }
         memories
+    }
+
+    /// Notes that the device chooses the address at an offset.
+    pub fn doubt_address(&mut self, offset: usize) {
+        let number = Number { size: 8, ..Number::UINT };
+        let bits = number.load(&self.bytes, offset);
+        self.store(offset, number, Value { bits, doubt: Doubt::Address });
     }
 
     pub fn granule_count(&self) -> usize {
@@ -145,6 +161,9 @@ impl Memory {
         let Some(doubts) = self.doubts.get(self.granules(offset, number)) else {
             return Value::exact(bits);
         };
+        if doubts.iter().all(|&(doubt, _)| doubt == Doubt::Address) {
+            return Value { bits, doubt: Doubt::Address };
+        }
         // A range holds only for a number like the one that was stored.
         let (first, size) = doubts[0];
         if usize::from(size) == number.size && doubts[1..].iter().all(|&other| other == doubts[0]) {
@@ -157,7 +176,10 @@ impl Memory {
     #[inline]
     pub fn load_typed(&self, offset: usize, number: Number) -> Value {
         let value = self.load(offset, number);
-        if number.is_integer() { Value::derived(value.bits, [value]) } else { value }
+        match value.doubt {
+            Doubt::Rounded { .. } if number.is_integer() => Value::derived(value.bits, [value]),
+            _ => value,
+        }
     }
 
     #[inline]

@@ -23,7 +23,9 @@ mod results;
 mod run;
 mod sampling;
 mod subgroups;
+mod tangles;
 mod texels;
+mod uniformity;
 mod vertex;
 
 use std::time::Duration;
@@ -136,6 +138,11 @@ pub(crate) fn judge(expected: &Output, module: &Module, inputs: &Inputs) -> Judg
 }
 
 fn judge_results(expected: &Output, results: Results) -> Judgement {
+    if let Some(undefined) = &results.cut_short
+        && !expected.risks.has(undefined.cause)
+    {
+        return Judgement::Undefined(undefined.clone());
+    }
     if let Some(undefined) = results.first_undefined(expected.wrong_values(&results.output)) {
         return Judgement::Undefined(undefined);
     }

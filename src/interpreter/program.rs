@@ -5,10 +5,12 @@
 
 use smallvec::SmallVec;
 
+use super::races::Sharing;
+use super::uniformity::Uniform;
 use crate::ir::{Id, Inst, Module, Numeric, Op};
 use crate::scene::number::Number;
 use crate::scene::ports::Wire;
-use crate::semantics::{Cause, Decorations, Operation, Value};
+use crate::semantics::{Cause, Decorations, FloatControls, Operation, Value};
 
 /// An index into an invocation's values.
 pub(super) type Slot = u32;
@@ -68,8 +70,6 @@ pub(super) enum Step {
         at: Slot,
         table: u32,
     },
-    /// These values are the device's to choose.
-    Choose(Slots),
     /// Adds a number to a pointer.
     Offset {
         to: Slot,
@@ -95,6 +95,18 @@ pub(super) enum Step {
         to: Slot,
         array: Slot,
         stride: u32,
+    },
+    /// The elements between two pointers.
+    Distance {
+        to: Slot,
+        from: [Slot; 2],
+        width: u8,
+        stride: u32,
+    },
+    /// Checks that a value is dynamically uniform.
+    Agree {
+        slot: Slot,
+        on: Uniform,
     },
     LoadOwn {
         to: Slots,
@@ -122,6 +134,8 @@ pub(super) enum Step {
     Meet(u32),
     /// Counts an iteration of a loop.
     Iterate(Slot),
+    /// Notes by which edge a loop's continue target is reached.
+    Continue(Slot),
     Jump(Pc),
     Branch {
         condition: Slot,
@@ -194,6 +208,15 @@ pub(super) struct Switch {
 pub(super) struct Loop {
     pub header: Pc,
     pub counter: Slot,
+    /// A hash of the edges by which the iterations so far have ended.
+    pub continues: Slot,
+    pub outer: Option<u32>,
+}
+
+/// The blocks of a switch.
+#[derive(Clone, Copy)]
+pub(super) struct Cases {
+    pub selector: Slot,
     pub outer: Option<u32>,
 }
 
@@ -202,6 +225,9 @@ pub(super) struct Loop {
 pub(super) struct Source {
     pub inst: Inst,
     pub inner_loop: Option<u32>,
+    pub inner_switch: Option<u32>,
+    /// Of the access to shared memory, if the step is one.
+    pub sharing: Sharing,
 }
 
 /// A scalar of an input or output variable.
@@ -241,6 +267,14 @@ pub(super) struct Program<'a> {
     /// Whether anything depends on subgroups or on addresses.
     pub has_choices: bool,
     pub writes_shared: bool,
+    /// It has subgroup operations, and does not ask for maximal reconvergence.
+    pub may_not_reconverge: bool,
+    pub has_quad_derivatives: bool,
+    /// Accesses are private unless they say otherwise, and barriers do only what they say.
+    pub follows_memory_model: bool,
+    /// Some pointers are promised not to alias.
+    pub has_restrict: bool,
+    pub controls: FloatControls,
 }
 
 #[derive(Default)]
@@ -260,5 +294,19 @@ pub(super) struct Tables {
     pub relaxed: Vec<Vec<(u32, Numeric)>>,
     pub switches: Vec<Switch>,
     pub loops: Vec<Loop>,
+    pub cases: Vec<Cases>,
     pub reasons: Vec<String>,
+}
+
+impl Program<'_> {
+    /// The loops of its function that a step is in, from the inside out.
+    pub fn loops_around(&self, pc: Pc) -> impl Iterator<Item = Loop> {
+        let get = |index: Option<u32>| Some(self.tables.loops[index? as usize]);
+        std::iter::successors(get(self.sources[pc as usize].inner_loop), move |it| get(it.outer))
+    }
+
+    pub fn switches_around(&self, pc: Pc) -> impl Iterator<Item = Cases> {
+        let get = |index: Option<u32>| Some(self.tables.cases[index? as usize]);
+        std::iter::successors(get(self.sources[pc as usize].inner_switch), move |it| get(it.outer))
+    }
 }

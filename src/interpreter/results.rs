@@ -24,6 +24,8 @@ pub(super) struct Job<'a> {
 
 pub(super) struct Results<'a> {
     pub output: Output,
+    /// Undefined behaviour that the plain values lead to, though other allowed values may not.
+    pub cut_short: Option<Undefined>,
     program: Program<'a>,
     inputs: &'a Inputs,
 }
@@ -45,17 +47,23 @@ impl<'a> Job<'a> {
             entry_points.find(|it| it.name == scene.entry_point && it.model == Some(model));
         let entry_point = entry_point
             .with_context(|| format!("it has no entry point named {:?}", scene.entry_point))?;
-        lower(self.module, entry_point, scene, is_observed)
+        let mut program = lower(self.module, entry_point, scene, is_observed)?;
+        // We do not ask `Coherent` of an older original, so its upgrade may lack what follows from that.
+        program.follows_memory_model &= self.inputs.has_memory_model;
+        Ok(program)
     }
 
     pub fn run(&self) -> Result<Results<'a>, Halt> {
         let program = self.program(false)?;
-        let (mut output, has_met_choice) = self.settle(&program, false)?;
+        let run = self.settle(&program, false)?;
+        let (mut output, has_met_choice) = (self.read(&run), run.has_met_choice.get());
+        let cut_short = if run.lacks_plain_values { None } else { run.cut_short.clone() };
+        drop(run);
         if has_met_choice {
-            let anywhere = self.settle(&program, true).ok().map(|(output, _)| output);
+            let anywhere = self.settle(&program, true).ok().map(|run| self.read(&run));
             output.mark_chosen(anywhere.as_ref());
         }
-        Ok(Results { output, program, inputs: self.inputs })
+        Ok(Results { output, cut_short: cut_short.map(|it| *it), program, inputs: self.inputs })
     }
 
     pub fn observe(&self) -> anyhow::Result<FxHashMap<Id, Seen>> {
@@ -79,8 +87,8 @@ impl<'a> Job<'a> {
         Ok((offences, output))
     }
 
-    /// The output, and whether it rests on anything that a device chooses.
-    fn settle(&self, program: &Program, assumes_nothing: bool) -> Result<(Output, bool), Halt> {
+    /// The last run, which has ended.
+    fn settle<'p>(&'p self, program: &'p Program, assumes_nothing: bool) -> Result<Run<'p>, Halt> {
         let mut contended = FxHashSet::default();
         let mut runs = 0;
         loop {
@@ -99,7 +107,7 @@ impl<'a> Job<'a> {
                 _ => run.contended.len() == known,
             };
             if is_settled || runs == MAX_RUNS {
-                return ending.map(|()| (self.read(&run), run.has_met_choice.get()));
+                return ending.map(|()| run);
             }
             contended = run.contended;
         }
@@ -119,6 +127,7 @@ impl<'a> Job<'a> {
         });
         output.steps = self.step_limit.saturating_add_signed(-run.steps_left).max(1);
         output.risks = if run.is_void { Risks::ALL } else { run.risks };
+        output.has_plain_values = !run.lacks_plain_values && run.cut_short.is_none();
         output
     }
 }

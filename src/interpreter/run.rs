@@ -12,6 +12,7 @@ use super::invocation::Invocation;
 use super::memory::Memory;
 use super::program::{Pc, Pin, Program, Slot, Slots};
 use super::races::Order;
+use super::uniformity::Precedents;
 use super::{Offence, Seen};
 use crate::ir::Id;
 use crate::scene::Undefined;
@@ -44,6 +45,7 @@ pub(super) struct Run<'a> {
     pub has_met_choice: Cell<bool>,
     pub memories: Vec<Memory>,
     pub order: Order,
+    pub precedents: Precedents,
     pub triangle: Triangle,
     /// Those of the quad that is running.
     pub derivatives: Vec<Taken>,
@@ -52,6 +54,10 @@ pub(super) struct Run<'a> {
     /// Undefined behaviour is possible, so all results are open.
     pub is_void: bool,
     pub risks: Risks,
+    /// What the plain path met after that, and stopped at.
+    pub cut_short: Option<Box<Undefined>>,
+    /// The plain path missed a meeting, so the bits of open values are not those of any device.
+    pub lacks_plain_values: bool,
     /// If this grows, earlier reads were wrongly taken for sure, and the run must be repeated.
     pub contended: FxHashSet<Contended>,
     /// Some atomic's old value was taken for sure.
@@ -71,12 +77,15 @@ impl<'a> Run<'a> {
             has_met_choice: Cell::new(program.has_choices),
             memories: Memory::all(scene, program),
             order: Order::default(),
+            precedents: Precedents::default(),
             triangle: Triangle::default(),
             derivatives: Vec::new(),
             steps_left: step_limit as i64,
             exploring_left: EXPLORING_STEPS,
             is_void: false,
             risks: Risks::default(),
+            cut_short: None,
+            lacks_plain_values: false,
             contended: FxHashSet::default(),
             has_trusted: false,
             deferred: None,
@@ -86,6 +95,13 @@ impl<'a> Run<'a> {
     }
 
     pub fn complete(&mut self) -> Result<(), Halt> {
+        self.order.follows_memory_model = self.program.follows_memory_model;
+        self.order.assumes_nothing = self.assumes_nothing;
+        if self.assumes_nothing {
+            for (buffer, memory) in self.scene.buffers.iter().zip(&mut self.memories) {
+                buffer.pointers.iter().for_each(|&(offset, _)| memory.doubt_address(offset));
+            }
+        }
         let ending = match &self.scene.work {
             Work::Dispatch { groups, .. } => self.dispatch(*groups),
             Work::Draw(draw) => self.draw(draw),
@@ -93,7 +109,10 @@ impl<'a> Run<'a> {
         };
         match (self.deferred.take(), ending) {
             (Some(undefined), _) => Err(Halt::Undefined(undefined)),
-            (_, Err(Halt::Undefined(_))) if self.is_void => Ok(()),
+            (_, Err(Halt::Undefined(undefined))) if self.is_void => {
+                self.cut_short = Some(undefined);
+                Ok(())
+            }
             (_, ending) => ending,
         }
     }
@@ -132,11 +151,7 @@ impl<'a> Run<'a> {
     pub fn output(&self, invocation: &Invocation, slot: Slot) -> Value {
         match invocation.get(slot) {
             value if invocation.is_lost => Value::open(value.bits),
-            Value { bits, doubt: Doubt::Undefined(origin) } => Value {
-                bits,
-                doubt: Doubt::Undefined(Origin { invocation: Some(invocation.number), ..origin }),
-            },
-            value => value,
+            value => value.stored_by(invocation.number),
         }
     }
 

@@ -2,6 +2,7 @@
 //!
 //! The interpreter's own subgroups are runs of 32 invocations, or the four of a quad. A run that
 //! assumes nothing of the device keeps only the results that every division of the workgroup gives.
+//! Nothing is assumed of which vertices or quads share a subgroup.
 
 use spirv::{GlslStd450Op as Glsl, GroupOperation};
 
@@ -9,6 +10,7 @@ use super::atomics::combine;
 use super::invocation::Invocation;
 use super::program::Instruction;
 use super::run::{Halt, Run};
+use super::tangles::Tangle;
 use crate::ir::{Numeric, Op, opcodes};
 use crate::scene::setup::Work;
 use crate::semantics::{Cause, Lanes, Operation, Precision, Value};
@@ -90,31 +92,42 @@ impl Run<'_> {
         let Some(group_operation) = group_operation else {
             return Err(self.unsupported(&subgroup[lanes[0]], "partitions are not implemented"));
         };
+        // These compute from their own invocation's operands alone.
+        let reads_ballot =
+            opcodes::within(op, Op::GroupNonUniformInverseBallot, Op::GroupNonUniformBallotFindMSB);
+        let tangle = if reads_ballot { Tangle::Sure } else { self.tangle(subgroup, lanes) };
         let meeting = Meeting { subgroup, lanes, it, op, group_operation };
         let is_quad = matches!(op, Op::GroupNonUniformQuadBroadcast | Op::GroupNonUniformQuadSwap);
-        let is_known = !self.assumes_nothing || is_quad && matches!(self.scene.work, Work::Draw(_));
-        let is_sure = lanes.len() == subgroup.len() || !subgroup.iter().any(|it| it.has_strayed);
+        let is_dispatch = matches!(self.scene.work, Work::Dispatch { .. });
+        let is_known = match self.scene.work {
+            Work::Dispatch { .. } => !self.assumes_nothing,
+            Work::Draw(_) => is_quad,
+            Work::Vertices { .. } => false,
+        };
+        let has_strays = lanes.len() < subgroup.len() && subgroup.iter().any(|it| it.has_strayed);
+        let is_sure = is_known && !has_strays && tangle == Tangle::Sure;
 
-        if op == Op::GroupNonUniformBroadcast && is_known && is_sure {
+        if op == Op::GroupNonUniformBroadcast && is_sure {
             let mut ids = lanes.iter().filter_map(|&lane| meeting.second(lane).exact_bits());
             if ids.next().is_some_and(|first| ids.any(|id| id != first)) {
                 return Err(self.fault(&subgroup[lanes[0]], Cause::DivergentLaneId, ""));
             }
         }
         self.charge(lanes.len() * 64);
-        // Only in a dispatch do we see every invocation that might share a subgroup.
-        let is_whole = is_sure && matches!(self.scene.work, Work::Dispatch { .. });
-        let anywhere = (!is_known).then(|| meeting.result_in_any_subgroup().filter(|_| is_whole));
-        let results: Vec<Lanes> = match anywhere {
-            None => lanes.iter().map(|&lane| meeting.result(lane)).collect(),
-            Some(Some(result)) => vec![result; lanes.len()],
-            Some(None) => {
-                vec![Lanes::from_elem(Value::open(0), it.result.slots.len as usize); lanes.len()]
+        // Only in a dispatch do we see every invocation that might take part.
+        let sees_all = is_dispatch && !has_strays && tangle != Tangle::MayMix;
+        let anywhere = if sees_all && !is_sure { meeting.result_in_any_subgroup() } else { None };
+        let results: Vec<Lanes> = match &anywhere {
+            Some(result) => vec![result.clone(); lanes.len()],
+            // Such a run has a whole workgroup for a subgroup, and needs no plain values.
+            None if self.assumes_nothing && !is_known => {
+                vec![meeting.everywhere(Value::ZERO); lanes.len()]
             }
+            None => lanes.iter().map(|&lane| meeting.result(lane)).collect(),
         };
         for (&lane, result) in lanes.iter().zip(results) {
             subgroup[lane].set(it.result.slots, result);
-            if !is_sure {
+            if !is_sure && anywhere.is_none() {
                 subgroup[lane].open(it.result.slots);
             }
         }

@@ -14,7 +14,7 @@ use crate::semantics::{Doubt, Precision, Real, Value};
 pub(super) type Stored = SmallVec<[Value; 4]>;
 
 fn between(bits: u64, low: f64, high: f64) -> Value {
-    let doubt = Doubt::Rounded { low, high, terms: 0.0, grain: 0, roundings: 0 };
+    let doubt = Doubt::between(low, high);
     if low == high { Value::exact(bits) } else { Value { bits, doubt } }
 }
 

@@ -93,6 +93,21 @@ impl Module {
         self.decorations(id).iter().any(|found| wanted.iter().any(|&one| found.is(one)))
     }
 
+    /// Whether anything in the module has the decoration.
+    pub(crate) fn uses_decoration(&self, wanted: Decoration) -> bool {
+        self.section(Section::Annotations).any(|inst| match self.op(inst) {
+            Op::Decorate => self.arg(inst, 1) == wanted as u32,
+            Op::MemberDecorate => self.arg(inst, 2) == wanted as u32,
+            _ => false,
+        })
+    }
+
+    /// Whether any pointer is promised not to alias another.
+    pub(crate) fn has_restrict(&self) -> bool {
+        self.uses_decoration(Decoration::Restrict)
+            || self.uses_decoration(Decoration::RestrictPointer)
+    }
+
     pub(crate) fn decorate(&mut self, id: Id, decoration: Decoration) {
         self.emit(Section::Annotations, Op::Decorate, &[id, decoration as u32]);
     }

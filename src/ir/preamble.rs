@@ -1,7 +1,7 @@
 //! The header and what the preamble declares: version, capabilities, extensions, entry points.
 
 use rspirv::dr::Operand;
-use spirv::ExecutionMode;
+use spirv::{ExecutionMode, MemoryModel};
 
 use super::{Capability, ExecutionModel, Function, Id, Inst, Module, Op, Section};
 
@@ -142,6 +142,30 @@ impl Module {
     /// Whether any entry point has this execution mode.
     pub(crate) fn has_mode(&self, mode: ExecutionMode) -> bool {
         self.preamble.modes.contains(&(mode as u32))
+    }
+
+    /// The execution modes of one entry point, with their operands.
+    pub(crate) fn modes_of(
+        &self,
+        entry_point: &EntryPoint,
+    ) -> impl Iterator<Item = (ExecutionMode, &[u32])> {
+        let function = entry_point.function;
+        self.section(Section::Preamble).filter_map(move |inst| {
+            match (self.op(inst), self.args(inst)) {
+                (Op::ExecutionMode | Op::ExecutionModeId, [target, mode, operands @ ..])
+                    if *target == function =>
+                {
+                    Some((ExecutionMode::from_u32(*mode)?, operands))
+                }
+                _ => None,
+            }
+        })
+    }
+
+    pub(crate) fn has_vulkan_memory_model(&self) -> bool {
+        self.section(Section::Preamble).any(|inst| {
+            self.op(inst) == Op::MemoryModel && self.arg(inst, 1) == MemoryModel::Vulkan as u32
+        })
     }
 
     pub(crate) fn ext_set(&self, import: Id) -> ExtSet {

@@ -39,8 +39,10 @@ impl Allowed {
             _ => number.mask() as f64,
         };
         match value.doubt {
-            Doubt::Undefined(origin) => Self::Undefined(origin),
-            Doubt::Open => Self::Open,
+            Doubt::Undefined(origin) | Doubt::PartlyUndefined { origin, .. } => {
+                Self::Undefined(origin)
+            }
+            Doubt::Open | Doubt::Address => Self::Open,
             _ if !scale.is_finite() => Self::Open,
             Doubt::Rounded { low, high, .. } if low < high => {
                 let is_narrow = is_packed || high - low <= WIDEST_RANGE * scale;
@@ -65,10 +67,6 @@ impl Reading {
         }
     }
 
-    pub fn is_finite(self) -> bool {
-        self.plain().is_finite()
-    }
-
     fn range(self) -> [f64; 2] {
         match self.allowed {
             Allowed::Within { low, high } => [low, high],
@@ -78,14 +76,31 @@ impl Reading {
 
     /// Whether some value is allowed for both. Neither may be open or undefined.
     pub fn overlaps(self, other: Self) -> bool {
-        let ([low, high], [other_low, other_high]) = (self.range(), other.range());
-        match self.packing {
-            Some(format) => format.packed_fields().iter().all(|field| {
-                let channel = |packed: f64| field.extract(packed as u64);
-                channel(low) <= channel(other_high) && channel(other_low) <= channel(high)
+        self.comes_within(other, 0.0)
+    }
+
+    /// Whether the other's plain value is allowed here. A range may be missed by as much as the widest
+    /// one spans, which leaves room for identities of functions, as the bounds know nothing of those.
+    pub fn is_near_plain(self, other: Self) -> bool {
+        let share = if self.allowed == Allowed::Exact { 0.0 } else { WIDEST_RANGE };
+        self.comes_within(Self { allowed: Allowed::Exact, ..other }, share)
+    }
+
+    /// `share` is of a float's value, or of a colour's full scale.
+    fn comes_within(self, other: Self, share: f64) -> bool {
+        let are_near = |[low, high]: [f64; 2], [other_low, other_high]: [f64; 2], scale: f64| {
+            let margin = if share == 0.0 { 0.0 } else { share * scale };
+            low <= other_high + margin && other_low <= high + margin
+        };
+        let (ours, theirs) = (self.range(), other.range());
+        match (self.packing, self.number.class) {
+            (Some(format), _) => format.packed_fields().iter().all(|field| {
+                let channel = |packed: f64| field.extract(packed as u64) as f64;
+                are_near(ours.map(channel), theirs.map(channel), field.mask() as f64)
             }),
-            None if self.number.is_integer() => self.bits == other.bits,
-            None => low <= other_high && other_low <= high,
+            (None, Class::Uint | Class::Sint) => self.bits == other.bits,
+            (None, Class::Float) => are_near(ours, theirs, self.plain().abs()),
+            (None, _) => are_near(ours, theirs, self.number.mask() as f64),
         }
     }
 

@@ -1,64 +1,8 @@
 //! Compares two outputs of the same inputs, number by number.
 
 use super::allowed::{Allowed, Reading};
-use super::format::FormatKind;
-use super::number::Class;
 use super::output::{Output, Place};
-
-/// How far floats and colours may be apart: this much, times the larger magnitude if that is
-/// above 1. At 0 they must have the same bits. Integers must always be equal.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Tolerance(pub f64);
-
-impl Tolerance {
-    pub(crate) const EXACT: Self = Self(0.0);
-    /// Admits one step of an 8-bit colour, and not two. From here up, one step of any coarser
-    /// format is admitted too.
-    pub(crate) const DEFAULT: Self = Self(0.005);
-
-    fn admits(self, a: Reading, b: Reading) -> bool {
-        let number = a.number;
-        let is_one_step = |a: i64, b: i64| self.0 >= Self::DEFAULT.0 && a.abs_diff(b) <= 1;
-        match a.packing {
-            _ if a.bits == b.bits || self == Self::EXACT => a.bits == b.bits,
-            Some(format) if format.kind != FormatKind::PackedUint => {
-                format.packed_fields().iter().all(|field| {
-                    let [x, y] = [a, b].map(|reading| field.extract(reading.bits));
-                    is_one_step(x as i64, y as i64)
-                        || self.admits_numbers(field.decode(format, x), field.decode(format, y))
-                })
-            }
-            _ if number.is_integer() => false,
-            _ => {
-                number.class == Class::Snorm
-                    && is_one_step(number.signed(a.bits), number.signed(b.bits))
-                    || self.admits_numbers(number.decode(a.bits), number.decode(b.bits))
-            }
-        }
-    }
-
-    fn admits_numbers(self, a: f64, b: f64) -> bool {
-        if !a.is_finite() || !b.is_finite() {
-            return a == b || a.is_nan() && b.is_nan();
-        }
-        (a - b).abs() <= self.0 * a.abs().max(b.abs()).max(1.0)
-    }
-}
-
-impl std::fmt::Display for Tolerance {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl std::str::FromStr for Tolerance {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let value = text.parse().ok().filter(|value: &f64| value.is_finite() && *value >= 0.0);
-        value.map(Self).ok_or("expected a number that is 0 or more")
-    }
-}
+use super::tolerance::Tolerance;
 
 /// What says whether two values agree.
 #[derive(Clone, Copy)]
@@ -95,11 +39,15 @@ impl Yardstick<'_> {
             Self::First => {
                 let is_one_device = second.steps > 0;
                 let expected = if is_one_device { a.allowed } else { first.allowed(place) };
+                // The first's range holds for every allowed rewrite, so a plain value outside it shows
+                // that precision was lost, however wide the second's own range is.
+                let keeps_precision = || !second.has_plain_values || a.is_near_plain(b);
                 match b.allowed {
                     _ if !expected.is_pinned() => true,
-                    Allowed::Open => b.is_finite(),
                     Allowed::Undefined(_) => false,
-                    _ => a.overlaps(b),
+                    Allowed::Open => keeps_precision(),
+                    Allowed::Within { .. } => a.overlaps(b) && keeps_precision(),
+                    Allowed::Exact => a.overlaps(b),
                 }
             }
         }
@@ -166,61 +114,5 @@ impl Output {
     /// Every place at which [`Self::check`] objects.
     pub(crate) fn wrong_values(&self, found: &Self) -> Vec<Place> {
         self.places().filter(|&place| !Yardstick::First.admits(self, found, place)).collect()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use spirv::ImageFormat;
-
-    use super::*;
-    use crate::scene::format::Format;
-    use crate::scene::number::Number;
-
-    fn reading(number: Number, bits: u64, packing: Option<Format>) -> Reading {
-        Reading { number, bits, packing, allowed: Allowed::Exact }
-    }
-
-    #[test]
-    fn tolerance_is_for_floats_and_colours_only() {
-        let float = Number { class: Class::Float, size: 4 };
-        let signed_colour = Number { class: Class::Snorm, size: 1 };
-        let colour = Format::COLOUR.number;
-        for (number, a, b, agree) in [
-            (Number::UINT, 100_000.0, 100_001.0, false),
-            (float, 1000.0, 1004.0, true),
-            (float, 1000.0, 1006.0, false),
-            (float, 0.0, 0.004, true),
-            (float, 0.0, -0.0, true),
-            (float, f64::NAN, -f64::NAN, true),
-            (float, f64::NAN, 1.0, false),
-            (float, f64::INFINITY, 1e30, false),
-            (float, f64::INFINITY, f64::NEG_INFINITY, false),
-            (colour, 10.0 / 255.0, 11.0 / 255.0, true),
-            (colour, 10.0 / 255.0, 12.0 / 255.0, false),
-            (signed_colour, -1.0 / 127.0, 0.0, true),
-            (signed_colour, -1.0 / 127.0, 1.0 / 127.0, false),
-        ] {
-            let [x, y] = [a, b].map(|value| reading(number, number.encode(value), None));
-            assert_eq!(Tolerance::DEFAULT.admits(x, y), agree, "{a} and {b}");
-            assert!(!Tolerance::EXACT.admits(x, y), "{a} and {b}");
-            assert!(Tolerance::EXACT.admits(x, x), "{a}");
-        }
-    }
-
-    #[test]
-    fn the_default_tolerance_admits_one_step_in_each_channel_of_a_packed_texel() {
-        // The last field starts at this bit, and a step of it from `base` is far above the tolerance.
-        for (format, base, last, is_rounded) in [
-            (ImageFormat::Rgb10A2, 0x4000_0000, 30, true),
-            (ImageFormat::R11fG11fB10f, 0x8000_0000, 22, true),
-            (ImageFormat::Rgb10a2ui, 0x4000_0000, 30, false),
-        ] {
-            let texel = |bits| reading(Number::UINT, bits, Format::declared(format));
-            let admits = |steps: u64| {
-                Tolerance::DEFAULT.admits(texel(base), texel(base + (steps << last) + 1))
-            };
-            assert_eq!((admits(1), admits(2)), (is_rounded, false), "{format:?}");
-        }
     }
 }

@@ -15,11 +15,13 @@ mod output;
 mod picture;
 pub(crate) mod ports;
 pub(crate) mod setup;
+mod tolerance;
 
 pub(crate) use allowed::Allowed;
-pub(crate) use compare::{Difference, Tolerance, Yardstick};
+pub(crate) use compare::{Difference, Yardstick};
 pub(crate) use device::{Device, Outcome, Undefined};
 #[cfg(feature = "cli")]
 pub(crate) use inputs::Interface;
 pub(crate) use inputs::{Given, Inputs, MAX_SIZE, Settings, attribute, local_size};
 pub(crate) use output::{Output, Place};
+pub(crate) use tolerance::Tolerance;

@@ -17,6 +17,8 @@ pub(crate) struct Output {
     /// The interpreter's count; 0 from a driver.
     pub steps: u64,
     pub risks: Risks,
+    /// Even an open value has bits that some correct device leaves.
+    pub has_plain_values: bool,
     /// What a driver printed.
     pub log: String,
 }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use smallvec::SmallVec;
 
-use super::{Cause, Danger, Operation, Precision, Real, Value};
+use super::{Cause, Danger, FloatControls, Operation, Real, Value};
 use crate::ir::{Decoration, Id, Inst, Module, Numeric, Op};
 
 /// The scalars of a value, in the order of its members. A matrix has its columns in turn.
@@ -35,6 +35,9 @@ pub(crate) struct Decorations {
     pub no_contraction: bool,
     pub no_signed_wrap: bool,
     pub no_unsigned_wrap: bool,
+    pub controls: FloatControls,
+    /// Its operand may have been chosen from several, which can change the sign of a zero.
+    pub doubts_zero_sign: bool,
 }
 
 impl Decorations {
@@ -46,6 +49,7 @@ impl Decorations {
             no_contraction: has(Decoration::NoContraction),
             no_signed_wrap: has(Decoration::NoSignedWrap),
             no_unsigned_wrap: has(Decoration::NoUnsignedWrap),
+            ..Self::default()
         }
     }
 }
@@ -71,16 +75,44 @@ impl<'a> Computation<'a> {
     /// The operation must be one that [is computed](Operation::is_computed).
     pub(crate) fn evaluate(&self) -> (Lanes, Danger) {
         let mut lanes = Lanes::new();
-        let is_known = self.integers(&mut lanes)
+        let is_integral = self.integers(&mut lanes);
+        let is_known = is_integral
             || self.floats(&mut lanes)
             || self.geometry(&mut lanes)
             || self.conversions(&mut lanes)
             || self.composites(&mut lanes);
         debug_assert_eq!(is_known, self.operation.is_computed(), "{}", self.operation);
+        if self.decorations.is_relaxed && is_integral {
+            self.doubt_in_16_bits(&mut lanes);
+        }
         if self.decorations.is_relaxed && !self.result.is_float() {
             lanes.iter_mut().for_each(|lane| *lane = lane.relaxed(self.result));
         }
+        self.follow_addresses(&mut lanes);
         (lanes, self.danger.get())
+    }
+
+    /// Opens each lane of a relaxed integer operation that comes out otherwise in 16 bits.
+    fn doubt_in_16_bits(&self, lanes: &mut Lanes) {
+        let narrow = |numeric: Numeric| match numeric.width {
+            32 => Numeric { width: 16, ..numeric },
+            _ => numeric,
+        };
+        let cut = |operand: &Operand| -> Lanes {
+            let mask = narrow(operand.numeric).mask();
+            operand.lanes.iter().map(|lane| Value::derived(lane.bits & mask, [*lane])).collect()
+        };
+        let values: SmallVec<[Lanes; 2]> = self.operands.iter().map(cut).collect();
+        let typed = self.operands.iter().zip(&values);
+        let operands: SmallVec<[Operand; 4]> =
+            typed.map(|(wide, lanes)| Operand { numeric: narrow(wide.numeric), lanes }).collect();
+        let (result, mut narrowed) = (narrow(self.result), Lanes::new());
+        Computation::new(self.operation, result, &operands).integers(&mut narrowed);
+        for (lane, other) in lanes.iter_mut().zip(narrowed) {
+            if lane.is_exact() && other.exact_bits() != Some(lane.bits & result.mask()) {
+                *lane = Value::open(lane.bits);
+            }
+        }
     }
 
     #[inline]
@@ -106,11 +138,6 @@ impl<'a> Computation<'a> {
         let real = Real::new(operand.lane(lane), precision);
         let real = if precision.is_relaxed { real.narrowed() } else { real };
         if self.decorations.no_contraction { real.isolated() } else { real }
-    }
-
-    pub(super) fn precision(&self, numeric: Numeric) -> Precision {
-        let is_relaxed = self.decorations.is_relaxed && numeric.width == 32;
-        Precision { width: numeric.width as u8, is_relaxed }
     }
 
     /// A lane of the result.

@@ -3,7 +3,7 @@
 use spirv::GlslStd450Op as Glsl;
 
 use super::integers::widen;
-use super::real::power_of_two;
+use super::precision::{Rounding, power_of_two};
 use super::{Cause, Computation, Danger, Lanes, Operation, Precision, Real, Value};
 use crate::ir::{Numeric, Op};
 
@@ -27,7 +27,7 @@ impl Computation<'_> {
             }),
             Core(Op::Bitcast) | Ext(Glsl::PackDouble2x32 | Glsl::UnpackDouble2x32) => {
                 let source = self.operand(0).numeric;
-                let lanes = self.operand(0).lanes.iter().map(|&lane| bits_of(lane, source));
+                let lanes = self.operand(0).lanes.iter().map(|&lane| self.bits_of(lane, source));
                 self.regroup(out, &lanes.collect::<Lanes>(), source.width, self.result.width);
             }
             Ext(Glsl::PackUnorm4x8) => self.pack(out, 8, false),
@@ -80,7 +80,8 @@ impl Computation<'_> {
         let (source, precision) = (self.value(0, lane), self.precision(self.result));
         let number = widen(self.operand(0).numeric, is_signed, source.bits);
         // By way of a double, a long integer would be rounded twice.
-        let plain = if precision.width == 32 { f64::from(number as f32) } else { number as f64 };
+        let is_direct = precision.width == 32 && precision.rounding != Rounding::TowardZero;
+        let plain = if is_direct { f64::from(number as f32) } else { number as f64 };
         let lost = if number as f64 as i128 == number { 0.0 } else { 1.0 };
         let real = Real::constant(number as f64, precision).widened(lost, 0.0).narrowed();
         let value = real.with_plain(plain).value();
@@ -90,6 +91,16 @@ impl Computation<'_> {
             true => value,
             false => Value::derived(value.bits, [source]),
         }
+    }
+
+    /// A device may assume that no float is a NaN or an infinity, so their bits are open.
+    fn bits_of(&self, lane: Value, numeric: Numeric) -> Value {
+        if !numeric.is_float() || !lane.is_exact() {
+            return lane;
+        }
+        let number = Precision::of(numeric.width).decode(lane.bits);
+        let is_sure = number.is_finite() && (number != 0.0 || !self.decorations.doubts_zero_sign);
+        if is_sure { lane } else { Value::open(lane.bits) }
     }
 
     /// Cuts lanes of one width into lanes of another, the low bits first.
@@ -135,11 +146,4 @@ impl Computation<'_> {
 /// The integer that stands for 1.
 fn full_scale(width: u32, is_signed: bool) -> f64 {
     power_of_two(width as i32 - i32::from(is_signed)) - 1.0
-}
-
-/// A device may assume that no float is a NaN or an infinity, so their bits are open.
-fn bits_of(lane: Value, numeric: Numeric) -> Value {
-    let is_special =
-        numeric.is_float() && !Precision::of(numeric.width).decode(lane.bits).is_finite();
-    if is_special && lane.is_exact() { Value::open(lane.bits) } else { lane }
 }

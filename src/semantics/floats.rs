@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use spirv::GlslStd450Op as Glsl;
 
-use super::real::{exponent, power_of_two};
+use super::precision::{exponent, power_of_two};
 use super::{Cause, Computation, Doubt, Lanes, Operation, Real, Value};
 use crate::ir::{Op, opcodes};
 
@@ -15,6 +15,7 @@ impl Computation<'_> {
         let outside = |is_outside, x| self.undefined_if(is_outside, Cause::OutsideDomain, x);
         let is_zero = |x: Real| x.size() == 0.0;
         match self.operation {
+            _ if self.rounds_once() => self.round_once(out),
             Core(Op::FAdd) => self.reals(out, |[a, b]| a + b),
             Core(Op::FSub) => self.reals(out, |[a, b]| a - b),
             Core(Op::FMul | Op::VectorTimesScalar) => self.reals(out, |[a, b]| a * b),
@@ -79,9 +80,10 @@ impl Computation<'_> {
             }),
             Ext(Glsl::FMix) => self.reals(out, |[x, y, a]| x * (a.like(1.0) - a) + y * a),
             Ext(Glsl::Fma) => self.reals(out, |[a, b, c]| a * b + c),
-            Ext(Glsl::Step) => {
-                self.reals(out, |[edge, x]| choose(x.is_less(edge), x.like(0.0), x.like(1.0)));
-            }
+            // Mesa computes it by this formula, and then moves the 1 among other terms.
+            Ext(Glsl::Step) => self.reals(out, |[edge, x]| {
+                x.like(1.0) - choose(x.is_less(edge), x.like(1.0), x.like(0.0))
+            }),
             Ext(Glsl::SmoothStep) => self.reals(out, |[from, to, x]| {
                 let t = ((x - from) / (to - from)).clamped(0.0, 1.0);
                 self.in_order(from.is_less(to), t * t * (t.like(3.0) - t.like(2.0) * t))

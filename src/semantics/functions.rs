@@ -6,7 +6,7 @@
 use std::f64::consts::PI;
 
 use super::Real;
-use super::real::power_of_two;
+use super::precision::power_of_two;
 
 impl Real {
     /// Chooses between the figures for single and half precision.

@@ -2,6 +2,7 @@
 
 use spirv::GlslStd450Op as Glsl;
 
+use super::bits::bit_field;
 use super::{Cause, Computation, Danger, Lanes, Operation, Value};
 use crate::ir::{Numeric, Op, opcodes};
 
@@ -130,6 +131,7 @@ impl Computation<'_> {
             }
             _ => return false,
         }
+        self.keep_defined_bits(out);
         true
     }
 
@@ -244,14 +246,6 @@ impl Computation<'_> {
 /// The number that the low bits stand for.
 pub(super) fn widen(numeric: Numeric, is_signed: bool, bits: u64) -> i128 {
     if is_signed { numeric.sign_extend(bits).into() } else { (bits & numeric.mask()).into() }
-}
-
-/// Ones in the bits of a field.
-fn bit_field(numeric: Numeric, offset: u64, count: u64) -> Result<u64, Cause> {
-    if offset.saturating_add(count) > numeric.width.min(64).into() {
-        return Err(Cause::OversizedBitField);
-    }
-    Ok((((1u128 << count) - 1) << offset) as u64)
 }
 
 fn clamp<T: Ord>([x, least, most]: [T; 3]) -> Result<T, Cause> {

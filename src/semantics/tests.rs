@@ -4,40 +4,6 @@ use super::*;
 use crate::ir::{Numeric, Op, Scalar};
 use crate::random::Random;
 
-fn real(number: f32) -> Real {
-    Real::constant(number.into(), Precision::SINGLE)
-}
-
-/// Small multiples of a power of two, or any floats of a moderate size.
-fn numbers(random: &mut Random) -> Vec<f32> {
-    let is_simple = random.coin();
-    let number = |_| match is_simple {
-        true => (random.range(0..=64) as f32 - 32.0) / 8.0,
-        false => f32::from_bits(random.word() & 0x83ff_ffff | 0x3c00_0000),
-    };
-    (0..6).map(number).collect()
-}
-
-#[test]
-fn bounds_hold_however_a_compiler_rearranges() {
-    let (mut random, mut exact) = (Random::new(1), 0);
-    for _ in 0..4000 {
-        let mut terms = numbers(&mut random);
-        let factor = terms.pop().unwrap();
-        let sum = terms.iter().map(|&term| real(term)).reduce(|sum, term| sum + term).unwrap();
-        let product = sum * real(factor);
-        exact += u32::from(product.is_point());
-        random.shuffle(&mut terms);
-        let reordered = terms.iter().sum::<f32>() * factor;
-        let distributed = terms.iter().map(|term| term * factor).sum();
-        let fused = terms.iter().fold(0.0, |sum, term| term.mul_add(factor, sum));
-        for found in [reordered, distributed, fused, product.plain as f32] {
-            assert!((product.low..=product.high).contains(&found.into()), "{found} {product:?}");
-        }
-    }
-    assert!(exact > 1500, "only {exact} were seen to be exact");
-}
-
 #[test]
 fn no_operands_make_an_operation_panic() {
     let core = (0..5000).filter_map(Op::from_u32).map(Operation::Core);
@@ -85,5 +51,25 @@ fn integer_dot_products_extend_and_saturate() {
         let operands = operands.map(|(numeric, lanes)| Operand { numeric, lanes });
         let (result, _) = Computation::new(Operation::Core(op), word, &operands).evaluate();
         assert_eq!(result[..], [Value::exact(expected as u16 as u64)], "{op:?}");
+    }
+}
+
+#[test]
+fn a_relaxed_operation_is_open_where_sixteen_bits_give_another_result() {
+    for (op, arguments, is_exact) in [
+        (Op::ShiftRightLogical, &[2, 15][..], true),
+        (Op::ShiftRightLogical, &[2, 16], false),
+        (Op::BitFieldUExtract, &[2, 8, 8], true),
+        (Op::BitFieldUExtract, &[2, 8, 9], false),
+        (Op::SDiv, &[30_000, 7], true),
+        (Op::SDiv, &[40_000, 7], false),
+        (Op::BitReverse, &[0], true),
+    ] {
+        let values = Vec::from_iter(arguments.iter().map(|&bits| [Value::exact(bits)]));
+        let operands =
+            Vec::from_iter(values.iter().map(|lanes| Operand { numeric: Numeric::UINT, lanes }));
+        let mut computation = Computation::new(Operation::Core(op), Numeric::UINT, &operands);
+        computation.decorations.is_relaxed = true;
+        assert_eq!(computation.evaluate().0[0].is_exact(), is_exact, "{op:?} of {arguments:?}");
     }
 }

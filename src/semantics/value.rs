@@ -1,5 +1,7 @@
 //! One scalar, with how sure we are of it.
 
+use super::makeup::Makeup;
+use super::{Precision, Real};
 use crate::ir::{Inst, Numeric};
 
 /// A boolean, an integer, a float, a pointer or a handle. Its type is known to whoever holds it.
@@ -14,17 +16,30 @@ pub(crate) struct Value {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Doubt {
     None,
-    /// A float that came from arithmetic. The fields are those of [`super::Real`].
+    /// A float that came from arithmetic. The fields are those of [`Real`].
     Rounded {
         low: f64,
         high: f64,
-        terms: f32,
-        grain: i16,
-        roundings: u8,
+        makeup: Makeup,
     },
     /// Some value, but we cannot say which.
     Open,
+    /// All or half of a buffer's address plus an exact offset. The device chooses the number, and yet
+    /// it is sure where it leads.
+    Address,
     Undefined(Origin),
+    /// An integer in which only the `known` bits are defined.
+    PartlyUndefined {
+        origin: Origin,
+        known: u64,
+    },
+}
+
+impl Doubt {
+    /// Anything in a range, which comes from no arithmetic.
+    pub(crate) fn between(low: f64, high: f64) -> Self {
+        Self::Rounded { low, high, makeup: Makeup::single(low, high) }
+    }
 }
 
 /// Where an undefined value came from.
@@ -52,6 +67,7 @@ pub(crate) enum Cause {
     InactiveLane,
     HelperAtomic,
     DivergentSampling,
+    UnrelatedPointers,
     // Undefined behaviour.
     DivisionByZero,
     DivisionOverflow,
@@ -67,6 +83,8 @@ pub(crate) enum Cause {
     UndefinedBranch,
     UndefinedIndex,
     UndefinedDivisor,
+    DivergentDescriptor,
+    DivergentPushIndex,
 }
 
 impl Cause {
@@ -85,6 +103,7 @@ impl Cause {
             Self::InactiveLane => "a value from a lane that is not active",
             Self::HelperAtomic => "an atomic in a helper invocation",
             Self::DivergentSampling => "implicit sampling in divergent control flow",
+            Self::UnrelatedPointers => "a difference of pointers into different buffers",
             Self::DivisionByZero => "division by zero",
             Self::DivisionOverflow => "division of the least integer by -1",
             Self::ForbiddenWrap => "overflow that a decoration rules out",
@@ -99,6 +118,8 @@ impl Cause {
             Self::UndefinedBranch => "a branch on an undefined value",
             Self::UndefinedIndex => "an undefined index or pointer",
             Self::UndefinedDivisor => "an undefined divisor",
+            Self::DivergentDescriptor => "a descriptor that is not uniform and lacks NonUniform",
+            Self::DivergentPushIndex => "an index into push constants that is not uniform",
         }
     }
 }
@@ -163,19 +184,32 @@ impl Value {
 
     pub(crate) fn origin(self) -> Option<Origin> {
         match self.doubt {
-            Doubt::Undefined(origin) => Some(origin),
+            Doubt::Undefined(origin) | Doubt::PartlyUndefined { origin, .. } => Some(origin),
             _ => None,
         }
+    }
+
+    pub(crate) fn is_partly_defined(self) -> bool {
+        matches!(self.doubt, Doubt::PartlyUndefined { .. })
+    }
+
+    /// Notes, in an undefined value, the invocation that stores it where others can see it.
+    pub(crate) fn stored_by(mut self, invocation: u32) -> Self {
+        if let Doubt::Undefined(origin) | Doubt::PartlyUndefined { origin, .. } = &mut self.doubt {
+            origin.invocation = Some(invocation);
+        }
+        self
     }
 
     /// A value that was worked out from the bits of `sources`, and is no surer than they are.
     pub(crate) fn derived(bits: u64, sources: impl IntoIterator<Item = Self>) -> Self {
         let mut doubt = Doubt::None;
         for source in sources {
-            match source.doubt {
-                Doubt::Undefined(_) => return Self { bits, ..source },
-                _ if source.is_exact() => {}
-                _ => doubt = Doubt::Open,
+            if let Some(origin) = source.origin() {
+                return Self { bits, doubt: Doubt::Undefined(origin) };
+            }
+            if !source.is_exact() {
+                doubt = Doubt::Open;
             }
         }
         Self { bits, doubt }
@@ -185,17 +219,24 @@ impl Value {
     pub(crate) fn or(self, other: Self) -> Self {
         let are_undefined = self.origin().is_some() && other.origin().is_some();
         let are_one = self.is_exact() && other.is_exact() && self.bits == other.bits;
-        if self == other || are_undefined || are_one { self } else { Self::open(self.bits) }
+        match () {
+            () if self == other || are_one => self,
+            () if are_undefined && !self.is_partly_defined() && !other.is_partly_defined() => self,
+            () => Self::open(self.bits),
+        }
     }
 
     /// What is left of it where RelaxedPrecision allows 16 bits.
     pub(crate) fn relaxed(self, numeric: Numeric) -> Self {
-        if numeric.width != 32 || self.origin().is_some() {
+        if numeric.width != 32 || matches!(self.doubt, Doubt::Undefined(_)) {
             return self;
         }
+        if self.is_partly_defined() {
+            return Self::open(self.bits);
+        }
         if numeric.is_float() {
-            let precision = super::Precision { width: 32, is_relaxed: true };
-            return super::Real::new(self, precision).narrowed().value();
+            let precision = Precision { is_relaxed: true, ..Precision::SINGLE };
+            return Real::new(self, precision).narrowed().value();
         }
         let fits = match numeric.is_signed() {
             true => i16::try_from(numeric.sign_extend(self.bits)).is_ok(),

@@ -13,6 +13,7 @@ pub(crate) fn operands_fit(module: &Module, op: Op, ty: Id, args: &[u32]) -> boo
         _ if op.is_type() => checker.type_declaration(op),
         _ if op.is_constant() => checker.constant(op),
         _ if is_simple(op) && !is_access_chain(op) => checker.expression(op),
+        _ if within(op, Op::SDot, Op::SUDotAccSat) => checker.integer_dot(op),
         _ => checker.statement(op),
     };
     verdict == Some(true)
@@ -238,6 +239,22 @@ impl Checker<'_> {
             _ if is_numeric_conversion(op) => self.conversion(op)?,
             _ => first.is_some(),
         })
+    }
+
+    fn integer_dot(&self, op: Op) -> Option<bool> {
+        let (result, a, b) = (self.module.numeric(self.ty)?, self.numeric(0)?, self.numeric(1)?);
+        let accumulates = within(op, Op::SDotAccSat, Op::SUDotAccSat);
+        // Scalars hold four bytes each, and an operand more says so.
+        let is_packed = self.args.len() > 2 + usize::from(accumulates);
+        let width = if a.lanes == 1 { 8 } else { a.width };
+        Some(
+            [result, a, b].iter().all(|number| number.is_int())
+                && (a.width, a.lanes) == (b.width, b.lanes)
+                && (a.lanes > 1 || is_packed && a.width == 32)
+                && result.lanes == 1
+                && result.width >= width
+                && (!accumulates || self.operand(2)? == self.ty),
+        )
     }
 
     fn conversion(&self, op: Op) -> Option<bool> {

@@ -64,8 +64,8 @@ impl Expected<'_> {
             Some(tolerance) if number.is_integer() || tolerance == Tolerance::EXACT => {
                 Allowed::Exact
             }
-            Some(Tolerance(tolerance)) => {
-                let slack = tolerance * value.abs().max(1.0);
+            Some(tolerance) => {
+                let slack = tolerance.slack(number, value.abs());
                 let scale =
                     if number.class == Class::Float { 1.0 } else { number.encode(1.0) as f64 };
                 Allowed::Within { low: (value - slack) * scale, high: (value + slack) * scale }

@@ -4,7 +4,8 @@ use anyhow::{Context, Result, bail, ensure};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
-use crate::interpreter::program::{Loop, Pc, Slots, Step, Switch, ZERO};
+use crate::interpreter::program::{Cases, Loop, Pc, Slot, Slots, Step, Switch, ZERO};
+use crate::ir::operands::OpLoopMerge;
 use crate::ir::{Block, Function, Id, Inst, Module, Op};
 
 /// What is known of a function's blocks while it is lowered.
@@ -13,7 +14,10 @@ struct Blocks {
     starts: FxHashMap<Block, Pc>,
     /// The jumps whose targets are filled in at the end.
     jumps: Vec<(Pc, Block)>,
+    /// For a loop's header, the slots of [`Loop::counter`] and [`Loop::continues`].
     counters: FxHashMap<Block, Slots>,
+    /// The second of those, for a continue target that has several edges.
+    continues: FxHashMap<Block, Slot>,
     /// For each edge, the phis of its target with the values that they take.
     moves: FxHashMap<(Id, Block), Vec<(Id, Id)>>,
 }
@@ -31,19 +35,31 @@ impl Lowering<'_> {
                     blocks.moves.entry((parent, block)).or_default().push((module.id(phi), value));
                 }
             }
-            if self.program.has_meetings && module.is_loop_header(block) {
-                blocks.counters.insert(block, self.allocate(1)?);
+            if let Some(merge) = module.loop_merge(block)
+                && self.counts_iterations
+            {
+                let slots = self.allocate(2)?;
+                blocks.counters.insert(block, slots);
+                if let Some(target) = module.target(merge, OpLoopMerge::CONTINUE_TARGET)
+                    && self.program.may_not_reconverge
+                    && target != block
+                    && module.only_incoming(target).is_none()
+                {
+                    blocks.continues.insert(target, slots.start + 1);
+                }
             }
         }
 
         for parameter in module.parameters(function) {
             self.attempt(parameter, |this| this.finish_value(parameter, true));
         }
-        // The merge block and the number of each loop that is open.
-        let mut loops: Vec<(Option<Block>, u32)> = Vec::new();
+        // The merge block and the number of each loop, and of each switch, that is open.
+        let [mut loops, mut switches]: [Vec<(Option<Block>, u32)>; 2] = Default::default();
         for block in order {
-            while loops.last().is_some_and(|&(merge, _)| merge == Some(block)) {
-                loops.pop();
+            for open in [&mut loops, &mut switches] {
+                while open.last().is_some_and(|&(merge, _)| merge == Some(block)) {
+                    open.pop();
+                }
             }
             blocks.starts.insert(block, self.here());
             if let Some(counter) = blocks.counters.get(&block).map(|slots| slots.start) {
@@ -51,18 +67,30 @@ impl Lowering<'_> {
                 let merge = module.loop_merge(block).and_then(|merge| module.target(merge, 0));
                 loops.push((merge, self.program.tables.loops.len() as u32));
                 let header = self.here();
-                self.program.tables.loops.push(Loop { header, counter, outer });
+                self.program.tables.loops.push(Loop {
+                    header,
+                    counter,
+                    continues: counter + 1,
+                    outer,
+                });
                 self.push(Step::Iterate(counter));
             }
             self.source.inner_loop = loops.last().map(|&(_, number)| number);
+            self.source.inner_switch = switches.last().map(|&(_, number)| number);
             let terminator = module.terminator(block);
             for inst in module.insts(block).take_while(|&inst| inst != terminator) {
                 self.attempt(inst, |this| this.instruction(inst));
             }
             self.source.inst = terminator;
             self.terminator(function, block, &mut blocks)?;
+            if module.op(terminator) == Op::Switch {
+                let merge = module.merge_inst(block).and_then(|merge| module.merge_block(merge));
+                switches.push((merge, self.program.tables.cases.len() as u32));
+                let selector = self.scalar(module.arg(terminator, 0))?;
+                self.program.tables.cases.push(Cases { selector, outer: self.source.inner_switch });
+            }
         }
-        self.source.inner_loop = None;
+        (self.source.inner_loop, self.source.inner_switch) = (None, None);
         for (pc, target) in blocks.jumps {
             self.program.steps[pc as usize] = Step::Jump(blocks.starts[&target]);
         }
@@ -155,8 +183,13 @@ impl Lowering<'_> {
             self.attempt(self.source.inst, |this| this.set_phis(moves));
         }
         let is_back_edge = blocks.starts.contains_key(&target);
-        if let Some(&counter) = blocks.counters.get(&target).filter(|_| !is_back_edge) {
-            self.copy(counter, Slots { start: ZERO, len: 1 })?;
+        if !is_back_edge && let Some(counters) = blocks.counters.get(&target) {
+            for to in counters.range() {
+                self.push(Step::Copy { to: to as Slot, from: ZERO, len: 1 });
+            }
+        }
+        if let Some(&slot) = blocks.continues.get(&target) {
+            self.push(Step::Continue(slot));
         }
         blocks.jumps.push((self.here(), target));
         self.push(Step::Unreachable);

@@ -3,16 +3,20 @@
 mod flow;
 mod layout;
 mod pointers;
+mod sharing;
 mod values;
 mod variables;
 
 use anyhow::{Context, Result, ensure};
 use rustc_hash::FxHashMap;
+use spirv::ExecutionMode;
 
 use super::program::{IS_HELPER, Pc, Program, Slot, Slots, Source, Step, Tables, Workgroup};
+use super::races::Sharing;
+use super::subgroups;
 use crate::ir::{Decoration, EntryPoint, Function, Id, Inst, Module, Op, Section};
 use crate::scene::setup::{self, Scene};
-use crate::semantics::{Cause, Constants, Value};
+use crate::semantics::{Cause, Constants, FloatControls, Value};
 use layout::View;
 
 /// The most scalars that one invocation may hold.
@@ -27,6 +31,9 @@ struct Lowering<'a> {
     program: Program<'a>,
     is_observed: bool,
     has_relaxed: bool,
+    has_descriptor_arrays: bool,
+    /// Whether invocations must know which instance of a step they are at.
+    counts_iterations: bool,
     /// Of the steps that are being added.
     source: Source,
     slots: FxHashMap<Id, Slots>,
@@ -34,6 +41,8 @@ struct Lowering<'a> {
     addresses: FxHashMap<Id, u64>,
     /// What pointers inherit from the way to their pointees.
     views: FxHashMap<Id, View>,
+    /// The indices into arrays of push constants that are on the way to a pointer, and may vary.
+    push_indices: FxHashMap<Id, Vec<Slot>>,
     layouts: FxHashMap<View, u32>,
     relaxed: FxHashMap<(Id, bool), Option<u32>>,
     listed: usize,
@@ -84,11 +93,12 @@ impl<'a> Lowering<'a> {
         let numbers =
             module.section(Section::Globals).filter_map(|inst| module.numeric(module.id(inst)));
         let widths = numbers.filter(|numeric| !numeric.is_bool()).map(|numeric| numeric.width);
-        let mut code = module.functions().iter().flat_map(|&function| module.body(function));
-        let is_relaxing = |inst| match module.op(inst) {
-            Op::MemberDecorate => module.arg(inst, 2) == Decoration::RelaxedPrecision as u32,
-            op => op == Op::Decorate && module.arg(inst, 1) == Decoration::RelaxedPrecision as u32,
-        };
+        let code = module.functions().iter().flat_map(|&function| module.body(function));
+        let has_op =
+            |is_wanted: fn(Op) -> bool| code.clone().any(|inst| is_wanted(module.op(inst)));
+        let has_mode = |wanted| module.modes_of(entry_point).any(|(mode, _)| mode == wanted);
+        let constants = scene.constants(module);
+        let has_descriptor_arrays = scene.bindings.values().any(|binding| binding.count > 1);
         let program = Program {
             module,
             steps: Vec::new(),
@@ -101,18 +111,34 @@ impl<'a> Lowering<'a> {
             regions: (0..(scene.buffers.len() + scene.images.len() + 1) as u32).collect(),
             workgroup: Workgroup::default(),
             granule: widths.min().unwrap_or(32).clamp(8, 32).next_power_of_two() / 8,
-            has_meetings: code.any(|inst| values::is_meeting(module.op(inst))),
-            has_choices: false,
+            has_meetings: has_op(values::is_meeting),
+            has_choices: scene.buffers.iter().any(|buffer| !buffer.pointers.is_empty()),
             writes_shared: false,
+            may_not_reconverge: has_op(subgroups::is_implemented)
+                && !has_mode(ExecutionMode::MaximallyReconvergesKHR),
+            has_quad_derivatives: has_mode(ExecutionMode::QuadDerivativesKHR),
+            follows_memory_model: module.has_vulkan_memory_model(),
+            has_restrict: module.has_restrict(),
+            controls: FloatControls::of(module, entry_point, &constants),
         };
         Self {
             module,
             scene,
-            constants: scene.constants(module),
+            constants,
+            counts_iterations: program.has_meetings
+                || has_descriptor_arrays
+                || scene.push_constants.is_some(),
             program,
             is_observed,
-            has_relaxed: module.section(Section::Annotations).any(is_relaxing),
-            source: Source { inst: entry_point.inst, inner_loop: None },
+            has_relaxed: module.uses_decoration(Decoration::RelaxedPrecision),
+            has_descriptor_arrays,
+            source: Source {
+                inst: entry_point.inst,
+                inner_loop: None,
+                inner_switch: None,
+                sharing: Sharing::default(),
+            },
+            push_indices: FxHashMap::default(),
             slots: FxHashMap::default(),
             addresses: FxHashMap::default(),
             views: FxHashMap::default(),

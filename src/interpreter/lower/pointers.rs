@@ -5,8 +5,9 @@ use spirv::GlslStd450Op as Glsl;
 
 use super::Lowering;
 use super::layout::{Packing, SPACING, View};
+use super::sharing::of_source;
 use crate::interpreter::program::{Slot, Slots, Step};
-use crate::ir::{Decoration, Id, Inst, Op};
+use crate::ir::{Decoration, Id, Inst, Op, StorageClass};
 
 /// A pointer on its way along an access chain.
 #[derive(Clone, Copy)]
@@ -22,36 +23,57 @@ impl Lowering<'_> {
         let id = module.id(inst);
         match (module.op(inst), module.glsl_op(inst), module.args(inst)) {
             (Op::Variable, ..) => self.local_variable(inst),
-            (Op::Load, _, &[pointer, ..])
-            // There is one sample, and it is at the centre of its pixel.
-            | (_, Some(Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample), &[_, _, pointer, ..]) => {
+            (Op::Load, _, &[pointer, ref operands @ ..]) => {
                 let to = self.slots(id)?;
-                self.load(to, pointer)
+                self.load(to, pointer, operands)
+            }
+            // There is one sample, and it is at the centre of its pixel.
+            (
+                _,
+                Some(Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample),
+                &[_, _, pointer, ..],
+            ) => {
+                let to = self.slots(id)?;
+                self.load(to, pointer, &[])
             }
             (_, Some(Glsl::InterpolateAtOffset), &[_, _, pointer, _]) => {
                 let to = self.slots(id)?;
-                self.load(to, pointer)?;
+                self.load(to, pointer, &[])?;
                 self.add(inst, Step::InterpolateAtOffset)
             }
-            (Op::Store, _, &[pointer, value, ..]) => {
+            (Op::Store, _, &[pointer, value, ref operands @ ..]) => {
                 let from = self.slots(value)?;
-                self.store(pointer, from)
+                self.store(pointer, from, operands)
             }
-            (Op::CopyMemory, _, &[target, source, ..]) => {
+            (Op::CopyMemory, _, &[target, source, ref operands @ ..]) => {
                 let ty = self.view(source)?.ty;
                 let value = self.allocate(self.size(ty)?)?;
-                self.load(value, source)?;
-                self.store(target, value)
+                self.load(value, source, of_source(operands))?;
+                self.store(target, value, operands)
+            }
+            (Op::PtrDiff, _, &[a, b]) => {
+                let width = module.numeric_of(id).context("its result is no integer")?.width as u8;
+                let (to, from) = (self.scalar(id)?, [self.scalar(a)?, self.scalar(b)?]);
+                let stride = self.pointer_stride(a)?;
+                self.push(Step::Distance { to, from, width, stride });
+                Ok(())
             }
             (Op::AccessChain | Op::InBoundsAccessChain, _, &[base, ref indices @ ..]) => {
                 let (view, start) = (self.view(base)?, self.partial(base)?);
+                self.inherit_push_indices(id, base);
                 self.chain(id, view, start, indices)
             }
-            (Op::PtrAccessChain | Op::InBoundsPtrAccessChain, _, &[base, element, ref indices @ ..]) => {
+            (
+                Op::PtrAccessChain | Op::InBoundsPtrAccessChain,
+                _,
+                &[base, element, ref indices @ ..],
+            ) => {
                 let view = self.view(base)?;
                 let stride = self.pointer_stride(base)?;
-                let (to, from, index) = (self.scalar(id)?, self.scalar(base)?, self.scalar(element)?);
-                let width = module.numeric_of(element).context("its element is no integer")?.width as u8;
+                let (to, from, index) =
+                    (self.scalar(id)?, self.scalar(base)?, self.scalar(element)?);
+                let width =
+                    module.numeric_of(element).context("its element is no integer")?.width as u8;
                 self.push(Step::Copy { to, from, len: 1 });
                 self.push(Step::Element { to, index, width, stride });
                 self.chain(id, view, Partial::Held(to, 0), indices)
@@ -74,11 +96,19 @@ impl Lowering<'_> {
         if self.module.pointer_of(source).is_some() {
             let view = self.view(source)?;
             self.views.insert(copy, view);
+            self.inherit_push_indices(copy, source);
             if let Some(address) = self.address(source)? {
                 self.addresses.insert(copy, address);
             }
         }
         Ok(())
+    }
+
+    fn inherit_push_indices(&mut self, pointer: Id, base: Id) {
+        if let Some(indices) = self.push_indices.get(&base) {
+            // Chains on chains could otherwise take quadratic room.
+            self.push_indices.insert(pointer, indices.iter().copied().take(64).collect());
+        }
     }
 
     /// The distance from what a pointer leads to, to the next element of its array.
@@ -150,6 +180,11 @@ impl Lowering<'_> {
                     let (to, index) = (self.scalar(id)?, self.scalar(index)?);
                     let base = self.hold(partial, to)?;
                     self.push(Step::Index { to, base, index, count, stride });
+                    if matches!(self.module.pointer_of(id), Some((StorageClass::PushConstant, _)))
+                        && self.module.op_of(view.ty) == Op::TypeArray
+                    {
+                        self.push_indices.entry(id).or_default().push(index);
+                    }
                     Partial::Held(to, 0)
                 }
             };
@@ -175,10 +210,11 @@ impl Lowering<'_> {
         Ok(Some(Slots { start: address as Slot, len }))
     }
 
-    fn load(&mut self, to: Slots, pointer: Id) -> Result<()> {
+    fn load(&mut self, to: Slots, pointer: Id, operands: &[u32]) -> Result<()> {
         let view = self.view(pointer)?;
         ensure!(self.size(view.ty)? == to.len, "its types do not match");
         if view.packing != Packing::Own {
+            self.prepare_access(pointer, operands, false)?;
             let (pointer, layout) = (self.scalar(pointer)?, self.layout(view)?);
             self.push(Step::LoadShared { to: to.start, pointer, layout });
         } else if let Some(from) = self.own_slots(pointer, to.len)? {
@@ -190,7 +226,7 @@ impl Lowering<'_> {
         self.relax(to, view.ty, view.is_relaxed)
     }
 
-    pub(super) fn store(&mut self, pointer: Id, mut from: Slots) -> Result<()> {
+    pub(super) fn store(&mut self, pointer: Id, mut from: Slots, operands: &[u32]) -> Result<()> {
         let view = self.view(pointer)?;
         ensure!(self.size(view.ty)? == from.len, "its types do not match");
         if self.relaxed_scalars(view.ty, view.is_relaxed)?.is_some() {
@@ -199,6 +235,7 @@ impl Lowering<'_> {
             self.relax(narrowed, view.ty, view.is_relaxed)?;
         }
         if view.packing != Packing::Own {
+            self.prepare_access(pointer, operands, true)?;
             let (pointer, layout) = (self.scalar(pointer)?, self.layout(view)?);
             self.program.writes_shared = true;
             self.push(Step::StoreShared { from: from.start, pointer, layout });

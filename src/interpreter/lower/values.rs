@@ -1,6 +1,7 @@
 //! Lowers the instructions inside a block.
 
 use anyhow::{Context, Result, bail, ensure};
+use smallvec::SmallVec;
 use spirv::GlslStd450Op as Glsl;
 
 use super::Lowering;
@@ -37,10 +38,14 @@ impl Lowering<'_> {
                 let slots = self.slots(id)?;
                 self.push(Step::Unset { slots, cause: Cause::Undef });
             }
-            (
-                Op::CopyObject | Op::CopyLogical | Op::ExpectKHR | Op::SampledImage | Op::Image,
-                &[source, ..],
-            ) => {
+            // The handle of a sampled image has the bits of both its parts.
+            (Op::SampledImage, _) => {
+                let decoded = self.decode(inst)?;
+                let operation = Operation::Core(Op::BitwiseOr);
+                let index = self.list(Instruction { operation, ..decoded });
+                self.push(Step::Compute(index));
+            }
+            (Op::CopyObject | Op::CopyLogical | Op::ExpectKHR | Op::Image, &[source, ..]) => {
                 self.copy_pointer_facts(id, source)?;
                 let source = self.slots(source)?;
                 self.rename(id, source)?;
@@ -83,6 +88,7 @@ impl Lowering<'_> {
             }
             _ if opcodes::is_atomic(op) => {
                 self.program.writes_shared |= op != Op::AtomicLoad;
+                self.prepare_atomic(inst)?;
                 self.add(inst, Step::Atomic)?;
             }
             _ if images::is_implemented(op) => self.image(inst)?,
@@ -182,16 +188,19 @@ impl Lowering<'_> {
         let module = self.module;
         let id = module.id(inst);
         let values = module.id_args(inst).map(|(_, id)| id).filter(|&id| module.type_of(id) != 0);
-        Ok(Instruction {
-            inst,
-            operation: Operation::of(module, inst),
-            decorations: Decorations::of(module, id),
-            operands: values.map(|id| self.typed(id)).collect::<Result<_>>()?,
-            result: match id {
-                0 => Typed { slots: Slots::default(), numeric: Numeric::UINT },
-                id => self.typed(id)?,
-            },
-        })
+        let operands: SmallVec<_> = values.map(|id| self.typed(id)).collect::<Result<_>>()?;
+        let result = match id {
+            0 => Typed { slots: Slots::default(), numeric: Numeric::UINT },
+            id => self.typed(id)?,
+        };
+        let controls = self.program.controls;
+        let mut decorations = controls.decorate(module, id, result.numeric.width);
+        decorations.doubts_zero_sign = module.may_cast_chosen_float(inst)
+            && operands
+                .first()
+                .is_some_and(|it: &Typed| !controls.keeps_zero_sign(it.numeric.width));
+        let operation = Operation::of(module, inst);
+        Ok(Instruction { inst, operation, decorations, operands, result })
     }
 
     pub(super) fn list(&mut self, instruction: Instruction) -> u32 {
@@ -235,19 +244,14 @@ impl Lowering<'_> {
             Op::Bitcast => Op::Bitcast,
             _ => Op::UConvert,
         });
-        let is_from_pointer = module.pointer_of(module.arg(inst, 0)).is_some();
-        if is_from_pointer {
+        if module.pointer_of(module.arg(inst, 0)).is_some() {
             decoded.operands.iter_mut().for_each(|operand| operand.numeric = ADDRESS);
         }
         if module.is_pointer(module.ty(inst)) {
             decoded.result.numeric = ADDRESS;
         }
-        let (result, index) = (decoded.result, self.list(decoded));
+        let index = self.list(decoded);
         self.push(Step::Compute(index));
-        if is_from_pointer && !result.numeric.is_bool() && !module.is_pointer(module.ty(inst)) {
-            self.program.has_choices = true;
-            self.push(Step::Choose(result.slots));
-        }
         Ok(())
     }
 
@@ -263,7 +267,7 @@ impl Lowering<'_> {
         let index = self.list(decoded);
         self.push(Step::Compute(index));
         self.gather(self.module.id(inst), &[Slots { len, ..both }])?;
-        self.store(pointer, Slots { start: both.start + len, len })
+        self.store(pointer, Slots { start: both.start + len, len }, &[])
     }
 
     fn image(&mut self, inst: Inst) -> Result<()> {
@@ -280,6 +284,7 @@ impl Lowering<'_> {
             decoded.result = Typed { slots: Slots { start: start + 1, len: len - 1 }, numeric };
         }
         self.program.writes_shared |= op == Op::ImageWrite;
+        self.prepare_image_access(inst)?;
         let index = self.list(decoded);
         self.push(Step::Image(index));
         if images::has_implicit_level(op) {

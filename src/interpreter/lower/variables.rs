@@ -1,12 +1,14 @@
 //! Gives each variable its memory: slots of the invocation, or a part of the scene.
 
+use std::iter::repeat;
+
 use anyhow::{Context, Result, bail, ensure};
 use spirv::BuiltIn;
 
 use super::Lowering;
 use super::layout::{SPACING, View};
 use crate::interpreter::memory::{memory_of, workgroup_memory};
-use crate::interpreter::program::{IS_HELPER, Pin, SharedVariable, Slots, Step, region_of};
+use crate::interpreter::program::{IS_HELPER, Pin, REGION, SharedVariable, Slots, Step, region_of};
 use crate::ir::{Decoration, EntryPoint, ExecutionModel, Id, Inst, Op, Section, StorageClass};
 use crate::scene::local_size;
 use crate::scene::ports::wires;
@@ -154,13 +156,18 @@ impl<'a> Lowering<'a> {
         view.descriptors = is_array.then_some(binding.count as u32);
         let memories = binding.resources.iter().map(|&resource| memory_of(self.scene, resource));
         match class {
-            // A handle is the number of its memory. All samplers are alike, so theirs say nothing.
+            // An image's handle is the number of its memory. All samplers are alike, so theirs need
+            // only differ, which they do in the high half.
             StorageClass::UniformConstant => {
-                self.size(self.module.without_arrays(view.ty))?;
+                let ty = self.module.without_arrays(view.ty);
+                self.size(ty)?;
                 let slots = self.allocate(binding.count as u32)?;
-                let handles = memories.chain(std::iter::repeat(0));
+                let handles: Vec<u64> = match self.module.op_of(ty) {
+                    Op::TypeSampler => (0..binding.count as u64).map(|it| it * REGION).collect(),
+                    _ => memories.chain(repeat(0)).take(binding.count).map(u64::from).collect(),
+                };
                 for (slot, handle) in self.program.slots[slots.range()].iter_mut().zip(handles) {
-                    *slot = Value::exact(handle.into());
+                    *slot = Value::exact(handle);
                 }
                 Ok(slots.start.into())
             }

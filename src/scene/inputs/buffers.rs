@@ -1,15 +1,19 @@
 //! Fills uniform buffers, storage buffers, push constants and what their pointers lead to.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::Builder;
+use super::addresses::Pointee;
 use super::defaults::{Filling, RUNTIME_LENGTH};
 use super::given::Home;
 use super::layout::{Content, Walk};
 use super::uniform_facts::Origin;
-use crate::ir::{Capability, EntryPoint, Id, Op, StorageClass};
+use crate::ir::{EntryPoint, Id, StorageClass};
 use crate::scene::output::{Field, Layout};
 use crate::scene::setup::{Buffer, Resource, Slot, Work};
+
+/// The most pointers that get a buffer of their own.
+const MAX_RESTRICTED: usize = 64;
 
 /// Where facts find a block of the Uniform storage class.
 pub(super) struct FactRoot {
@@ -37,16 +41,15 @@ impl Builder<'_> {
         name: Option<String>,
     ) -> Result<usize> {
         let index = self.add_buffer(Buffer::default())?;
-        self.fill(index, ty, Some(home), filling, root, name)?;
-        while let Some((pointee, ty)) = self.unfilled.pop_first() {
-            let earlier = self.pointees.len() - self.unfilled.len() - 1;
-            self.fill(pointee, ty, None, Filling::Data, None, Some(format!("pointee {earlier}")))?;
+        self.fill(index, Pointee { ty, is_repeated: false }, Some(home), filling, root, name)?;
+        while let Some((buffer, pointee)) = self.unfilled.pop_first() {
+            let name = format!("pointee {}", self.pointee_count - self.unfilled.len() - 1);
+            self.fill(buffer, pointee, None, Filling::Data, None, Some(name))?;
         }
         Ok(index)
     }
 
     pub(super) fn add_push_constants(&mut self, entry_point: &EntryPoint) -> Result<()> {
-        ensure!(!self.makes_pointers(), "it turns integers into buffer addresses");
         let variables = self.variables(entry_point);
         if let Some(block) = variables.iter().find(|v| v.class == StorageClass::PushConstant) {
             let buffer = self.add_block(
@@ -59,22 +62,6 @@ impl Builder<'_> {
             self.scene.push_constants = Some(buffer);
         }
         Ok(())
-    }
-
-    /// We cannot tell which integers are meant as addresses, and a wrong one crashes the driver.
-    fn makes_pointers(&self) -> bool {
-        let module = self.module;
-        let insts = module.functions().iter().flat_map(|&function| module.body(function));
-        let is_address = |id| module.pointer_of(id).is_some();
-        // Arithmetic on an address that came from a pointer stays near a real buffer.
-        let converts = |from_pointer: bool| {
-            insts.clone().any(|inst| {
-                matches!(module.op(inst), Op::ConvertUToPtr | Op::ConvertPtrToU | Op::Bitcast)
-                    && is_address(module.arg(inst, 0)) == from_pointer
-                    && is_address(module.id(inst)) != from_pointer
-            })
-        };
-        module.has(Capability::PhysicalStorageBufferAddresses) && converts(false) && !converts(true)
     }
 
     /// Long enough for each invocation to have an element.
@@ -92,7 +79,7 @@ impl Builder<'_> {
     fn fill(
         &mut self,
         index: usize,
-        ty: Id,
+        held: Pointee,
         home: Option<Home>,
         filling: Filling,
         root: Option<FactRoot>,
@@ -104,9 +91,9 @@ impl Builder<'_> {
         let length = contents.and_then(|contents| contents.runtime_length);
         let walk = Walk::new(self.module, &self.constants, length.unwrap_or(self.runtime_length()));
         let facts = &mut self.facts;
-        let least_size = walk.leaves(ty, &mut |leaf| {
-            let size = if let Content::Number(number) = leaf.content { number.size } else { 8 };
-            bytes.resize(bytes.len().max((leaf.offset + size).next_multiple_of(4)), 0);
+        let least_size = walk.with_addresses(&self.addresses).leaves_of(held, &mut |leaf| {
+            let end = leaf.offset + leaf.content.size();
+            bytes.resize(bytes.len().max(end.next_multiple_of(4)), 0);
             let number = match leaf.content {
                 Content::Pointer(pointee) => return pointers.push((leaf.offset, pointee)),
                 Content::Number(number) => number,
@@ -143,14 +130,17 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// One buffer serves all pointers to a type, so a linked structure becomes a cycle.
-    fn pointee(&mut self, ty: Id) -> Result<usize> {
-        if let Some(&index) = self.pointees.get(&ty) {
+    /// One buffer serves all pointers to a type, so they alias, and a linked structure becomes a
+    /// cycle. `Restrict` forbids that, so there each pointer gets its own while there is room.
+    fn pointee(&mut self, pointee: Pointee) -> Result<usize> {
+        let must_differ = self.has_restrict && self.pointee_count < MAX_RESTRICTED;
+        if !must_differ && let Some(&index) = self.pointees.get(&pointee) {
             return Ok(index);
         }
         let index = self.add_buffer(Buffer::default())?;
-        self.pointees.insert(ty, index);
-        self.unfilled.insert(index, ty);
+        self.pointees.insert(pointee, index);
+        self.pointee_count += 1;
+        self.unfilled.insert(index, pointee);
         Ok(index)
     }
 }

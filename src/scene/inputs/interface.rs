@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::descriptors::Descriptor;
-use super::layout::{Content, Walk};
+use super::layout::Walk;
 use super::{Builder, Settings, choose_entry_point, named_entry_points};
 use crate::ir::{Decoration, EntryPoint, ExecutionModel, Module, StorageClass};
 use crate::proto::FactSequence;
@@ -123,8 +123,7 @@ impl Builder<'_> {
         let variables = self.variables(entry_point);
         if let Some(block) = variables.iter().find(|v| v.class == StorageClass::PushConstant) {
             Walk::new(self.module, &self.constants, 0).leaves(block.pointee, &mut |leaf| {
-                let size = if let Content::Number(number) = leaf.content { number.size } else { 8 };
-                end = end.max(leaf.offset + size);
+                end = end.max(leaf.offset + leaf.content.size());
             })?;
         }
         Ok(end.next_multiple_of(4) as u32)

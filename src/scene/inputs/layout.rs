@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::addresses::{Addresses, Pointee};
 use crate::ir::{Decoration, Id, Module, Op, StorageClass, Traits};
 use crate::scene::number::Number;
 use crate::semantics::Constants;
@@ -22,8 +23,14 @@ pub(super) struct Leaf<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum Content {
     Number(Number),
-    /// A physical pointer to this type.
-    Pointer(Id),
+    /// A physical pointer, or an integer that is used as one.
+    Pointer(Pointee),
+}
+
+impl Content {
+    pub fn size(self) -> usize {
+        if let Self::Number(number) = self { number.size } else { 8 }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,12 +48,15 @@ struct Place {
     is_counted: bool,
     matrix_stride: u64,
     row_major: bool,
+    /// Its integers are addresses of this.
+    pointee: Option<Pointee>,
 }
 
 pub(super) struct Walk<'a> {
     module: &'a Module,
     constants: &'a Constants<'a>,
     runtime_length: u32,
+    addresses: Option<&'a Addresses>,
     path: Vec<u32>,
     parts: u32,
     /// Where the runtime array ends, with the padding of its last element.
@@ -57,17 +67,44 @@ type Visit<'a> = dyn FnMut(Leaf<'_>) + 'a;
 
 impl<'a> Walk<'a> {
     pub fn new(module: &'a Module, constants: &'a Constants<'a>, runtime_length: u32) -> Self {
-        Self { module, constants, runtime_length, path: Vec::new(), parts: 0, end: 0 }
+        let (addresses, path) = Default::default();
+        Self { module, constants, runtime_length, addresses, path, parts: 0, end: 0 }
+    }
+
+    pub fn with_addresses(self, addresses: &'a Addresses) -> Self {
+        Self { addresses: Some(addresses), ..self }
     }
 
     /// Returns the least size of a buffer whose runtime array has all its elements.
-    pub fn leaves(mut self, ty: Id, visit: &mut Visit<'_>) -> Result<usize> {
+    pub fn leaves(self, ty: Id, visit: &mut Visit<'_>) -> Result<usize> {
+        self.leaves_of(Pointee { ty, is_repeated: false }, visit)
+    }
+
+    /// What is repeated lies in a row like the elements of a runtime array, unless it ends in one.
+    pub fn leaves_of(mut self, pointee: Pointee, visit: &mut Visit<'_>) -> Result<usize> {
+        let ty = pointee.ty;
         ensure!(!self.module.holds(ty, Traits::TOO_DEEP), "a buffer's type is nested too deeply");
         ensure!(!self.module.holds(ty, Traits::ENCODED_FLOAT), "a buffer holds encoded floats");
-        let parent = Parent::Other;
-        let root =
-            Place { offset: 0, parent, is_counted: true, matrix_stride: 0, row_major: false };
-        self.walk(ty, root, visit)?;
+        let root = Place {
+            offset: 0,
+            parent: Parent::Other,
+            is_counted: true,
+            matrix_stride: 0,
+            row_major: false,
+            pointee: None,
+        };
+        let (mut size, mut alignment) = (0, 1);
+        self.walk(ty, root, &mut |leaf| {
+            size = size.max(leaf.offset + leaf.content.size());
+            alignment = alignment.max(leaf.content.size());
+            visit(leaf);
+        })?;
+        if pointee.is_repeated && self.end == 0 {
+            let stride = size.next_multiple_of(alignment) as u64;
+            for index in 1..u64::from(self.runtime_length) {
+                self.walk(ty, Place { offset: index * stride, ..root }, visit)?;
+            }
+        }
         ensure!(self.end <= MAX_OFFSET, "a buffer is larger than {} MiB", MAX_OFFSET >> 20);
         Ok(self.end as usize)
     }
@@ -101,7 +138,7 @@ impl<'a> Walk<'a> {
                 })
             }
             Op::TypeMatrix => self.walk_matrix(ty, place, visit),
-            Op::TypeVector => {
+            Op::TypeVector if place.pointee.is_none() => {
                 let size = self.number(element)?.size as u64;
                 (0..module.arg_of(ty, 1)).try_for_each(|lane| {
                     let offset = place.offset + u64::from(lane) * size;
@@ -110,8 +147,11 @@ impl<'a> Walk<'a> {
                 })
             }
             _ => {
-                let content = match module.pointer(ty) {
-                    Some((StorageClass::PhysicalStorageBuffer, to)) => Content::Pointer(to),
+                let content = match (module.pointer(ty), place.pointee) {
+                    (Some((StorageClass::PhysicalStorageBuffer, ty)), _) => {
+                        Content::Pointer(Pointee { ty, is_repeated: false })
+                    }
+                    (_, Some(pointee)) => Content::Pointer(pointee),
                     _ => Content::Number(self.number(ty)?),
                 };
                 let Place { offset, parent, is_counted, .. } = place;
@@ -141,6 +181,7 @@ impl<'a> Walk<'a> {
             is_counted: outer.is_counted,
             matrix_stride: value(Decoration::MatrixStride).unwrap_or(0),
             row_major: decoration(Decoration::RowMajor).is_some(),
+            pointee: self.addresses.and_then(|addresses| addresses.pointee(ty, index)),
         })
     }
 

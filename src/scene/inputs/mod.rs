@@ -1,5 +1,6 @@
 //! Derives everything that a run needs from a module. Nothing here calls Vulkan.
 
+mod addresses;
 mod buffers;
 mod defaults;
 mod descriptors;
@@ -28,6 +29,7 @@ use super::setup::{DescriptorKind, Draw, Resource, Scene, Work};
 use crate::ir::{Decoration, EntryPoint, ExecutionModel, Id, Module, Op, Section, StorageClass};
 use crate::proto::FactSequence;
 use crate::semantics::Constants;
+use addresses::{Addresses, Pointee};
 pub(crate) use defaults::attribute;
 pub(crate) use given::Given;
 #[cfg(feature = "cli")]
@@ -76,6 +78,8 @@ impl Settings {
 #[derive(Clone)]
 pub(crate) struct Inputs {
     pub(crate) scene: Scene,
+    /// The original declares the Vulkan memory model.
+    pub(crate) has_memory_model: bool,
     /// The name and layout of each of the scene's results.
     results: Vec<(String, Layout)>,
     facts: FactSequence,
@@ -92,8 +96,23 @@ impl Inputs {
         facts: &FactSequence,
         settings: &Settings,
     ) -> Result<Self> {
+        Self::build(module, facts, settings, false)
+    }
+
+    /// With `has_addresses`, other inputs than these will give the module its addresses.
+    fn build(
+        module: &Module,
+        facts: &FactSequence,
+        settings: &Settings,
+        has_addresses: bool,
+    ) -> Result<Self> {
         let entry_point = choose_entry_point(module, settings.entry_point.as_deref())?;
         let mut builder = Builder::new(module, facts, settings)?;
+        // A wrong address would crash the driver.
+        ensure!(
+            has_addresses || !builder.addresses.has_stray,
+            "it turns integers into buffer addresses"
+        );
         let mut varyings = Vec::new();
         builder.scene.entry_point = entry_point.name.clone();
         builder.scene.work = match entry_point.model {
@@ -113,7 +132,8 @@ impl Inputs {
         let Builder { scene, results, facts, .. } = builder;
         let settings = Settings { entry_point: Some(entry_point.name.clone()), ..settings.clone() };
         let (facts, review) = facts.finish();
-        Ok(Self { scene, results, facts, review, settings, varyings })
+        let has_memory_model = module.has_vulkan_memory_model();
+        Ok(Self { scene, has_memory_model, results, facts, review, settings, varyings })
     }
 
     /// The facts that hold when a module runs on these inputs.
@@ -132,7 +152,8 @@ impl Inputs {
     /// Checks that `other` asks for nothing that these inputs lack. A variant never does.
     pub(crate) fn check_fit(&self, other: &Module) -> Result<()> {
         let settings = self.settings.fitted_to(other);
-        let theirs = Self::derive(other, &FactSequence::default(), &settings)?;
+        let has_addresses = self.scene.needs_buffer_addresses();
+        let theirs = Self::build(other, &FactSequence::default(), &settings, has_addresses)?;
         let (ours, wanted) = (&self.scene, &theirs.scene);
         let stage = |scene: &Scene| std::mem::discriminant(&scene.work);
         ensure!(stage(ours) == stage(wanted), "its entry point is of another stage");
@@ -167,6 +188,7 @@ impl Inputs {
             results: results.collect(),
             steps: 0,
             risks: Default::default(),
+            has_plain_values: true,
             log: String::new(),
         }
     }
@@ -206,19 +228,10 @@ pub(crate) fn local_size(
     let evaluate = |ids: &[Id]| ids.iter().map(|&id| constants.count(id)).collect();
     let mut globals = module.section(Section::Globals).map(|inst| module.id(inst));
     let built_in = globals.find(|&id| is_built_in(module, id, BuiltIn::WorkgroupSize));
-    let mut modes = module.section(Section::Preamble).filter_map(|inst| {
-        match (module.op(inst), module.args(inst)) {
-            (Op::ExecutionMode | Op::ExecutionModeId, [function, mode, size @ ..])
-                if *function == entry_point.function =>
-            {
-                match ExecutionMode::from_u32(*mode)? {
-                    ExecutionMode::LocalSize => Some(Ok(size.to_vec())),
-                    ExecutionMode::LocalSizeId => Some(evaluate(size)),
-                    _ => None,
-                }
-            }
-            _ => None,
-        }
+    let mut modes = module.modes_of(entry_point).filter_map(|(mode, size)| match mode {
+        ExecutionMode::LocalSize => Some(Ok(size.to_vec())),
+        ExecutionMode::LocalSizeId => Some(evaluate(size)),
+        _ => None,
     });
     let size = built_in.and_then(|id| module.constituents(id)).map(|ids| evaluate(&ids));
     let size: Option<Vec<u32>> = size.or_else(|| modes.next()).transpose()?;
@@ -241,10 +254,13 @@ struct Builder<'a> {
     facts: UniformFacts,
     scene: Scene,
     results: Vec<(String, Layout)>,
-    /// The buffer that every physical pointer to a type leads to.
-    pointees: FxHashMap<Id, usize>,
+    addresses: Addresses,
+    has_restrict: bool,
+    /// The latest buffer for each type that physical pointers lead to, and the number of them all.
+    pointees: FxHashMap<Pointee, usize>,
+    pointee_count: usize,
     /// The pointees that are not filled yet, by buffer.
-    unfilled: BTreeMap<usize, Id>,
+    unfilled: BTreeMap<usize, Pointee>,
     bytes: usize,
 }
 
@@ -259,7 +275,10 @@ impl<'a> Builder<'a> {
             scene,
             facts: UniformFacts::new(facts),
             results: Vec::new(),
+            addresses: Addresses::find(module),
+            has_restrict: module.has_restrict(),
             pointees: FxHashMap::default(),
+            pointee_count: 0,
             unfilled: BTreeMap::new(),
             bytes: 0,
         })

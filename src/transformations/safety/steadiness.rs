@@ -52,7 +52,8 @@ impl Context {
                 Some((StorageClass::Input, ty)) => self.is_pinned_input(ty),
                 _ => true,
             },
-            Op::Bitcast | Op::ArrayLength => true,
+            Op::Bitcast => !m.may_cast_chosen_float(inst),
+            Op::ArrayLength => true,
             _ if only_moves(op) || op.is_constant() => true,
             _ => (is_simple(op) || op == Op::ExtInst) && has_no_float(),
         };

@@ -22,6 +22,16 @@ fn a_float_is_as_sure_as_vulkan_makes_it() {
         ("sin(f.y) + pow(f.z, f.w) + length(f)", Bounded),
         // A compiler may cancel the large terms first, or not.
         ("(f.y + 1e9) - 1e9 * f.y", Open),
+        ("f.y + f.y + 16777216.0", Bounded),
+        ("step(f.y, f.x) + 1e-8", Open),
+        ("float(f.y - 1.0 < 1e-8)", Open),
+        ("float(f.y - 1.0 < 0.125)", Exact),
+        ("f.y * 1e-30 * 1e30 * 1e30", Open),
+        ("f.y * 1e30 * 1e-30 * 1e-30", Open),
+        ("f.y * 1e30 / 1e25 / 1e25", Open),
+        ("f.y * 1e10 * 1e-10 * 1e-10", Bounded),
+        ("float(floatBitsToUint(f.x))", Exact),
+        ("float(floatBitsToUint(f.y > 2.0 ? -1.0 : 0.0) >> 8)", Open),
         ("sin(f.z * 2.0)", Open),
         ("determinant(mat2(f))", Open),
         ("f.y / f.x", Open),
@@ -37,7 +47,7 @@ fn a_float_is_as_sure_as_vulkan_makes_it() {
     let stores =
         cases.iter().enumerate().map(|(index, (code, _))| format!("results[{index}] = {code};"));
     let body = format!(
-        "layout(binding = 0, set = 1) buffer R {{ float results[32]; }}; @ if (id == 0u) {{ {} }}",
+        "layout(binding = 0, set = 1) buffer R {{ float results[64]; }}; @ if (id == 0u) {{ {} }}",
         String::from_iter(stores)
     );
     let sandbox = shader("comp", &body);
@@ -110,4 +120,12 @@ fn a_sure_result_that_becomes_nan_or_infinite_is_wrong() {
             sandbox.interpret("compare b.spv a.spv").success();
         }
     }
+}
+
+#[test]
+fn a_relaxed_integer_is_open_where_sixteen_bits_give_another() {
+    let code =
+        "mediump uint x = u.z, n = u.y * 15u; mediump uint within = x >> n, past = x >> (n + 1u);
+        if (id == 0u) { words[0] = within; words[1] = past; }";
+    assert_eq!(indices(&shader("comp", code).first_result()["open"]), [1]);
 }

@@ -1,21 +1,32 @@
 //! The interpreter beside Debian's lavapipe. Whatever it calls exact or bounded must hold there.
 
 use std::fs;
+use std::path::Path;
 
 use serde_json::Value;
 
 use super::commands::cases;
 use super::{bounds, indices, shader};
 use crate::common::seed;
-use crate::sandbox::{Sandbox, corpus};
+use crate::sandbox::{Run, Sandbox, corpus, lavapipe};
 
 /// The values of each result of `a.spv` that lavapipe gets outside what is allowed, and how many
 /// were held to anything.
 #[track_caller]
 fn disagreements(sandbox: &Sandbox, flags: &str) -> (Vec<(usize, usize, String)>, usize) {
+    disagreements_on(sandbox, &lavapipe(), flags)
+}
+
+#[track_caller]
+pub(super) fn disagreements_on(
+    sandbox: &Sandbox,
+    icd: &Path,
+    flags: &str,
+) -> (Vec<(usize, usize, String)>, usize) {
     let run = sandbox.interpret(&format!("run a.spv -o ours.json {flags}"));
     assert!(sandbox.exists("ours.json"), "{}{}", run.stdout(), run.stderr());
-    sandbox.on_lavapipe(&format!("run a.spv -o theirs.json {flags}")).success();
+    let args = format!("run a.spv -o theirs.json {flags}");
+    Run::of(sandbox.command().env("VK_ICD_FILENAMES", icd).args(args.split_whitespace())).success();
     let (mut wrong, mut held) = (Vec::new(), 0);
     for (result, (ours, theirs)) in
         sandbox.saved("ours.json").iter().zip(sandbox.saved("theirs.json")).enumerate()

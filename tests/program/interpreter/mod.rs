@@ -1,9 +1,12 @@
 //! The interpreter, through `run` and `compare`. The shaders are compiled with `glslangValidator`.
 
 mod commands;
+mod edges;
 mod floats;
 mod lavapipe;
+mod rules;
 mod undefined;
+mod verdicts;
 
 use serde_json::Value;
 

@@ -5,7 +5,7 @@ use crate::sandbox::Sandbox;
 
 /// The shader is defined, and with `BAD` it is undefined for this reason.
 #[track_caller]
-fn assert_twins(sandbox: &Sandbox, reason: &str, code: &str) {
+pub(super) fn assert_twins(sandbox: &Sandbox, reason: &str, code: &str) {
     let fine = sandbox.interpret("run a.spv");
     assert!(fine.stdout().starts_with("digest "), "{code}\n{}{}", fine.stdout(), fine.stderr());
     let bad = sandbox.interpret("run a.spv --spec-constant 0=true");
@@ -20,7 +20,7 @@ fn assert_twins(sandbox: &Sandbox, reason: &str, code: &str) {
 }
 
 #[track_caller]
-fn check(stage: &str, cases: &[(&str, &str)]) {
+pub(super) fn check(stage: &str, cases: &[(&str, &str)]) {
     for (reason, code) in cases {
         assert_twins(&shader(stage, code), reason, code);
     }
@@ -75,6 +75,14 @@ fn an_undefined_value_does_harm_only_where_it_matters() {
             ),
             ("an undefined index", "uint k; if (!BAD) k = 1u; uint unused = words[k & 1u];"),
             ("an undefined divisor", "uint d; if (!BAD) d = 1u; uint unused = 7u / (d | 1u);"),
+            (
+                "a value from unset memory",
+                "uint x; x = bitfieldInsert(x, id, 0, 16); words[id] = bitfieldInsert(x, id, 16, BAD ? 15 : 16);",
+            ),
+            (
+                "a value from unset memory",
+                "uint x; x = x & ~0xff0u | id << 4; words[id] = bitfieldExtract(x >> 2, 2, BAD ? 9 : 8);",
+            ),
             ("a shift by the width", "words[id] = id << (BAD ? 32u : 31u) * u.y;"),
             (
                 "a bit field that does not fit",
@@ -144,7 +152,7 @@ fn races_are_found_by_what_orders_the_accesses() {
 #[test]
 fn a_race_that_the_scene_may_have_made_says_so() {
     let code = "layout(buffer_reference) buffer Cell { uint value; };
-        layout(push_constant) uniform Start { Cell cells[8]; }; @ cells[id].value = 1u;";
+        layout(binding = 3) uniform Start { Cell cells[8]; }; @ cells[id].value = 1u;";
     let run = shader("comp", code).interpret("run a.spv").status(3);
     assert!(run.stdout().contains("may not be the shader's fault"), "{}", run.stdout());
 }
