@@ -158,7 +158,18 @@ impl Module {
             }
     }
 
-    fn is_constant_offset(&self, Use { inst, index }: Use) -> bool {
+    fn is_constant_offset(&self, used: Use) -> bool {
+        self.is_image_operand(used, ImageOperands::CONST_OFFSET | ImageOperands::CONST_OFFSETS)
+    }
+
+    /// Whether an operand says how far a texel is made available or visible.
+    pub(crate) fn is_texel_scope(&self, used: Use) -> bool {
+        let scoped = ImageOperands::MAKE_TEXEL_AVAILABLE | ImageOperands::MAKE_TEXEL_VISIBLE;
+        let op = self.op(used.inst);
+        (is_image_read(op) || op == Op::ImageWrite) && self.is_image_operand(used, scoped)
+    }
+
+    fn is_image_operand(&self, Use { inst, index }: Use, wanted: ImageOperands) -> bool {
         let Some(at) = (0..index).find(|&at| !self.is_id_arg(inst, at)) else { return false };
         let mask = ImageOperands::from_bits_retain(self.arg(inst, at));
         // Parameters follow in the order of their bits, and Grad has two.
@@ -166,8 +177,7 @@ impl Module {
         mask.iter().any(|bit| {
             let start = next;
             next += if bit == ImageOperands::GRAD { 2 } else { 1 };
-            start == index
-                && bit.intersects(ImageOperands::CONST_OFFSET | ImageOperands::CONST_OFFSETS)
+            start == index && bit.intersects(wanted)
         })
     }
 

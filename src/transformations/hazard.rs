@@ -66,7 +66,7 @@ impl fmt::Display for Hazard {
             Self::NotLivesafe => "it lets code run that may have effects",
             Self::OpaqueHandle => "it moves or copies an opaque handle",
             Self::ChangedOperand => "an operand may get another value",
-            Self::NullOperand => "a null constant stands where an OpConstant is required",
+            Self::NullOperand => "something else stands where an OpConstant is required",
             Self::NonUniformIndex => "an index into push constants may differ between invocations",
             Self::OpenValue => "it relies on a value that devices may compute differently",
         })

@@ -77,6 +77,11 @@ impl Donation<'_, '_> {
             Op::CopyLogical => op = Op::CopyObject,
             Op::Select => require!(self.can_select(inst)),
             Op::Phi => require!(!donor.is_pointer(donor.ty(inst))),
+            // A pointer into a buffer may be passed, but not once that buffer has become private.
+            Op::FunctionCall => require!(donor.call_arguments(inst).iter().all(|&argument| {
+                donor.pointer_of(argument).is_none()
+                    || matches!(donor.op_of(argument), Op::Variable | Op::FunctionParameter)
+            })),
             Op::ExtInst => require!(donor.is_pure_extended(inst)),
             Op::ArrayLength | Op::PtrEqual | Op::PtrNotEqual | Op::Nop => return None,
             _ => require!(is_ordinary(op) || op == Op::FunctionParameter),

@@ -95,7 +95,7 @@ fn constant_that_matters(run: &mut Run) -> Option<(Use, Inst)> {
             && m.demand(used) == Demand::Nothing
     })?;
     let (cx, at) = (&run.cx, run.cx.module.last_point_before_use(used)?);
-    require!(cx.can_make_synonym_of(id) && cx.dynamic_index_hazard(used).is_none());
+    require!(cx.can_make_synonym_of(id) && cx.dynamic_operand_hazard(used).is_none());
     let (copies, runs) = run.multiplicity(cx.module.block_of(at)?);
     (copies <= MAX_COPIES && (1..=MAX_RUNS).contains(&runs)).then_some((used, at))
 }

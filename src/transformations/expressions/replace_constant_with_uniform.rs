@@ -68,7 +68,7 @@ impl Transform for ReplaceConstantWithUniform {
             .or(Hazard::InexactFloat.when(is_fragile))
             .or_else(|| Hazard::Decoration.when(is_narrowed()))
             .or_else(|| cx.static_use_hazard(variable, site.at))
-            .or_else(|| cx.dynamic_index_hazard(site.used))
+            .or_else(|| cx.dynamic_operand_hazard(site.used))
             .or_else(|| cx.purity_hazard(m.function_of(site.at)?, false))
     }
 

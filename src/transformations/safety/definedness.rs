@@ -1,10 +1,12 @@
 //! Whether a value may be undefined, so that two uses of it need not agree.
 
-use super::origins::{Values, add_contents, add_operands, holds_throughout};
+use std::cell::Cell;
+
+use super::origins::{FUEL, Values, add_contents, add_operands, holds_throughout, only_moves};
 use super::totality::Proposal;
 use crate::facts::Mark;
-use crate::ir::opcodes::{is_atomic, is_simple, within};
-use crate::ir::operands::OpLoad;
+use crate::ir::opcodes::{is_atomic, is_bitwise, is_simple, within};
+use crate::ir::operands::{OpLoad, OpStore};
 use crate::ir::{ExecutionModel, Id, Inst, Module, Op, StorageClass};
 use crate::semantics::Partiality;
 use crate::transformations::pointers::pointer_root;
@@ -25,9 +27,58 @@ pub(super) fn is_literal(m: &Module, id: Id) -> bool {
     matches!(m.op_of(id), Op::Constant | Op::ConstantTrue | Op::ConstantFalse)
 }
 
+/// Whether a load at `at` may find a variable of its invocation unset. Adds what is stored there.
+fn is_unset_variable(m: &Module, pointer: Id, at: Inst, stored: &mut Values) -> bool {
+    let variable = pointer_root(m, pointer);
+    let is_own =
+        matches!(m.pointer_of(variable), Some((StorageClass::Function | StorageClass::Private, _)));
+    if !is_own || m.op_of(variable) != Op::Variable {
+        return false;
+    }
+    // Earlier steps may have made the stores go through copies of the pointer.
+    let mut pointers = vec![variable];
+    for _ in 0..FUEL {
+        let Some(pointer) = pointers.pop() else { break };
+        for used in m.uses(pointer).take(FUEL) {
+            match (m.op(used.inst), used.index) {
+                (Op::CopyObject, _) => pointers.push(m.id(used.inst)),
+                (Op::Store, OpStore::POINTER) => stored.push(m.arg(used.inst, OpStore::OBJECT)),
+                _ => {}
+            }
+        }
+    }
+    m.initialiser(variable).is_none() && !add_contents(m, variable, at, &mut Values::new())
+}
+
 impl Context {
     pub(crate) fn may_be_undefined(&self, id: Id) -> bool {
         !self.all_defined(Values::from_slice(&[id]))
+    }
+
+    /// Whether `id` looks like an integer that is being put together in an unset value. Arithmetic on
+    /// it would spread the undefined bits over the defined ones.
+    pub(crate) fn may_be_partly_set(&self, id: Id) -> bool {
+        let m = &self.module;
+        if !m.numeric_of(id).is_some_and(|number| number.is_int()) {
+            return false;
+        }
+        let (is_assembled, has_unset) = (Cell::new(false), Cell::new(false));
+        let follow = |inst, inputs: &mut Values| {
+            let op = m.op(inst);
+            is_assembled.update(|it| it || matches!(op, Op::BitFieldInsert | Op::BitwiseOr));
+            let is_unset = match op {
+                Op::Load => is_unset_variable(m, m.arg(inst, OpLoad::POINTER), inst, inputs),
+                _ if only_moves(op) || is_bitwise(op) => {
+                    add_operands(m, inst, inputs);
+                    false
+                }
+                _ => op == Op::Undef,
+            };
+            has_unset.update(|it| it || is_unset);
+            true
+        };
+        holds_throughout(m, Values::from_slice(&[id]), |id| is_literal(m, id), follow);
+        is_assembled.get() && has_unset.get()
     }
 
     /// Whether a load through `pointer`, placed before `at`, may give an undefined value.

@@ -6,7 +6,7 @@ use crate::ir::operands::{OpCopyMemory, OpStore};
 use crate::ir::{Id, Inst, Module, Op};
 
 /// How many values a search visits before it gives up.
-const FUEL: usize = 24;
+pub(super) const FUEL: usize = 24;
 
 pub(super) type Values = SmallVec<[Id; FUEL]>;
 

@@ -30,10 +30,13 @@ impl Context {
     }
 
     /// The risk in making an operand anything but a constant.
-    pub(crate) fn dynamic_index_hazard(&self, used: Use) -> Option<Hazard> {
+    pub(crate) fn dynamic_operand_hazard(&self, used: Use) -> Option<Hazard> {
         let m = &self.module;
         let is_constant = m.op_of(m.arg(used.inst, used.index)).is_constant();
-        Hazard::DeviceLimit.when(is_constant && m.indexes_descriptors(used))
+        // Stored sequences may have replaced a texel's scope, so `demand` cannot refuse that.
+        Hazard::DeviceLimit
+            .when(is_constant && m.indexes_descriptors(used))
+            .or_else(|| Hazard::NullOperand.when(m.is_texel_scope(used)))
     }
 
     /// Whether each index of an access chain was clamped, or is a constant in range.

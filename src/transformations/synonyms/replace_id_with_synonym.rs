@@ -47,10 +47,14 @@ impl Transform for ReplaceIdWithSynonym {
         Hazard::OpaqueHandle
             .when(is_handle)
             .or_else(|| {
-                Hazard::NullOperand
-                    .when(m.op_of(new) == Op::ConstantNull && m.demand(used) == Demand::Constant)
+                let needs_constant = m.demand(used) == Demand::Constant || m.is_texel_scope(used);
+                Hazard::NullOperand.when(m.op_of(new) == Op::ConstantNull && needs_constant)
             })
-            .or_else(|| cx.dynamic_index_hazard(used).filter(|_| !m.op_of(new).is_constant()))
+            .or_else(|| {
+                let old = m.arg(used.inst, used.index);
+                Hazard::UndefinedValue.when(cx.may_run(used.inst) && cx.may_be_partly_set(old))
+            })
+            .or_else(|| cx.dynamic_operand_hazard(used).filter(|_| !m.op_of(new).is_constant()))
             .or_else(|| cx.static_use_hazard(new, used.inst))
     }
 

@@ -116,6 +116,20 @@ fn a_null_constant_as_semantics_is_flagged() {
 }
 
 #[test]
+fn a_synonym_of_a_partly_set_integer_is_flagged() {
+    let inserting_into = |base: &str| {
+        module(format!(
+            "%unset = OpUndef %int; %half = OpBitFieldInsert %int {base} %int_1 %int_0 %int_2
+            %same = OpIAdd %int %half %int_0; %x = OpBitFieldUExtract %int %half %int_0 %int_2"
+        ))
+        .synonyms("%half", "%same")
+    };
+    let step = || use_synonym(operand("%half", at("%x", "OpBitFieldUExtract"), 0), "%same");
+    inserting_into("%unset").flags(step(), UndefinedValue);
+    inserting_into("%int_0").applies(step());
+}
+
+#[test]
 fn an_initialiser_stays_a_constant() {
     let case = module("%p = OpVariable %Function_int Function %int_0").irrelevant("%int_0");
     let used = || operand("%int_0", at("%p", "OpVariable"), 1);
