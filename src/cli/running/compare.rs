@@ -27,7 +27,8 @@ pub(in crate::cli) struct Args {
     /// The variant
     b: PathBuf,
     /// How far floats and colours may differ: absolutely up to 1, relatively above; 0 is bit for
-    /// bit [default: as far as Vulkan allows, or 0.005 where the interpreter cannot tell]
+    /// bit, and `relative` is 0.5% with a floor near zero [default: as far as Vulkan allows, or
+    /// `relative` where the interpreter cannot tell]
     #[arg(long, value_name = "T")]
     tolerance: Option<Tolerance>,
     /// Run A there, and only B on the device, to see whether a driver gets B right
@@ -167,9 +168,8 @@ impl Args {
     fn note_bounds(&self, interpreted: &Outcome, on_driver: &Output) {
         let a = self.a.display();
         let Some(bounds) = interpreted.output() else {
-            let tolerance = Tolerance::DEFAULT;
             return console::note(format_args!(
-                "compared with a tolerance of {tolerance}, as '{a}' is {interpreted}"
+                "compared with a tolerance of 0.5%, as '{a}' is {interpreted}"
             ));
         };
         note_open(
