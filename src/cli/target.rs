@@ -58,7 +58,7 @@ pub(super) struct RunningArgs {
     /// Have the driver build pipelines, and run nothing; without it, only what cannot run is compiled
     #[arg(long, requires = "vulkan", conflicts_with = "tolerance")]
     compile_only: bool,
-    /// How far a driver's floats and colours may differ: absolutely up to 1, relatively above; 0 is bit for bit [default: the interpreter's bounds]
+    /// How far a driver's floats and colours may differ: absolutely up to 1, relatively above; 0 is bit for bit [default: the interpreter's bounds, or `relative` where it cannot tell]
     #[arg(long, value_name = "T")]
     tolerance: Option<Tolerance>,
     /// Do not use the interpreter, so only --vulkan can show wrong results

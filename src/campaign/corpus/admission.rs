@@ -13,6 +13,7 @@ use super::{Original, Reader, Selection, Unused};
 use crate::Shader;
 use crate::campaign::toolchain::{Lane, Oracle, Signature, Toolchain, Verdict, Witness};
 use crate::parallel::map_in_parallel;
+use crate::semantics::features::features_of;
 use crate::system::text::{digest, one_line};
 use crate::system::validator::Rules;
 
@@ -197,13 +198,16 @@ fn try_on_each_lane(original: &Original, toolchain: &Toolchain) -> Result<Tried>
     let (module, baseline) = (original.shader.to_bytes(), &original.baseline);
     let (mut passed, mut lanes, mut failures) = (Vec::new(), Vec::new(), Vec::new());
     let (mut refusals, start) = (BTreeMap::new(), Instant::now());
+    let features = features_of(original.shader.module());
     for lane in toolchain.lanes() {
         let target = toolchain.on(lane, 0);
-        let verdict = match target.driver() {
-            Some(_) if !baseline.rules.for_vulkan => {
-                Verdict::Skipped("it is not for Vulkan".into())
-            }
-            _ => target.test(&module, baseline, target.checks.time_limit)?,
+        let lacking = toolchain.routes[lane.route].unsupported.intersection(&features).next();
+        let verdict = if let Some(feature) = lacking {
+            Verdict::Skipped(format!("it has {feature}"))
+        } else if target.driver().is_some() && !baseline.rules.for_vulkan {
+            Verdict::Skipped("it is not valid for Vulkan".to_owned())
+        } else {
+            target.test(&module, baseline, target.checks.time_limit)?
         };
         let reason = match verdict {
             Verdict::Passed(_) | Verdict::NoAnswer { .. } => {

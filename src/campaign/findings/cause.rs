@@ -24,11 +24,17 @@ pub(crate) struct Cause {
 
 /// The part of a signature that comes from the bug, and not from the module around it.
 pub(crate) fn symptom(signature: &Signature) -> String {
-    // Routes share stages, such as a front end, so a message that tells enough needs no route.
-    let place = if signature.vague { signature.place.as_deref() } else { signature.target() };
-    let place = place.map(|place| format!("{place}: ")).unwrap_or_default();
     // One wrong value gives a wrong result or undefined behaviour, by what is done with it.
-    if signature.kind.is_wrong_code() && signature.text != Signature::DRIVERS_FAULT {
+    let is_on_driver = signature.text == Signature::DRIVERS_FAULT;
+    let is_wrong_code = signature.kind.is_wrong_code() && !is_on_driver;
+    // Routes share stages, such as a front end. Only a bare signal, status or hang needs its stage.
+    let place = if signature.vague && !is_wrong_code {
+        signature.place.as_deref()
+    } else {
+        signature.target()
+    };
+    let place = place.map(|place| format!("{place}: ")).unwrap_or_default();
+    if is_wrong_code {
         return format!("{place}wrong code");
     }
     format!("{place}{}: {}", signature.kind, signature.text)

@@ -192,8 +192,9 @@ impl DriverTest<'_> {
             }
             (Oracle::Tolerance, _, Some(driven)) => {
                 let tolerance = self.driver.tolerance();
-                let what =
-                    format!("on the driver, the original against this module, within {tolerance}");
+                let what = format!(
+                    "on the driver, the original against this module (tolerance: {tolerance})"
+                );
                 let difference = driven.difference(&found, tolerance);
                 difference.map(|how| (Witness::Driver, format!("{what}: {how}")))
             }

@@ -70,6 +70,7 @@ fn messages_lose_ids_names_numbers_paths_and_instructions() {
         ("error: cannot fold %9 = OpIAdd %int %3 %4", "cannot fold …"),
         ("error: bad type Vector { size: Tri, width: 4 }", "bad type Vector {…}"),
         ("Function [1] 'f' is invalid: \n\tExpression [7] is invalid\n\tNo Int(3)", "No Int(…)"),
+        ("Could not parse WGSL:\nerror: division by zero\n  | 1 / 0", "division by zero"),
         ("reading\nblocks 3, 4, 5 form a loop", "blocks N form a loop"),
     ] {
         assert_eq!(signature(FAILURE, stderr).to_string(), format!("rejection: {expected}"));

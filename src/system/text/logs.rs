@@ -70,7 +70,14 @@ pub(crate) fn crash_report(log: &str) -> Option<String> {
 pub(crate) fn error_message(log: &str) -> Option<&str> {
     let is_error = error_words();
     let mut lines = log.lines().skip_while(|line| !is_error.is_match(line) || is_noise(line));
-    let first = lines.next()?;
+    let mut first = lines.next()?;
+    // A heading such as "Could not parse:" only announces the error.
+    if first.ends_with(':')
+        && let Some(next) = lines.clone().next().filter(|line| line.starts_with("error"))
+    {
+        first = next;
+        lines.next();
+    }
     let own = lines.take_while(|line| !line.to_ascii_lowercase().starts_with("error"));
     let cause = regex!(r"^(?:\t| *= | {4,}\d+: )\s*(\w.*)");
     let root = own.filter_map(|line| cause.captures(line)?.get(1)).last();
