@@ -1,4 +1,5 @@
-//! Generates the messages and their JSON mapping from `proto/`, without `protoc`.
+//! Generates the messages and their JSON mapping from `proto/`, without `protoc`, and lists the
+//! corpus to build in.
 
 use std::error::Error;
 use std::path::Path;
@@ -25,8 +26,31 @@ fn main() -> Result<(), Box<dyn Error>> {
     let folder = env::var_os("OUT_DIR").ok_or("cargo sets OUT_DIR")?;
     let id_fields = id_fields(&compiler.descriptor_pool()).ok_or("the schema is incomplete")?;
     fs::write(Path::new(&folder).join("id_fields.rs"), format!("&{id_fields:?}"))?;
+    fs::write(Path::new(&folder).join("corpus.rs"), embedded_corpus()?)?;
     spread_over_modules(&Path::new(&folder).join("spvtools.fuzz.protobufs.rs"), "message")?;
     spread_over_modules(&Path::new(&folder).join("spvtools.fuzz.protobufs.serde.rs"), "json")
+}
+
+/// An expression for `src/corpus.rs`, with each module of `fuzz_corpus/` and its facts.
+fn embedded_corpus() -> Result<String, Box<dyn Error>> {
+    println!("cargo:rerun-if-changed=fuzz_corpus");
+    let mut names = Vec::new();
+    for entry in fs::read_dir("fuzz_corpus")? {
+        names.extend(entry?.file_name().to_string_lossy().strip_suffix(".spv").map(str::to_owned));
+    }
+    names.sort();
+    let entry = |name: &String| {
+        let path =
+            |end| format!("concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/fuzz_corpus/{name}.{end}\")");
+        let has_facts = Path::new(&format!("fuzz_corpus/{name}.facts")).exists();
+        let facts =
+            if has_facts { format!("include_str!({})", path("facts")) } else { "\"{}\"".into() };
+        format!(
+            "Embedded {{ name: {name:?}, module: include_bytes!({}), facts: {facts} }},",
+            path("spv")
+        )
+    };
+    Ok(format!("&[{}]", String::from_iter(names.iter().map(entry))))
 }
 
 /// The paths from a step to its ids, in JSON names, such as `store.valueId`; sorted.

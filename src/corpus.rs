@@ -1,4 +1,4 @@
-//! The shaders built into the binary: the default donors, and the inputs of a campaign with no folder.
+//! The shaders that are built into the binary: all of `fuzz_corpus/`.
 
 use crate::shader::Shader;
 
@@ -20,7 +20,7 @@ pub fn corpus() -> Vec<CorpusShader> {
         shader.add_facts(&serde_json::from_str(embedded.facts).expect("its facts are JSON"));
         CorpusShader { name: embedded.name, shader }
     };
-    EMBEDDED.iter().map(load).collect()
+    core().map(load).collect()
 }
 
 pub(crate) struct Embedded {
@@ -30,17 +30,28 @@ pub(crate) struct Embedded {
     pub facts: &'static str,
 }
 
-macro_rules! embed {
-    ($($name:literal)*) => {
-        &[$(Embedded {
-            name: $name,
-            module: include_bytes!(concat!("../fuzz_corpus/", $name, ".spv")),
-            facts: include_str!(concat!("../fuzz_corpus/", $name, ".facts")),
-        }),*]
-    };
+/// In the order of their names.
+const ALL: &[Embedded] = include!(concat!(env!("OUT_DIR"), "/corpus.rs"));
+/// A stored campaign has a digest of these, so they must stay as they are.
+const CORE: [&str; 10] = [
+    "collatz_steps",
+    "crc_bits",
+    "escape_fixed.opt",
+    "insertion_sort",
+    "matrix_chain",
+    "maze_walk.opt",
+    "particles",
+    "stack_machine",
+    "texture_blur",
+    "voronoi_cells.opt",
+];
+
+/// The default donors, which a campaign with no folder also tries before it starts.
+pub(crate) fn core() -> impl Iterator<Item = &'static Embedded> {
+    ALL.iter().filter(|shader| CORE.contains(&shader.name))
 }
 
-pub(crate) const EMBEDDED: &[Embedded] = embed!(
-    "collatz_steps" "crc_bits" "escape_fixed.opt" "insertion_sort" "matrix_chain" "maze_walk.opt"
-    "particles" "stack_machine" "texture_blur" "voronoi_cells.opt"
-);
+/// Such a campaign draws on these too. To try them all first would hold up every start.
+pub(crate) fn others() -> impl Iterator<Item = &'static Embedded> {
+    ALL.iter().filter(|shader| !CORE.contains(&shader.name))
+}

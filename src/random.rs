@@ -46,6 +46,16 @@ impl Random {
         self.pick(&items.collect::<smallvec::SmallVec<[T; 16]>>())
     }
 
+    /// An item is the likelier the more it weighs.
+    pub(crate) fn pick_weighted<'a, T>(
+        &mut self,
+        items: &'a [T],
+        weight: impl Fn(&T) -> usize,
+    ) -> Option<&'a T> {
+        let mut rest = self.below(items.iter().map(&weight).sum());
+        items.iter().find(|item| rest.checked_sub(weight(item)).map(|less| rest = less).is_none())
+    }
+
     pub(crate) fn shuffle<T>(&mut self, items: &mut [T]) {
         for last in (1..items.len()).rev() {
             items.swap(last, self.below(last + 1));

@@ -17,6 +17,7 @@ pub(crate) struct Config<'a> {
     pub shaders: Option<Tree<'a>>,
     /// Whether generated programs are tested too.
     pub generates: bool,
+    pub makes_mutants: bool,
     /// These have no donors, which come from the folder or list `donors`.
     pub fuzz_options: FuzzOptions,
     pub donors: Option<&'a Path>,

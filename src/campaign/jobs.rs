@@ -1,30 +1,26 @@
 //! What a worker does with a test: make it, run it on each route, and tell the store what came of it.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
 
+use super::avoidance::avoided;
 use super::findings::files;
 use super::findings::{Details, Known, Shrinking};
-use super::inputs::{Input, Inputs, Restraint, Test};
+use super::inputs::{Avoided, Input, Inputs, Restraint, Test};
 use super::minimize::reproduction;
 use super::store::{Event, Scored, Tally, Topic};
 use super::toolchain::{Failure, Kind, Lane, Scale, Target, Verdict};
 use super::triage::{Budget, Decision, Knowledge, Triage};
 use crate::ir::Module;
-use crate::semantics::Operation;
-use crate::semantics::features::{Features, features_of, operation_named};
+use crate::semantics::features::{Features, features_of};
+use crate::semantics::named_features::BY_CONSENT;
 use crate::system::text::digest;
 use crate::system::text::logs::first_line;
 
 /// Once a hang has been found, a test gets this many times as long as its original took.
 const PATIENCE_AFTER_A_HANG: u32 = 50;
 const LEAST_PATIENCE: Duration = Duration::from_secs(1);
-/// A bug that spoils this share of all tests is avoided in half of the programs.
-const TOLERABLE_SHARE: f64 = 0.002;
-/// Some programs must still have the operation, as it may have another bug.
-const GREATEST_CHANCE: f64 = 0.95;
 
 /// What all workers share.
 pub(super) struct Context {
@@ -43,12 +39,20 @@ pub(super) struct Tester<'a> {
     calls: u64,
 }
 
-/// Runs the test with this number. `lacking` has the features to keep from each route.
+/// What the run has shown of a route so far.
+pub(super) struct Experience {
+    /// These features are kept from it.
+    pub lacking: Features,
+    /// Until a test has counted, it sits out none, so that even a short campaign tests every route.
+    pub is_tested: bool,
+}
+
+/// Runs the test with this number. There is an experience for each route.
 pub(super) fn search(
     context: &Context,
     knowledge: &Knowledge,
     (position, number, seed): (u64, u64, u32),
-    lacking: &[Features],
+    experience: &[Experience],
 ) -> Result<Vec<Event>> {
     let (input, routes) = (context.inputs.for_number(number), &context.inputs.toolchain.routes);
     let draw = |purpose: &str, lanes: &[Lane]| {
@@ -56,8 +60,13 @@ pub(super) fn search(
     };
     // The routes take turns at having a module made to suit them. All that can take it get it.
     let turn = draw("turn", input.lanes()).route;
+    let unasked =
+        BY_CONSENT.map(str::to_owned).into_iter().filter(|it| !routes[turn].accepts.contains(it));
     let restraint = Restraint {
-        lacking: lacking[turn].clone(),
+        lacking: (&experience[turn].lacking | &context.inputs.beyond_validator)
+            .into_iter()
+            .chain(unasked)
+            .collect(),
         avoided: avoided(knowledge, position, seed),
         is_for_wgsl: routes[turn].is_for_wgsl,
     };
@@ -67,11 +76,21 @@ pub(super) fn search(
             let features = features_of(&Module::from_bytes(&test.variant.module)?);
             for lane in input.lanes().chunk_by(|a, b| a.route == b.route).map(|it| draw("lane", it))
             {
-                let scored = match lacking[lane.route].is_disjoint(&features) {
-                    true => tester.run(&test, lane)?,
+                let (route, known) = (&routes[lane.route], &experience[lane.route]);
+                if lane.route != turn
+                    && known.is_tested
+                    && digest(format!("share {number} {}", route.label)) % 100 < route.sits_out
+                {
+                    continue;
+                }
+                let mut added = routes[turn].accepts.intersection(&features);
+                let takes_it = known.lacking.is_disjoint(&features)
+                    && added.all(|it| route.accepts.contains(it));
+                let scored = match takes_it {
+                    true => tester.run(&test, lane, &restraint.avoided)?,
                     false => Scored::Spared,
                 };
-                let (route, features) = (routes[lane.route].label.clone(), features.clone());
+                let (route, features) = (route.label.clone(), features.clone());
                 tester.events.push(Event::Scored { route, features, scored });
             }
         }
@@ -91,34 +110,10 @@ pub(super) fn original(
     let input = context.inputs.shader(index);
     let mut tester = Tester::new(context, knowledge, input.name(), 0);
     match input.make(0, &Restraint::default()) {
-        Ok(test) => tester.run(&test, lane)?,
+        Ok(test) => tester.run(&test, lane, &Avoided::default())?,
         Err(verdict) => tester.without_failure(verdict, "", None)?,
     };
     Ok(tester.events)
-}
-
-/// The more often a bug has come again, the likelier a program is to lack one of the operations that
-/// it needs. The others stay, as they may meet in new ways.
-fn avoided(knowledge: &Knowledge, tests: u64, seed: u32) -> Vec<Operation> {
-    let tolerable = 1.0 + TOLERABLE_SHARE * tests as f64;
-    let mut all = Vec::new();
-    for known in knowledge.causes.iter().filter(|known| known.hits > 1) {
-        let operations = |(name, traits): (_, &Features)| {
-            let operations = traits.iter().filter_map(|name| operation_named(name));
-            let operations = Vec::from_iter(operations.filter(|it| it.is_computed()));
-            (!operations.is_empty()).then_some((name, operations))
-        };
-        let parts = BTreeMap::from_iter(known.cause.trigger.iter().filter_map(operations));
-        let repeats = (known.hits - 1) as f64;
-        let chance = (repeats / (repeats + tolerable)).min(GREATEST_CHANCE);
-        let draw = digest(format!("{seed} {:?}", parts.keys()));
-        if f64::from(draw) < chance * f64::from(u32::MAX) {
-            all.extend(
-                parts.values().nth(draw as usize % parts.len().max(1)).into_iter().flatten(),
-            );
-        }
-    }
-    all
 }
 
 impl<'a> Tester<'a> {
@@ -126,9 +121,9 @@ impl<'a> Tester<'a> {
         Self { context, knowledge, shader, seed, events: Vec::new(), calls: 0 }
     }
 
-    fn run(&mut self, test: &Test, lane: Lane) -> Result<Scored> {
+    fn run(&mut self, test: &Test, lane: Lane, avoided: &Avoided) -> Result<Scored> {
         let Context { inputs, known, .. } = self.context;
-        let target = &inputs.toolchain.on(lane, self.seed);
+        let target = &inputs.toolchain.on_without(lane, self.seed, &avoided.flags);
         let (route, usual_time) = (&target.choice.route, || inputs.corpus.test_time(self.shader));
         // A hang that is frequent must not take all the time. A new one still gets the longer limit.
         let mut limit = target.checks.time_limit;
@@ -155,7 +150,12 @@ impl<'a> Tester<'a> {
         log::info!("'{shader}' with seed {seed}: {signature}: {fate}, as {why}");
         let original = test.is_users_shader.then(|| self.shader.to_owned());
         let event = match decision {
-            Decision::Repeat(id) => Event::Repeated { id, signature: failure.signature, original },
+            Decision::Repeat(id) => Event::Repeated {
+                id,
+                signature: failure.signature,
+                original,
+                is_drawn: target.choice.is_drawn,
+            },
             Decision::Keep { audits } => {
                 let files = files::basic(&test.original, &test.variant, &failure.log)?;
                 Event::Kept {
@@ -235,6 +235,7 @@ impl<'a> Tester<'a> {
     ) -> Details {
         Details {
             signature: failure.signature.clone(),
+            signature_of_pass: None,
             shader: self.shader.to_owned(),
             seed: self.seed,
             choice: target.choice.clone(),
@@ -253,34 +254,5 @@ impl<'a> Tester<'a> {
             trigger: String::new(),
             is_finished: false,
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use spirv::GlslStd450Op;
-
-    use super::*;
-    use crate::campaign::findings::Cause;
-    use crate::campaign::triage::KnownCause;
-    use crate::ir::Op;
-
-    #[test]
-    fn a_frequent_bug_loses_one_part_of_its_trigger_in_most_programs() {
-        let counts = |hits| {
-            let part =
-                |names: &[&str]| (names[0].into(), names.iter().map(|&it| it.into()).collect());
-            let trigger = [part(&["SMin", "SClamp"]), part(&["OpIAdd"]), part(&["Unroll"])].into();
-            let (id, cause) = (String::new(), Cause { trigger, ..Cause::default() });
-            let known = KnownCause { id, cause, hits, audits: 0, wasted_calls: 0, is_open: true };
-            let knowledge = Knowledge { causes: vec![known], ..Knowledge::default() };
-            let all = Vec::from_iter((0..1000).map(|seed| avoided(&knowledge, 1000, seed)));
-            [Operation::Glsl(GlslStd450Op::SClamp), Operation::Core(Op::IAdd)]
-                .map(|operation| all.iter().filter(|avoided| avoided.contains(&operation)).count())
-        };
-        let [frequent, rare] = [500, 2].map(counts);
-        assert!(frequent.iter().all(|count| (400..550).contains(count)), "{frequent:?}");
-        assert!(frequent[0] + frequent[1] < 1000 && rare[0] + rare[1] < 350, "{rare:?}");
-        assert_eq!(counts(1), [0, 0]);
     }
 }

@@ -30,6 +30,7 @@ mod retest;
 
 mod schedule;
 
+mod avoidance;
 mod jobs;
 
 mod workers;

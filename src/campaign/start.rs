@@ -8,7 +8,7 @@ use anyhow::{Result, bail, ensure};
 use super::config::{Config, Notice};
 use super::corpus::{AnotherCampaign, Corpus, Reader, Selection};
 use super::findings::Known;
-use super::inputs::{Fuzzing, Inputs};
+use super::inputs::{Fuzzing, Inputs, Spare, beyond_validator};
 use super::jobs::Context;
 use super::report::{Report, publish};
 use super::retest;
@@ -20,10 +20,17 @@ use super::workers::Loop;
 /// An error comes before anything is tested. Any later one is in the report, as the run's trouble.
 pub(crate) fn run(
     store: &mut Store,
-    config: Config,
+    mut config: Config,
     known: &Arc<Known>,
     notify: &(dyn Fn(Notice) + Sync),
 ) -> Result<Report> {
+    let unknown = Vec::from_iter(config.toolchain.drop_unknown_flags()?);
+    if !unknown.is_empty() {
+        notify(Notice::Warning(&format!(
+            "this build rejects, so no test has: {}",
+            unknown.join(", ")
+        )));
+    }
     let Config { toolchain, limits, .. } = &config;
     let versions = toolchain.versions()?;
     let build = toolchain.build(&versions)?;
@@ -96,7 +103,24 @@ fn prepare(
     notify(Notice::Admitted(&corpus));
     let program_lanes =
         if config.generates { working_lanes(toolchain, &corpus)? } else { Vec::new() };
-    Ok((plan, Inputs { toolchain: toolchain.clone(), corpus, fuzzing, program_lanes }))
+    let has_spares = config.shaders.is_none() && !program_lanes.is_empty();
+    let inputs = Inputs {
+        spares: if has_spares { Spare::all() } else { Vec::new() },
+        // A mutant has no results to be held to but the interpreter's.
+        makes_mutants: config.makes_mutants
+            && toolchain.only_driver().is_none_or(|it| it.tolerance.is_none())
+            && toolchain.checks.interprets,
+        beyond_validator: if config.generates {
+            beyond_validator(&toolchain.checks)?
+        } else {
+            Default::default()
+        },
+        toolchain: toolchain.clone(),
+        corpus,
+        fuzzing,
+        program_lanes,
+    };
+    Ok((plan, inputs))
 }
 
 /// There are none if the toolchain takes neither an original nor an empty shader.

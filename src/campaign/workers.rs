@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 
 use super::config::{Limits, Notice};
-use super::jobs::{self, Context};
+use super::jobs::{self, Context, Experience};
 use super::minimize::{Outcome, minimize};
 use super::report;
 use super::schedule::{Job, MOST_OPEN_FINDINGS, Schedule, Survey, survey};
@@ -150,12 +150,14 @@ impl<'a> Loop<'a> {
             }
             Job::Test { position } => {
                 let number = run.plan.number(position);
-                let lacking = Vec::from_iter(run.toolchain.routes.iter().map(|route| {
-                    let learnt = run.scores.get(&route.label).map(|it| it.support.withheld(number));
-                    &route.unsupported | &learnt.unwrap_or_default()
+                let experience = Vec::from_iter(run.toolchain.routes.iter().map(|route| {
+                    let score = run.scores.get(&route.label);
+                    let learnt = score.map(|it| it.support.withheld(number)).unwrap_or_default();
+                    let is_tested = score.is_some_and(|it| it.counted > 0);
+                    Experience { lacking: &route.unsupported | &learnt, is_tested }
                 }));
                 let test = (position, number, run.plan.test_seed(number));
-                Box::new(move || jobs::search(&context, &knowledge, test, &lacking))
+                Box::new(move || jobs::search(&context, &knowledge, test, &experience))
             }
             Job::Minimize { id, deadline } => {
                 let sample = run.samples.iter().find(|sample| sample.id == id);
@@ -166,6 +168,7 @@ impl<'a> Loop<'a> {
                     let Context { inputs, .. } = &*context;
                     let budget =
                         Budget::new(inputs.corpus.test_time(&sample.details.shader), deadline);
+                    let start = Instant::now();
                     let outcome = minimize(&sample, files, &inputs.toolchain, &knowledge, &budget)?;
                     let (shader, seed, calls) =
                         (&sample.details.shader, sample.details.seed, budget.calls());
@@ -178,7 +181,8 @@ impl<'a> Loop<'a> {
                         Outcome::Stuck(reason) => format!("it stays as it is, as {reason}"),
                     };
                     log::info!(
-                        "'{shader}' with seed {seed}, kept as {id}, after {calls} calls: {what}"
+                        "'{shader}' with seed {seed}, kept as {id}, after {calls} calls in {:.1?}: {what}",
+                        start.elapsed()
                     );
                     Ok(vec![Event::Minimized { id, outcome, calls }])
                 })

@@ -42,6 +42,12 @@ pub(super) struct CampaignArgs {
     /// Test generated programs beside SHADERS, as a campaign with no SHADERS always does
     #[arg(long)]
     generate: bool,
+    /// Make no mutants: shaders with another meaning, which are held to the interpreter
+    #[arg(long)]
+    no_mutants: bool,
+    /// Add no debug information, names or other things that must not matter
+    #[arg(long)]
+    no_dressing: bool,
     /// Search for this long, such as 90s, 10m or 8h [default: until interrupted]
     #[arg(long, value_name = "TIME", value_parser = values::parse_duration)]
     time: Option<Duration>,
@@ -87,11 +93,16 @@ impl CampaignArgs {
         target::confine_commands()?;
         let (tested, validator) = ((&self.command[..], &self.targets), self.validator.required()?);
         let jobs = self.jobs.unwrap_or_else(values::all_cores);
+        let mut fuzz_options = self.fuzzing.options();
+        // Whoever names the passes wants the variants that those make.
+        let has_all_passes = fuzz_options.passes.is_none();
+        fuzz_options.dressing = has_all_passes && !fuzz_options.khronos_kinds && !self.no_dressing;
         let config = Config {
             toolchain: self.running.toolchain(tested, validator, self.timeout)?,
             shaders: self.shaders.as_deref().map(Tree::search).transpose()?,
             generates: self.generate || self.shaders.is_none(),
-            fuzz_options: self.fuzzing.options(),
+            makes_mutants: has_all_passes && !self.no_mutants,
+            fuzz_options,
             donors: self.fuzzing.donor_list(),
             fuzzing_flags: &|stored| self.fuzzing.description_like(stored),
             seed: self.seed,

@@ -32,6 +32,9 @@ pub(super) struct FuzzArgs {
     /// Enable every pass, not a random selection
     #[arg(long)]
     enable_all_passes: bool,
+    /// Also add what must not matter: debug information, names, harmless decorations and the like
+    #[arg(long, conflicts_with = "khronos_kinds")]
+    dressing: bool,
     /// Print the names of the passes
     #[arg(long)]
     pub list_passes: bool,
@@ -174,6 +177,7 @@ impl FuzzArgs {
                 StrategyName::Simple => Strategy::Simple,
             },
             all_passes: self.enable_all_passes,
+            dressing: self.dressing,
             length: self.steps.map_or(shape.length, Length::Exactly),
             verify_each_pass: self.fuzzer_pass_validation,
             ..shape

@@ -27,12 +27,21 @@ pub(super) struct GenerateArgs {
     /// From 1.0 to 1.6 [default: each program draws one]
     #[arg(long, value_name = "VERSION", value_parser = parse_version)]
     spirv_version: Option<u32>,
-    /// [default: mostly compute]
+    /// Only the first three have known results [default: mostly compute]
     #[arg(long, value_enum)]
     stage: Option<Stage>,
     /// The optional capabilities that a program may use; with no list, none [default: all]
     #[arg(long, value_name = "LIST", value_enum, value_delimiter = ',', num_args = 0..=1)]
     capabilities: Option<Vec<OptionalCapability>>,
+    /// Draw from every stage and feature, though results may then be unknown, and a module beyond plain Vulkan
+    #[arg(long)]
+    all_features: bool,
+    /// Features that every program has, such as storage-image or linkage
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    with: Vec<String>,
+    /// Features, stages, capabilities and operations that no program has, such as vertex or OpDot
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    without: Vec<String>,
 }
 
 fn parse_version(text: &str) -> Result<u32, &'static str> {
@@ -49,6 +58,9 @@ impl GenerateArgs {
             minor_version: self.spirv_version,
             stage: self.stage,
             capabilities,
+            all_features: self.all_features,
+            with: self.with,
+            without: self.without,
             ..defaults
         };
         let extra = self.count.map_or(0, |count| count - 1);

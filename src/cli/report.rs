@@ -10,6 +10,9 @@ use anyhow::Result;
 use super::console::{self, counted};
 use crate::campaign::{self, AnotherCampaign, Conclusion, Known, Report, Store};
 
+/// The summary names so many untested features. The page has them all.
+const MOST_NAMED: usize = 6;
+
 #[derive(clap::Args)]
 pub(super) struct FolderArgs {
     /// The folder for the findings and the report; what it holds already is kept
@@ -94,6 +97,16 @@ pub(super) fn summarize(report: &Report, folder: &Path, known: &Known) -> Result
     writeln!(text, "; see {}", folder.join("index.html").display())?;
     for route in &report.routes {
         writeln!(text, "{route}")?;
+    }
+    let (all, untested) = report.untested_features();
+    if !untested.is_empty() {
+        let more = if untested.len() > MOST_NAMED { ", ..." } else { "" };
+        let names = untested[..untested.len().min(MOST_NAMED)].join(", ");
+        writeln!(
+            text,
+            "{} of {all} features: never tried, or always refused ({names}{more})",
+            untested.len()
+        )?;
     }
     let (originals, compiled, set_aside) = report.original_counts();
     for (count, what) in [(compiled, "only compiled by the driver"), (set_aside, "set aside")] {

@@ -1,15 +1,17 @@
-//! Programs from nothing, whose results are known.
+//! Programs from nothing. By default their results are known.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 
-use crate::invent::{Recipe, program};
+use super::trigger::{self, Traits};
+use crate::invent::{FEATURES, Program, Recipe, STAGES, program};
 use crate::ir::{Capability, Version};
 use crate::random::Random;
-use crate::semantics::Operation;
+use crate::semantics::features::{Features, is_known, operation_named};
 
-/// Few drafts are beyond repair, so this many never all are.
-const MAX_DRAFTS: usize = 200;
-const FRAGMENT_PERCENT: u32 = 8;
+/// Few drafts are beyond repair, but many may have something that is not wanted.
+const MAX_DRAFTS: usize = 400;
+/// So many programs in 100 draw features. The others spend all their size on arithmetic and control flow.
+const WIDE_PERCENT: u32 = 60;
 
 /// What [`generate`] makes.
 #[derive(Clone, Debug)]
@@ -20,12 +22,20 @@ pub struct GenerateOptions {
     pub size: u32,
     /// The minor version of SPIR-V, from 0 to 6. By default each program draws one.
     pub minor_version: Option<u32>,
-    /// By default most programs are compute shaders.
+    /// By default most programs are compute shaders. Only compute, fragment and vertex shaders have
+    /// known results.
     pub stage: Option<Stage>,
     /// What a program may use beyond the Shader capability; all by default.
     pub capabilities: Vec<OptionalCapability>,
-    /// Operations to do without, where there is another way.
-    pub(crate) avoided: Vec<Operation>,
+    /// Draw from every stage and feature, and not only from those that give exact results and that
+    /// every validator takes for Vulkan.
+    pub all_features: bool,
+    /// Features that every program has, by their names in `docs/generating.md`.
+    pub with: Vec<String>,
+    /// Features, stages, capabilities and operations that no program has, by their names in target files.
+    pub without: Vec<String>,
+    /// The traits of triggers to do without, where there is another way.
+    pub(crate) avoided: Traits,
 }
 
 /// The stage of a generated program.
@@ -33,9 +43,22 @@ pub struct GenerateOptions {
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 #[allow(missing_docs)]
+// They are in the order of the generator's table.
 pub enum Stage {
     Compute,
     Fragment,
+    Vertex,
+    TessellationControl,
+    TessellationEvaluation,
+    Geometry,
+    Task,
+    Mesh,
+    RayGeneration,
+    Intersection,
+    AnyHit,
+    ClosestHit,
+    Miss,
+    Callable,
 }
 
 /// What not every compiler or device supports.
@@ -53,6 +76,8 @@ pub enum OptionalCapability {
     Subgroups,
     /// Of integers, from SPIR-V 1.6
     DotProduct,
+    /// Whichever a program's stage and features need
+    Others,
 }
 
 const CAPABILITIES: [(OptionalCapability, Capability); 7] = [
@@ -68,24 +93,27 @@ const CAPABILITIES: [(OptionalCapability, Capability); 7] = [
 impl GenerateOptions {
     /// The largest [`Self::size`].
     pub const MAX_SIZE: u32 = 5000;
-
-    #[cfg(feature = "cli")]
-    pub(crate) fn do_without(&mut self, is_lacking: impl Fn(Capability) -> bool) {
-        for (optional, _) in CAPABILITIES.iter().filter(|(_, capability)| is_lacking(*capability)) {
-            self.capabilities.retain(|offered| offered != optional);
-        }
-    }
 }
 
 impl Default for GenerateOptions {
     fn default() -> Self {
-        let capabilities = CAPABILITIES.map(|(optional, _)| optional).to_vec();
-        Self { size: 150, minor_version: None, stage: None, capabilities, avoided: Vec::new() }
+        let listed = CAPABILITIES.iter().map(|&(optional, _)| optional);
+        Self {
+            size: 150,
+            minor_version: None,
+            stage: None,
+            capabilities: listed.chain([OptionalCapability::Others]).collect(),
+            all_features: false,
+            with: Vec::new(),
+            without: Vec::new(),
+            avoided: Traits::new(),
+        }
     }
 }
 
-/// Makes up a shader that is valid for Vulkan, ends, and has only exact results when it is
-/// [interpreted](crate::interpret). A seed gives the same bytes on every platform, within one release.
+/// Makes up a shader. With the default stages and features it is valid for Vulkan, ends, and has only
+/// exact results when it is [interpreted](crate::interpret). A seed gives the same bytes on every
+/// platform, within one release.
 ///
 /// ```
 /// use spirv_fuzz::{GenerateOptions, Shader, generate, interpret};
@@ -96,25 +124,42 @@ impl Default for GenerateOptions {
 /// ```
 ///
 /// # Errors
-/// Fails if an option is out of range.
+/// Fails if an option is out of range, or if no program fits all the options.
 pub fn generate(seed: u32, options: &GenerateOptions) -> Result<Vec<u8>> {
+    if let Some(name) = options.without.iter().find(|name| !is_known(name)) {
+        bail!("{name:?} is no feature, such as storage-image, Int8, OpDot or SMin:vector");
+    }
+    Ok(generate_program(seed, options)?.module.to_bytes())
+}
+
+pub(crate) fn generate_program(seed: u32, options: &GenerateOptions) -> Result<Program> {
     let most = GenerateOptions::MAX_SIZE;
     ensure!((1..=most).contains(&options.size), "the size must be from 1 to {most}");
-    let mut random = Random::new(seed);
-    let minor = options.minor_version.unwrap_or(random.range(0..=6));
-    ensure!(minor <= 6, "the version must be from 1.0 to 1.6");
-    let usual = if random.chance(FRAGMENT_PERCENT) { Stage::Fragment } else { Stage::Compute };
-    let offered =
-        CAPABILITIES.iter().filter(|(optional, _)| options.capabilities.contains(optional));
-    let is_fragment = options.stage.unwrap_or(usual) == Stage::Fragment;
-    let recipe = Recipe {
-        version: Version(Version::V1_0.0 | minor << 8),
-        is_fragment,
-        // It runs for every pixel, and has few results.
-        size: if is_fragment { options.size.div_ceil(3) } else { options.size },
-        capabilities: &Vec::from_iter(offered.map(|&(_, capability)| capability)),
-        avoided: &options.avoided,
+    ensure!(options.minor_version.is_none_or(|it| it <= 6), "the version must be from 1.0 to 1.6");
+    let feature = |name: &String| {
+        let names = || Vec::from_iter(FEATURES.iter().map(|feature| feature.name)).join(", ");
+        let found = FEATURES.iter().find(|feature| feature.name == name);
+        found.with_context(|| format!("a program cannot be given {name:?}, but only {}", names()))
     };
-    let module = (0..MAX_DRAFTS).find_map(|_| program(random.word(), &recipe));
-    Ok(module.with_context(|| format!("seed {seed} gives no program"))?.to_bytes())
+    let lacking = Features::from_iter(options.without.iter().cloned());
+    let offered = CAPABILITIES.iter().filter(|(optional, capability)| {
+        options.capabilities.contains(optional) && !lacking.contains(&format!("{capability:?}"))
+    });
+    let names = || lacking.iter().chain(&options.avoided);
+    let mut random = Random::new(seed);
+    let recipe = Recipe {
+        version: options.minor_version.map(Version::with_minor),
+        stage: options.stage.map(|stage| &STAGES[stage as usize]),
+        size: options.size,
+        capabilities: &Vec::from_iter(offered.map(|&(_, capability)| capability)),
+        takes_other_capabilities: options.capabilities.contains(&OptionalCapability::Others),
+        is_wide: random.chance(WIDE_PERCENT),
+        takes_all_features: options.all_features,
+        required: &options.with.iter().map(feature).collect::<Result<Vec<_>>>()?,
+        lacking: &lacking,
+        avoided: &Vec::from_iter(names().filter_map(|name| operation_named(name))),
+        avoided_habits: &Vec::from_iter(names().filter_map(|name| trigger::habit_behind(name))),
+    };
+    let program = (0..MAX_DRAFTS).find_map(|_| program(random.word(), &recipe));
+    program.with_context(|| format!("seed {seed} gives no program that fits all the options"))
 }

@@ -10,6 +10,8 @@ pub(crate) struct Offence {
     pub inst: Inst,
     pub result: Numeric,
     pub operands: Vec<(Numeric, Lanes)>,
+    /// It is or may be undefined, and not merely inexact.
+    pub is_dangerous: bool,
 }
 
 impl Offence {
@@ -23,12 +25,22 @@ impl Offence {
     }
 
     /// The run goes on with a harmless value, so that one offence does not make many.
-    pub(super) fn record(offences: &mut Vec<Self>, invocation: &mut Invocation, it: &Instruction) {
+    pub(super) fn record(
+        offences: &mut Vec<Self>,
+        invocation: &mut Invocation,
+        it: &Instruction,
+        is_dangerous: bool,
+    ) {
         let result = it.result.numeric;
         if offences.iter().all(|offence| offence.inst != it.inst) {
             let operands =
                 it.operands.iter().map(|it| (it.numeric, invocation.lanes(it.slots).into()));
-            offences.push(Self { inst: it.inst, result, operands: operands.collect() });
+            offences.push(Self {
+                inst: it.inst,
+                result,
+                operands: operands.collect(),
+                is_dangerous,
+            });
         }
         invocation.set(it.result.slots, std::iter::repeat(Value::exact(result.one())));
     }

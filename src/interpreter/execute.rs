@@ -211,7 +211,9 @@ impl Run<'_> {
         if let Some(offences) = &mut self.offences
             && Offence::is_due(it.result.numeric, &lanes, danger)
         {
-            Offence::record(offences, invocation, it);
+            let is_dangerous =
+                danger != Danger::None || lanes.iter().any(|lane| lane.origin().is_some());
+            Offence::record(offences, invocation, it, is_dangerous);
             return Ok(());
         }
         invocation.set(it.result.slots, lanes.iter().copied());

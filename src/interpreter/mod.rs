@@ -162,8 +162,8 @@ pub(crate) struct Seen {
 }
 
 /// The ids in functions that held an exact value before the run ended, however it did.
-pub(crate) fn observe(module: &Module, inputs: &Inputs) -> FxHashMap<Id, Seen> {
-    let mut seen = Job::new(module, inputs, MAX_STEPS).observe().unwrap_or_default();
+pub(crate) fn observe(module: &Module, inputs: &Inputs, step_limit: u64) -> FxHashMap<Id, Seen> {
+    let mut seen = Job::new(module, inputs, step_limit).observe().unwrap_or_default();
     seen.retain(|_, seen| !seen.scalars.is_empty());
     seen
 }

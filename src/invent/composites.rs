@@ -3,21 +3,24 @@
 use spirv::GlslStd450Op;
 
 use super::draft::{Draft, Value};
+use super::expressions::Expression;
 use super::prelude::*;
 use crate::semantics::Operation;
 
+const OPERATIONS: &[Expression] = &[
+    (3, |draft, ty| draft.extraction(ty)),
+    (2, |draft, ty| draft.construction(ty)),
+    (2, |draft, ty| draft.insertion(ty)),
+    (2, |draft, ty| draft.shuffle(ty)),
+    (1, |draft, ty| draft.dynamic_lane(ty)),
+    (1, |draft, ty| draft.half_of_a_pair(ty)),
+    (1, |draft, ty| draft.logical_copy(ty)),
+    (2, |draft, ty| draft.linear_algebra(ty)),
+];
+
 impl Draft<'_> {
     pub(super) fn composite_operation(&mut self, ty: Id) -> Option<Value> {
-        match self.host.random().below(14) {
-            0..=2 => self.extraction(ty),
-            3 | 4 => self.construction(ty),
-            5 | 6 => self.insertion(ty),
-            7 | 8 => self.shuffle(ty),
-            9 => self.dynamic_lane(ty),
-            10 => self.half_of_a_pair(ty),
-            11 => self.logical_copy(ty),
-            _ => self.linear_algebra(ty),
-        }
+        self.host.random().pick_weighted(OPERATIONS, |&(weight, _)| weight)?.1(self, ty)
     }
 
     /// Indices that lead from a value of type `whole` to a part of type `part`, if a few tries find any.
@@ -45,10 +48,8 @@ impl Draft<'_> {
                 Some(scalar) if scalar.lanes == 1 => {
                     self.host.numeric_type(scalar.with_lanes(size))
                 }
-                _ if self.host.tries(Feature::Aggregates, 40) => {
-                    self.host.array_type(part, size - 1)
-                }
-                _ if self.host.tries(Feature::Aggregates, 60) => self.host.struct_type(&[part]),
+                _ if self.host.tries(Habit::Aggregates, 40) => self.host.array_type(part, size - 1),
+                _ if self.host.tries(Habit::Aggregates, 60) => self.host.struct_type(&[part]),
                 _ => None,
             };
             let whole = whole.filter(|&whole| is_small(self.module(), whole))?;
@@ -109,7 +110,7 @@ impl Draft<'_> {
     /// A few insertions in a row, which may overlap or cover the whole.
     fn insertion(&mut self, ty: Id) -> Option<Value> {
         require!(self.module().is_composite(ty) && self.allows(Op::CompositeInsert));
-        if !self.is_closed() && self.host.tries(Feature::UndefinedValues, 25) {
+        if !self.is_closed() && self.host.tries(Habit::UndefinedValues, 25) {
             return self.filled_in(ty);
         }
         let mut whole = Value { id: self.value(ty)?, ty };
@@ -145,7 +146,7 @@ impl Draft<'_> {
             .collect::<Option<_>>()?;
         for _ in 0..result.lanes {
             let lane = self.host.random().range(0..=sizes[0] + sizes[1] - 1);
-            args.push(if !self.is_live() && self.host.tries(Feature::UndefinedValues, 15) {
+            args.push(if !self.is_live() && self.host.tries(Habit::UndefinedValues, 15) {
                 UNDEFINED_LANE
             } else {
                 lane
@@ -217,7 +218,7 @@ impl Draft<'_> {
     }
 
     fn linear_algebra(&mut self, ty: Id) -> Option<Value> {
-        require!(self.host.swarm().has(Feature::Matrices));
+        require!(self.host.swarm().has(Habit::Matrices));
         let m = self.module();
         let is_matrix = m.op_of(ty) == Op::TypeMatrix;
         let (column, columns) = if is_matrix {

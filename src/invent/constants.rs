@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::semantics::Precision;
 
 pub(super) fn odd_constant<H: Host + ?Sized>(host: &mut H, ty: Id) -> Option<Id> {
-    if host.tries(Feature::NullConstants, 15) {
+    if host.tries(Habit::NullConstants, 15) {
         return host.null(ty);
     }
     if let Some(number) = host.module().numeric(ty) {
@@ -15,7 +15,7 @@ pub(super) fn odd_constant<H: Host + ?Sized>(host: &mut H, ty: Id) -> Option<Id>
         } else if host.random().coin() {
             lanes.fill_with(|| odd_bits(host, number));
         }
-        if number.lanes == 1 || !host.tries(Feature::NullConstants, 20) {
+        if number.lanes == 1 || !host.tries(Habit::NullConstants, 20) {
             return host.lanes(number, &lanes);
         }
     }
@@ -35,7 +35,7 @@ pub(super) fn odd_constant<H: Host + ?Sized>(host: &mut H, ty: Id) -> Option<Id>
 }
 
 pub(super) fn odd_bits<H: Host + ?Sized>(host: &mut H, number: Numeric) -> u64 {
-    let is_extreme = host.tries(Feature::ExtremeNumbers, 45);
+    let is_extreme = host.tries(Habit::ExtremeNumbers, 45);
     let has_any_bits = !(host.is_live() && number.is_float());
     let (random, top) = (host.random(), number.mask() / 2);
     let float = |value| Precision::of(number.width).encode(value);

@@ -39,8 +39,8 @@ impl Draft<'_> {
         require!(!self.is_closed());
         let swarm = self.host.swarm();
         match self.host.random().below(3) {
-            _ if self.compute().is_none() => self.fragment_statement(is_uniform),
-            0 if swarm.has(Feature::Atomics) => self.atomic(),
+            _ if self.rows().is_none() => self.fragment_statement(is_uniform),
+            0 if swarm.has(Habit::Atomics) => self.atomic(),
             1 if is_uniform => self.exchange(),
             2 if self.module().has(Capability::GroupNonUniform) => self.subgroup_operation(),
             _ => None,
@@ -66,7 +66,7 @@ impl Draft<'_> {
         let row = self.next_result()?;
         let pointer = match is_contended {
             true => self
-                .word_constant(row * self.compute()?.invocations)
+                .word_constant(row * self.rows()?.invocations)
                 .and_then(|index| self.word(index)),
             false => self.own_word(row),
         };
@@ -87,7 +87,7 @@ impl Draft<'_> {
 
     /// A pointer to the element of the workgroup's array that is `distance` on from our own.
     fn shared_element(&mut self, distance: u32) -> Option<Value> {
-        let compute = self.compute()?;
+        let compute = self.rows()?;
         let (array, uint) = (compute.shared?, self.host.numeric_type(Numeric::UINT)?);
         let (distance, size) =
             (self.word_constant(distance)?, self.word_constant(compute.workgroup_size)?);

@@ -35,7 +35,7 @@ impl Counter {
 
 impl Draft<'_> {
     pub(super) fn counter(&mut self) -> Option<Counter> {
-        let is_textbook = self.host.tries(Feature::TextbookLoops, 70);
+        let is_textbook = self.host.tries(Habit::TextbookLoops, 70);
         let integer = self.integer();
         let integer = if is_textbook { Numeric { width: 32, ..integer } } else { integer };
         let phi = Value { id: self.host.fresh(), ty: self.host.numeric_type(integer)? };

@@ -57,7 +57,7 @@ pub(super) struct Draft<'a> {
     /// Builds the function in a module of its own.
     pub code: Builder,
     /// The number of instructions so far, without the variables.
-    written: usize,
+    pub written: usize,
     /// The values whose definitions dominate the end of the open block, oldest first.
     pub scope: Vec<Value>,
     /// The variables and the parameters that are pointers.
@@ -78,6 +78,8 @@ pub(super) struct Draft<'a> {
     pub anchor: Id,
     /// Some invocations may have ended, so the rest cannot meet.
     pub may_have_left: bool,
+    /// An entry point has only just begun, so all invocations are here.
+    pub is_opening: bool,
 }
 
 /// Adds a function of up to about `largest` instructions.
@@ -105,6 +107,7 @@ pub(crate) fn invent_function(
         calls: 0,
         anchor: 0,
         may_have_left: false,
+        is_opening: false,
     };
     let id = draft.header()?;
     draft.body()?;
@@ -150,7 +153,7 @@ impl Draft<'_> {
         } else {
             self.hint(FunctionControl::DONT_INLINE.bits())
         };
-        let is_closed = self.role == Role::Computation && self.host.tries(Feature::Hints, 50);
+        let is_closed = self.role == Role::Computation && self.host.tries(Habit::Hints, 50);
         let promises = [FunctionControl::PURE, FunctionControl::CONST];
         let promise = self.host.random().pick(&promises).filter(|_| is_closed);
         inlining | promise.map_or(0, |promise| promise.bits())
@@ -160,6 +163,11 @@ impl Draft<'_> {
         let entry = self.host.fresh();
         self.start_block(entry);
         self.prologue()?;
+        if self.role == Role::EntryPoint {
+            let written = self.written;
+            self.use_features()?;
+            self.written = written;
+        }
         while self.block.is_some() && self.has_room() {
             // A statement may add nothing.
             self.written += 1;
@@ -210,7 +218,7 @@ impl Draft<'_> {
 
     /// A control mask. In each sort, 1 asks for a transformation and 2 forbids it.
     pub(super) fn hint(&mut self, likely: u32) -> u32 {
-        match self.host.tries(Feature::Hints, 70) {
+        match self.host.tries(Habit::Hints, 70) {
             true => self.host.random().pick(&[likely, likely, 1, 2]).unwrap_or(0),
             false => 0,
         }
@@ -228,7 +236,7 @@ impl Draft<'_> {
         let percent = if self.module().numeric(ty).is_some() { 70 } else { 5 };
         if is_constant
             && !self.is_closed()
-            && self.host.tries(Feature::SpecConstants, percent)
+            && self.host.tries(Habit::SpecConstants, percent)
             && let Some(id) = self.host.specialise(op, ty, args)
         {
             return Some(Value { id, ty });
@@ -254,7 +262,7 @@ impl Draft<'_> {
         let ty = self.host.pointer_type(StorageClass::Function, pointee)?;
         let mut args = vec![StorageClass::Function as u32];
         let initial = self.host.odd_constant(pointee)?;
-        let has_initialiser = !self.host.tries(Feature::UndefinedValues, 70);
+        let has_initialiser = !self.host.tries(Habit::UndefinedValues, 70);
         args.extend(has_initialiser.then_some(initial));
         let variable = Value { id: self.host.fresh(), ty };
         let inst = self.code.write(Op::Variable, ty, variable.id, &args);

@@ -9,6 +9,23 @@ const MAX_DEPTH: u32 = 4;
 /// Each call is inlined in the end.
 const MAX_CALLS: u32 = 3;
 
+/// A way to compute a value of some type, and how often it is tried beside the others.
+pub(super) type Expression = (usize, fn(&mut Draft, Id) -> Option<Value>);
+
+const EXPRESSIONS: &[Expression] = &[
+    (10, |draft, ty| draft.arithmetic(ty)),
+    (1, |draft, ty| draft.conversion(ty)),
+    (1, |draft, ty| draft.reinterpretation(ty)),
+    (1, |draft, ty| draft.selection_of_values(ty)),
+    (1, |draft, ty| {
+        draft.operation(Op::CopyObject, ty, &[ty]).or_else(|| draft.call(|found| found == ty))
+    }),
+    (2, |draft, ty| draft.load(ty)),
+    (5, |draft, ty| draft.composite_operation(ty)),
+];
+/// So many of them come first, which use neither memory nor composites.
+const PURE: usize = 4;
+
 impl Draft<'_> {
     pub(super) fn value(&mut self, ty: Id) -> Option<Id> {
         if self.depth > 0 && self.chance(self.palette.constants) {
@@ -31,14 +48,14 @@ impl Draft<'_> {
     }
 
     pub(super) fn constant(&mut self, ty: Id) -> Option<Id> {
-        if !self.is_live() && self.host.tries(Feature::UndefinedValues, 12) {
+        if !self.is_live() && self.host.tries(Habit::UndefinedValues, 12) {
             return self.host.undef(ty);
         }
         let constant = self.host.odd_constant(ty)?;
         let is_scalar = !self.module().is_composite(ty);
         let op = if is_scalar { Op::SpecConstant } else { Op::SpecConstantComposite };
         let is_special =
-            !self.is_closed() && self.allows(op) && self.host.tries(Feature::SpecConstants, 8);
+            !self.is_closed() && self.allows(op) && self.host.tries(Habit::SpecConstants, 8);
         is_special.then(|| self.host.spec_constant(constant)).flatten().or(Some(constant))
     }
 
@@ -51,19 +68,10 @@ impl Draft<'_> {
 
     /// `None` if the sort of computation that was drawn cannot give the type.
     fn computation(&mut self, ty: Id) -> Option<Value> {
-        let is_mixed = self.host.swarm().has(Feature::MixedExpressions) || !self.is_live();
+        let is_mixed = self.host.swarm().has(Habit::MixedExpressions) || !self.is_live();
         let is_scalar = self.module().numeric(ty).is_some_and(|number| number.lanes == 1);
-        match self.host.random().below(if is_mixed || !is_scalar { 22 } else { 12 }) {
-            0..=8 | 20 | 21 => self.arithmetic(ty),
-            9 => self.conversion(ty),
-            10 => self.reinterpretation(ty),
-            11 => self.selection_of_values(ty),
-            12 => {
-                self.operation(Op::CopyObject, ty, &[ty]).or_else(|| self.call(|found| found == ty))
-            }
-            13 | 14 => self.load(ty),
-            _ => self.composite_operation(ty),
-        }
+        let choices = if is_mixed || !is_scalar { EXPRESSIONS } else { &EXPRESSIONS[..PURE] };
+        self.host.random().pick_weighted(choices, |&(weight, _)| weight)?.1(self, ty)
     }
 
     /// A scalar of the palette that passes `test`.
@@ -89,7 +97,7 @@ impl Draft<'_> {
             Source::Fixed(source) => source,
         };
         let mut args = Ids::new();
-        let is_chain = self.host.tries(Feature::Chains, 85);
+        let is_chain = self.host.tries(Habit::Chains, 85);
         let (link, usual) =
             (self.host.random().below(family.operands.len()), self.palette.constants);
         for (index, &operand) in family.operands.iter().enumerate() {
@@ -111,7 +119,7 @@ impl Draft<'_> {
     /// The operation that made `value`, on one of its two operands and a new one: `a * c` for `a * b`.
     /// Folders factor these, and value numbering must tell them apart.
     fn sibling(&mut self, value: Id) -> Option<Id> {
-        require!(self.host.tries(Feature::Siblings, 35));
+        require!(self.host.tries(Habit::Siblings, 35));
         let sketch = self.code.module();
         let (op, ty) = (sketch.op_of(value), sketch.type_of(value));
         require!(takes_any_two_of_its_type(op));
@@ -131,7 +139,7 @@ impl Draft<'_> {
     }
 
     fn operand(&mut self, operand: Operand, source: Numeric) -> Option<Id> {
-        let is_mixed = source.is_int() && self.host.tries(Feature::MixedSigns, 30);
+        let is_mixed = source.is_int() && self.host.tries(Habit::MixedSigns, 30);
         let alike = if is_mixed {
             source.with_scalar(Scalar::Int { signed: !source.is_signed() })
         } else {
@@ -173,7 +181,7 @@ impl Draft<'_> {
             };
             let lanes: Vec<u64> = (0..integer.lanes).map(lane).collect();
             let ty = self.host.numeric_type(integer)?;
-            return if self.host.tries(Feature::NullConstants, 8) {
+            return if self.host.tries(Habit::NullConstants, 8) {
                 self.host.null(ty)
             } else {
                 self.host.lanes(integer, &lanes)
@@ -244,7 +252,7 @@ impl Draft<'_> {
     }
 
     fn takes_as_signed(&mut self, number: Numeric) -> bool {
-        number.is_signed() || self.host.tries(Feature::MixedSigns, 30)
+        number.is_signed() || self.host.tries(Habit::MixedSigns, 30)
     }
 
     /// A value of type `ty` that depends on `value`.

@@ -7,32 +7,114 @@ use super::prelude::*;
 use crate::transformations::messages::import_selector;
 
 const MAX_NESTING: u32 = 4;
+const MAX_DEEP_NESTING: u32 = 40;
 /// Live loops multiply the time of a run.
 const MAX_LIVE_LOOPS: u32 = 3;
 
+struct Statement {
+    /// How often it is drawn, beside the others. One that does not fit gives way to a result.
+    weight: usize,
+    fits: fn(&Draft, Exits) -> bool,
+    write: Writer,
+}
+
+enum Writer {
+    /// If it fails, the function cannot be finished.
+    Construct(fn(&mut Draft, Exits) -> Option<()>),
+    /// If it fails, it is left out.
+    Simple(fn(&mut Draft, Exits) -> Option<()>),
+}
+
+const RESULT: Statement = Statement {
+    weight: 3,
+    fits: |_, _| true,
+    write: Writer::Simple(|draft, _| draft.publish().or_else(|| draft.store())),
+};
+const STATEMENTS: &[Statement] = &[
+    RESULT,
+    Statement {
+        weight: 3,
+        fits: |draft, exits| draft.may_nest(exits),
+        write: Writer::Construct(|draft, exits| draft.selection(exits.in_branch())),
+    },
+    Statement {
+        weight: 2,
+        fits: |draft, exits| draft.may_nest(exits) && draft.host.swarm().has_op(Op::Switch),
+        write: Writer::Construct(|draft, exits| draft.switch(exits.in_branch())),
+    },
+    Statement {
+        weight: 3,
+        fits: |draft, exits| draft.may_loop(exits),
+        write: Writer::Construct(|draft, exits| draft.repetition(exits.nested())),
+    },
+    Statement {
+        weight: 2,
+        fits: |draft, _| draft.host.swarm().has(Habit::EarlyExits),
+        write: Writer::Construct(|draft, exits| draft.conditional_exit(exits)),
+    },
+    Statement {
+        weight: 1,
+        fits: |_, _| true,
+        write: Writer::Simple(|draft, _| {
+            draft.call(|_| true).and_then(|result| draft.publish_if_live(result))
+        }),
+    },
+    Statement {
+        weight: 3,
+        fits: |draft, exits| {
+            let is_mixed = draft.host.swarm().has(Habit::MixedExpressions);
+            !draft.is_live() || is_mixed || draft.may_nest(exits)
+        },
+        write: Writer::Simple(|draft, _| draft.store()),
+    },
+    Statement {
+        weight: 1,
+        fits: |draft, _| draft.is_live(),
+        write: Writer::Simple(|draft, it| draft.cooperate(it.is_uniform && !draft.may_have_left)),
+    },
+    Statement {
+        weight: 2,
+        fits: |draft, _| draft.interface().is_some_and(|it| !it.effects.is_empty()),
+        write: Writer::Simple(|draft, _| draft.effect()),
+    },
+];
+
+impl Exits {
+    fn nested(self) -> Self {
+        Self { nesting: self.nesting + 1, selection: None, ..self }
+    }
+
+    fn in_branch(self) -> Self {
+        Self { is_uniform: false, ..self.nested() }
+    }
+}
+
 impl Draft<'_> {
-    /// `None` means that the function cannot be finished. A simple statement that fails is left out.
+    /// `None` means that the function cannot be finished.
     pub(super) fn statement(&mut self, exits: Exits) -> Option<()> {
-        let inner = Exits { nesting: exits.nesting + 1, selection: None, ..exits };
-        let branched = Exits { is_uniform: false, ..inner };
-        let (is_live, swarm) = (self.is_live(), self.host.swarm());
-        let may_nest = exits.nesting < MAX_NESTING && (!is_live || swarm.has(Feature::Branches));
-        let may_loop =
-            may_nest && (!is_live || exits.loops < MAX_LIVE_LOOPS) && self.allows(Op::LoopMerge);
-        let uses_memory = !is_live || may_nest || swarm.has(Feature::MixedExpressions);
-        match self.host.random().below(18) {
-            0..=2 if may_nest => return self.selection(branched),
-            3 | 4 if may_nest && swarm.has_op(Op::Switch) => return self.switch(branched),
-            5..=7 if may_loop && (is_live || swarm.has_op(Op::LoopMerge)) => {
-                return self.repetition(inner);
-            }
-            8 | 9 if swarm.has(Feature::EarlyExits) => return self.conditional_exit(exits),
-            10 => _ = self.call(|_| true).and_then(|result| self.publish_if_live(result)),
-            11..=13 if uses_memory => _ = self.store(),
-            14 if is_live => _ = self.cooperate(exits.is_uniform && !self.may_have_left),
-            _ => _ = self.publish().or_else(|| self.store()),
+        if self.may_nest(exits) && self.host.tries(Habit::DeepNesting, 60) {
+            return self.selection(exits.in_branch());
         }
-        Some(())
+        let drawn = self.host.random().pick_weighted(STATEMENTS, |it| it.weight)?;
+        match if (drawn.fits)(self, exits) { &drawn.write } else { &RESULT.write } {
+            Writer::Construct(write) => write(self, exits),
+            Writer::Simple(write) => write(self, exits).or(Some(())),
+        }
+    }
+
+    fn may_nest(&self, exits: Exits) -> bool {
+        let swarm = self.host.swarm();
+        let most = if swarm.has(Habit::DeepNesting) { MAX_DEEP_NESTING } else { MAX_NESTING };
+        exits.nesting < most && (!self.is_live() || swarm.has(Habit::Branches))
+    }
+
+    fn may_loop(&self, exits: Exits) -> bool {
+        let is_wanted = if self.is_live() {
+            exits.loops < MAX_LIVE_LOOPS && self.allows(Op::LoopMerge)
+        } else {
+            self.host.swarm().has_op(Op::LoopMerge)
+        };
+        is_wanted && self.may_nest(exits)
     }
 
     pub(super) fn statements(&mut self, exits: Exits) -> Option<()> {
@@ -50,7 +132,7 @@ impl Draft<'_> {
         if self.block.is_none() {
             return Some(());
         }
-        if !self.host.tries(Feature::EarlyExits, 35) {
+        if !self.host.tries(Habit::EarlyExits, 35) {
             return self.branch(next);
         }
         match self.exit_target(exits).filter(|_| self.chance(60)) {
@@ -60,8 +142,13 @@ impl Draft<'_> {
             None if self.role == Role::EntryPoint && !self.is_near_end() => self.branch(next),
             None => {
                 self.may_have_left = true;
-                let aborts = [Op::Unreachable, Op::Kill, Op::TerminateInvocation];
-                let abort = self.host.random().pick(&aborts).filter(|&op| self.can_abort_with(op));
+                let aborts: &[Op] = match self.stage() {
+                    Some(ExecutionModel::AnyHitKHR) => {
+                        &[Op::IgnoreIntersectionKHR, Op::TerminateRayKHR]
+                    }
+                    _ => &[Op::Unreachable, Op::Kill, Op::TerminateInvocation],
+                };
+                let abort = self.host.random().pick(aborts).filter(|&op| self.can_abort_with(op));
                 match abort.filter(|_| self.chance(60)) {
                     Some(op) => self.end_block(op, &[], &[]),
                     None => self.leave_function(),
@@ -74,7 +161,10 @@ impl Draft<'_> {
         let m = self.module();
         let is_allowed = match self.is_live() {
             true => {
-                op != Op::Unreachable && self.role == Role::EntryPoint && self.compute().is_none()
+                let can_discard =
+                    self.stage() == Some(ExecutionModel::Fragment) && self.role == Role::EntryPoint;
+                op != Op::Unreachable
+                    && (can_discard || self.stage() == Some(ExecutionModel::AnyHitKHR))
             }
             false => op == Op::Unreachable || m.is_all_fragment(),
         };
@@ -99,7 +189,7 @@ impl Draft<'_> {
     pub(super) fn selection(&mut self, exits: Exits) -> Option<()> {
         let (condition, merge) = (self.condition()?, self.host.fresh());
         let mut arms = [self.host.fresh(), if self.chance(50) { self.host.fresh() } else { merge }];
-        if self.module().allows_equal_labels() && self.host.tries(Feature::DegenerateFlow, 10) {
+        if self.module().allows_equal_labels() && self.host.tries(Habit::DegenerateFlow, 10) {
             arms[0] = arms[1];
         }
         let control = self.hint(SelectionControl::FLATTEN.bits());
@@ -119,7 +209,7 @@ impl Draft<'_> {
         let (integer, merge) = (self.integer(), self.host.fresh());
         let mut literal = self.host.random().pick(&[0, 0, u64::MAX - 1, integer.mask() / 2])?;
         let selector = self.selector(integer, literal)?;
-        let least = u32::from(!self.host.swarm().has(Feature::DegenerateFlow));
+        let least = u32::from(!self.host.swarm().has(Habit::DegenerateFlow));
         let count = self.host.random().range(least..=4);
         let arms = self.host.fresh_ids(count as usize);
         let default = self.host.random().pick(&arms).filter(|_| self.chance(70)).unwrap_or(merge);
@@ -142,7 +232,7 @@ impl Draft<'_> {
         self.end_block(Op::Switch, &args, &targets)?;
 
         for (index, &arm) in arms.iter().enumerate() {
-            let next = arms.get(index + 1).filter(|_| self.host.tries(Feature::FallThrough, 50));
+            let next = arms.get(index + 1).filter(|_| self.host.tries(Habit::FallThrough, 50));
             self.open(arm, &outer)?;
             self.arm(Exits { switch: Some(merge), ..exits }, next.copied().unwrap_or(merge))?;
         }
@@ -162,7 +252,27 @@ impl Draft<'_> {
         Some(self.emit(Op::IAdd, ty, &[offset, first])?.id)
     }
 
+    /// A phi of two values, behind a selection that does nothing else.
+    pub(super) fn chosen_by_branch(&mut self, [taken, other]: [Value; 2]) -> Option<Id> {
+        let (condition, header) = (self.condition()?, self.block?);
+        let [arm, merge] = [(); 2].map(|()| self.host.fresh());
+        self.write(Op::SelectionMerge, 0, 0, &[merge, NO_CONTROL]);
+        let outer = self.scope.clone();
+        self.branch_either_way(condition, [arm, merge])?;
+        self.open(arm, &outer)?;
+        self.branch(merge)?;
+        self.open(merge, &outer)?;
+        Some(self.unlisted(Op::Phi, taken.ty, &[taken.id, arm, other.id, header]))
+    }
+
     pub(super) fn leave_function(&mut self) -> Option<()> {
+        if self.role == Role::EntryPoint && self.stage() == Some(ExecutionModel::TaskEXT) {
+            let (count, one) =
+                (self.at_most(Numeric::UINT, 3)?, self.host.number(Numeric::UINT, 1)?);
+            let args =
+                Ids::from_iter([count, one, one].into_iter().chain(self.interface()?.payload));
+            return self.end_block(Op::EmitMeshTasksEXT, &args, &[]);
+        }
         if self.module().is_void(self.return_type) {
             return self.end_block(Op::Return, &[], &[]);
         }
@@ -213,7 +323,7 @@ impl Draft<'_> {
         self.start_block(label);
         let chance = [0, 10, 65][edges.len().min(2)];
         for _ in 0..3 {
-            if self.host.tries(Feature::Phis, chance) {
+            if self.host.tries(Habit::Phis, chance) {
                 self.phi(&edges)?;
             }
         }
@@ -239,7 +349,7 @@ impl Draft<'_> {
     pub(super) fn open_merge(&mut self, merge: Id, outer: &[Value], exits: Exits) -> Option<()> {
         let goes_on = self.is_awaited(merge)
             || exits.in_continue
-            || !self.is_live() && self.host.tries(Feature::UnreachableCode, 70);
+            || !self.is_live() && self.host.tries(Habit::UnreachableCode, 70);
         self.open(merge, outer)?;
         if !goes_on {
             return self.end_block(Op::Unreachable, &[], &[]);

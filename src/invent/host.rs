@@ -46,13 +46,18 @@ pub(crate) trait Host {
     /// Adds the one function of `sketch`.
     fn add_function(&mut self, sketch: &Module) -> Option<()>;
 
+    /// Only a module that starts from nothing takes any declaration.
+    fn declarations(&mut self) -> Option<&mut Builder> {
+        None
+    }
+
     fn random(&mut self) -> &mut Random {
         self.module_and_random().1
     }
 
-    /// Whether to use a feature this time.
-    fn tries(&mut self, feature: Feature, percent: u32) -> bool {
-        self.swarm().has(feature) && self.random().chance(percent)
+    /// Whether to follow a habit this time.
+    fn tries(&mut self, habit: Habit, percent: u32) -> bool {
+        self.swarm().has(habit) && self.random().chance(percent)
     }
 
     fn fresh_ids(&mut self, count: usize) -> Vec<Id> {
@@ -64,9 +69,10 @@ pub(crate) trait Host {
         self.lanes(numeric, &vec![bits; numeric.lanes as usize])
     }
 
-    /// A 32-bit integer of either signedness.
+    /// An integer of either signedness.
     fn index(&mut self, value: u32) -> Option<Id> {
-        let numeric = Numeric::int(self.random().coin());
+        let width = if self.tries(Habit::LongIndices, 50) { 64 } else { 32 };
+        let numeric = Numeric { width, ..Numeric::int(self.random().coin()) };
         self.number(numeric, value.into())
     }
 

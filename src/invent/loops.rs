@@ -28,7 +28,7 @@ impl Draft<'_> {
     pub(super) fn repetition(&mut self, exits: Exits) -> Option<()> {
         use Test::*;
         let counter = if self.is_live() || self.chance(70) { Some(self.counter()?) } else { None };
-        let test = match !self.is_live() && self.host.tries(Feature::DegenerateFlow, 20) {
+        let test = match !self.is_live() && self.host.tries(Habit::DegenerateFlow, 20) {
             true => Nowhere,
             false if is_textbook(counter) => self.host.random().pick(&[InHeader, AfterHeader])?,
             false => self.host.random().pick(&[
@@ -39,7 +39,7 @@ impl Draft<'_> {
                 InOnlyBlock,
             ])?,
         };
-        if !self.host.tries(Feature::TwinLoops, 40) {
+        if !self.host.tries(Habit::TwinLoops, 40) {
             return self.one_loop(test, counter, false, exits);
         }
         self.one_loop(test, counter, true, exits)?;
@@ -105,7 +105,7 @@ impl Draft<'_> {
             }
             self.arm(inside, latch)?;
             self.open(latch, &outer)?;
-            if self.host.tries(Feature::BusyContinues, 60) {
+            if self.host.tries(Habit::BusyContinues, 60) {
                 self.statements(Exits { in_continue: true, ..sealed })?;
             }
         }
@@ -137,7 +137,7 @@ impl Draft<'_> {
         let mut phis = Vec::from_iter(counter.map(|counter| (counter.phi, counter.start)));
         let usual = self.some_type()?;
         for _ in 0..if is_twin { 0 } else { MAX_PHIS } {
-            if self.host.tries(Feature::Phis, 60) {
+            if self.host.tries(Habit::Phis, 60) {
                 let ty = if self.chance(70) { usual } else { self.some_type()? };
                 let phi = Value { id: self.host.fresh(), ty };
                 phis.push((phi, self.value(phi.ty)?));

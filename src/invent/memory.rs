@@ -8,7 +8,7 @@ use super::prelude::*;
 
 impl Draft<'_> {
     pub(super) fn load(&mut self, ty: Id) -> Option<Value> {
-        let pointer = match self.host.tries(Feature::Snapshots, 40) {
+        let pointer = match self.host.tries(Habit::Snapshots, 40) {
             true => self.pointer_into_snapshot(ty),
             false => self.own_pointer(ty),
         }?;
@@ -44,7 +44,7 @@ impl Draft<'_> {
             false => (Op::Store, self.value(ty)?),
         };
         // What the next instruction overwrites may be anything.
-        if op == Op::Store && !self.is_closed() && self.host.tries(Feature::UndefinedValues, 10) {
+        if op == Op::Store && !self.is_closed() && self.host.tries(Habit::UndefinedValues, 10) {
             let is_local = self.module().pointer(target.ty)?.0 == StorageClass::Function;
             if let Some(undefined) = self.host.undef(ty).filter(|_| is_local) {
                 self.write(Op::Store, 0, 0, &[target.id, undefined]);
@@ -56,7 +56,7 @@ impl Draft<'_> {
     }
 
     fn with_memory_operand(&mut self, args: &[Id]) -> Ids {
-        let mask = self.host.tries(Feature::Hints, 8).then_some(MemoryAccess::VOLATILE.bits());
+        let mask = self.host.tries(Habit::Hints, 8).then_some(MemoryAccess::VOLATILE.bits());
         args.iter().copied().chain(mask).collect()
     }
 
@@ -95,7 +95,7 @@ impl Draft<'_> {
             true => Op::InBoundsAccessChain,
             false => Op::AccessChain,
         };
-        if self.host.tries(Feature::PointerTricks, 15) {
+        if self.host.tries(Habit::PointerTricks, 15) {
             let op = if self.chance(50) { op } else { Op::CopyObject };
             pointer = self.emit(op, pointer.ty, &[pointer.id])?;
         }
@@ -103,7 +103,7 @@ impl Draft<'_> {
         for (done, &member) in path.iter().enumerate() {
             chain.push(self.index(ty, member)?);
             ty = self.module().element_type(ty, member)?;
-            if done + 1 == path.len() || self.host.tries(Feature::PointerTricks, 40) {
+            if done + 1 == path.len() || self.host.tries(Habit::PointerTricks, 40) {
                 let pointer_type = self.host.pointer_type(class, ty)?;
                 pointer = self.emit(op, pointer_type, &chain)?;
                 chain = vec![pointer.id];
@@ -121,7 +121,7 @@ impl Draft<'_> {
             return Some(counter);
         }
         let integer = self.integer();
-        if self.depth < 3 && self.host.tries(Feature::DynamicIndices, 40) {
+        if self.depth < 3 && self.host.tries(Habit::DynamicIndices, 40) {
             self.depth += 2;
             let index = self.number(integer);
             self.depth -= 2;
@@ -133,7 +133,7 @@ impl Draft<'_> {
             return Some(self.masked(index?, integer, mask.into())?.id);
         }
         let integer = if member < 128 { integer } else { Numeric::UINT };
-        match member == 0 && self.host.tries(Feature::NullConstants, 25) {
+        match member == 0 && self.host.tries(Habit::NullConstants, 25) {
             true => self.host.numeric_type(integer).and_then(|ty| self.host.null(ty)),
             false => self.host.number(integer, member.into()),
         }

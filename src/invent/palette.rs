@@ -1,8 +1,8 @@
 //! What a few invented functions are made of. With few types and operations, they meet often.
 
+use super::interface::Interface;
 use super::operations::{FAMILIES, Family};
 use super::prelude::*;
-use super::results::Interface;
 use crate::semantics::Operation;
 
 pub(crate) struct Palette {
@@ -35,6 +35,10 @@ const SCALARS: [Scalar; 3] =
     [Scalar::Int { signed: true }, Scalar::Int { signed: false }, Scalar::Float];
 
 impl Palette {
+    pub(super) fn interface(&mut self) -> Option<&mut Interface> {
+        if let Surroundings::Program(it) = &mut self.surroundings { Some(it) } else { None }
+    }
+
     pub(crate) fn draw(host: &mut dyn Host, surroundings: Surroundings) -> Option<Self> {
         let scalars = draw_scalars(host)?;
         let lanes = host.random().range(2..=4);
@@ -43,19 +47,19 @@ impl Palette {
             // A boolean says little of a computation, so other results are commoner.
             let copies = if scalar.is_bool() { 1 } else { 2 };
             types.extend(std::iter::repeat_n(host.numeric_type(scalar), copies).flatten());
-            if host.tries(Feature::Vectors, 80) {
+            if host.tries(Habit::Vectors, 80) {
                 types.extend(host.numeric_type(scalar.with_lanes(lanes)));
             }
         }
         if let Some(float) =
-            scalars.iter().find(|it| it.is_float()).filter(|_| host.tries(Feature::Matrices, 80))
+            scalars.iter().find(|it| it.is_float()).filter(|_| host.tries(Habit::Matrices, 80))
         {
             let column = host.numeric_type(float.with_lanes(lanes))?;
             let columns = host.random().range(2..=4);
             types.extend([column, host.matrix_type(column, columns)?]);
         }
         for _ in 0..3 {
-            if host.tries(Feature::Aggregates, 70) {
+            if host.tries(Habit::Aggregates, 70) {
                 let aggregate = host.aggregate_type(&types);
                 types.extend(aggregate.filter(|&ty| is_small(host.module(), ty)));
             }
@@ -73,7 +77,7 @@ fn draw_scalars(host: &mut dyn Host) -> Option<Vec<Numeric>> {
         let (scalar, width) =
             (host.random().pick(&SCALARS)?, host.random().pick(&[8, 16, 64, 64])?);
         let is_other =
-            host.tries(Feature::OtherWidths, 60) && host.module().supports_width(scalar, width);
+            host.tries(Habit::OtherWidths, 60) && host.module().supports_width(scalar, width);
         scalars.push(Numeric { scalar, width: if is_other { width } else { 32 }, lanes: 1 });
     }
     Some(scalars)

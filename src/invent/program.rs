@@ -1,20 +1,22 @@
-//! Whole programs, and computations for other shaders, whose results are all exact.
+//! Whole programs, and computations for other shaders.
 
 use spirv::{BuiltIn, ExecutionMode, FunctionControl, GlslStd450Op};
 
 use super::draft::{Role, invent_function};
+use super::features::{Audience, FEATURES, Feature};
+use super::interface::{Outline, buffer, built_in};
 use super::palette::{Palette, Surroundings};
 use super::prelude::*;
 use super::repair::repair;
-use super::results::{Compute, Interface, OUTPUTS, Stage};
+use super::stages::{STAGES, Stage};
 use super::swarm::Swarm;
 use super::workshop::Workshop;
 use crate::random::Random;
-use crate::scene::{Place, Settings};
+use crate::scene::Place;
 use crate::semantics::Operation;
+use crate::semantics::features::{Features, features_of};
+use crate::semantics::named_features::{BEFORE_LEGALIZATION, stage_name, version_name};
 
-/// The scene gives a runtime array at least this many elements.
-const RUNTIME_WORDS: u32 = 256;
 const WIDTHS: [Capability; 5] = [
     Capability::Int8,
     Capability::Int16,
@@ -24,46 +26,172 @@ const WIDTHS: [Capability; 5] = [
 ];
 
 /// Wrong code lives where several of these meet, so three programs in four have each.
-const EDGES: [Feature; 5] = [
-    Feature::ExtremeNumbers,
-    Feature::OtherWidths,
-    Feature::MixedSigns,
-    Feature::Vectors,
-    Feature::Hints,
-];
+const EDGES: [Habit; 5] =
+    [Habit::ExtremeNumbers, Habit::OtherWidths, Habit::MixedSigns, Habit::Vectors, Habit::Hints];
+/// Of the programs without features, so many in 100 are fragment shaders, and the rest compute shaders.
+const FRAGMENT_PERCENT: u32 = 8;
+/// Each source of a feature takes about as much room in the results as so many instructions do.
+const SIZE_OF_A_FEATURE: u32 = 30;
 
-/// All that is settled before a program is drawn.
+/// What the programs to be drawn have in common.
 pub(crate) struct Recipe<'a> {
-    pub version: Version,
-    pub is_fragment: bool,
+    pub version: Option<Version>,
+    pub stage: Option<&'static Stage>,
     /// About how many instructions compute something. Storing the results takes as many again.
     pub size: u32,
-    /// Those that it may use: of the widths, GroupNonUniform and DotProduct.
+    /// Those that it may use for arithmetic: of the widths, GroupNonUniform and DotProduct.
     pub capabilities: &'a [Capability],
+    /// Whether its stage and its features may bring in others.
+    pub takes_other_capabilities: bool,
+    /// Whether it draws features, and a stage of any kind.
+    pub is_wide: bool,
+    /// Whether it may draw those that are not exact, or that not every tool takes.
+    pub takes_all_features: bool,
+    pub required: &'a [&'static Feature],
+    /// A draft with one of these is dropped.
+    pub lacking: &'a Features,
+    /// It does without these where there is another way.
     pub avoided: &'a [Operation],
+    pub avoided_habits: &'a [Habit],
 }
 
-/// `None` if this seed gives nothing that can be repaired.
-pub(crate) fn program(seed: u32, recipe: &Recipe) -> Option<Module> {
-    let mut shop = workshop(seed, recipe);
+pub(crate) struct Program {
+    pub module: Module,
+    /// Whether it is defined, and all its results are exact.
+    pub is_exact: bool,
+}
+
+struct Plan {
+    stage: &'static Stage,
+    features: Vec<&'static Feature>,
+    version: Version,
+}
+
+impl Recipe<'_> {
+    fn versions(&self) -> impl Iterator<Item = Version> {
+        let all = (0..=Version::V1_6.minor()).map(Version::with_minor);
+        all.filter(|&it| {
+            self.version.is_none_or(|only| it == only) && !self.lacking.contains(version_name(it))
+        })
+    }
+
+    fn has_version_for(&self, least: Version) -> bool {
+        self.versions().any(|version| version >= least)
+    }
+
+    fn draw_stage(&self, random: &mut Random) -> Option<&'static Stage> {
+        let fits = |stage: &&Stage| {
+            self.has_version_for(stage.version)
+                && !self.lacking.contains(stage_name(stage.model))
+                && self.required.iter().all(|feature| (feature.suits)(stage))
+        };
+        if let Some(stage) = self.stage {
+            return Some(stage).filter(fits);
+        }
+        let usual = &STAGES[usize::from(random.chance(FRAGMENT_PERCENT))];
+        if !self.is_wide && fits(&usual) {
+            return Some(usual);
+        }
+        let allowed = STAGES.iter().filter(|stage| stage.runs() || self.takes_all_features);
+        random.pick_from(allowed.filter(fits).flat_map(|it| std::iter::repeat_n(it, it.weight)))
+    }
+
+    fn draw_plan(&self, random: &mut Random) -> Option<Plan> {
+        let stage = self.draw_stage(random)?;
+        let is_drawn = |feature: &&Feature| {
+            let is_plain = feature.is_exact && feature.audience == Audience::All;
+            self.required.iter().any(|required| required.name == feature.name)
+                || self.is_wide
+                    && (is_plain || self.takes_all_features)
+                    && (feature.suits)(stage)
+                    && self.has_version_for(feature.version)
+                    && !self.lacking.contains(feature.name)
+                    && random.chance(feature.percent)
+                    && random.below(feature.growth as usize) == 0
+        };
+        let mut features = Vec::from_iter(FEATURES.iter().filter(is_drawn));
+        if features.iter().any(|feature| feature.name == BEFORE_LEGALIZATION) {
+            features.retain(|feature| feature.is_in_hlsl);
+        }
+        let least = features.iter().map(|it| it.version).fold(stage.version, Version::max);
+        let version = random.pick_from(self.versions().filter(|&version| version >= least))?;
+        Some(Plan { stage, features, version })
+    }
+
+    fn takes(&self, module: &Module) -> bool {
+        let is_offered = |inst| {
+            let capability = Capability::from_u32(module.arg(inst, 0));
+            let is_optional = capability.is_some_and(|it| WIDTHS.contains(&it));
+            capability.is_some_and(|it| self.capabilities.contains(&it))
+                || !is_optional && self.takes_other_capabilities
+                || capability.is_some_and(is_for_arithmetic)
+        };
+        module.preamble_insts(Op::Capability).all(is_offered)
+            && (self.lacking.is_empty() || self.lacking.is_disjoint(&features_of(module)))
+    }
+}
+
+/// [`workshop`] declares these only where the recipe allows it.
+fn is_for_arithmetic(capability: Capability) -> bool {
+    use Capability::*;
+    matches!(capability, Shader | DerivativeControl | DotProductInputAll)
+        || matches!(capability, GroupNonUniformVote | GroupNonUniformArithmetic)
+        || capability == GroupNonUniformBallot
+}
+
+/// `None` if this seed gives nothing that suits the recipe, or nothing that can be repaired.
+pub(crate) fn program(seed: u32, recipe: &Recipe) -> Option<Program> {
+    let mut random = Random::new(seed);
+    let Plan { stage, features, version } = recipe.draw_plan(&mut random)?;
+    let is_exact = stage.runs() && features.iter().all(|feature| feature.is_exact);
+    // A fragment shader runs for every pixel, and has few results.
+    let share = if stage.model == ExecutionModel::Fragment { 3 } else { 1 };
+    let size = recipe.size.div_ceil(share) * features.iter().map(|it| it.growth).product::<u32>();
+    let room = size + SIZE_OF_A_FEATURE * features.len() as u32;
+
+    let mut shop = workshop(random, version, stage, recipe);
     let mut palette = Palette::draw(&mut shop, Surroundings::Closed)?;
-    let interface = interface(&mut shop, &palette, recipe)?;
-    let workgroup_size = match interface.stage {
-        Stage::Compute(compute) => Some(compute.workgroup_size),
-        Stage::Fragment(_) => None,
-    };
+    let mut outline = Outline::new(&mut shop, &mut palette, (stage, is_exact), room)?;
+    (stage.declare)(&mut outline)?;
+    features.iter().try_for_each(|feature| (feature.declare)(&mut outline))?;
+    let Outline { interface, entry_points, .. } = outline;
+    if let Some(rows) = interface.rows().filter(|_| stage.has_workgroups()) {
+        shop.modes.push((ExecutionMode::LocalSize, vec![rows.workgroup_size, 1, 1]));
+    }
     palette.surroundings = Surroundings::Program(Box::new(interface));
-    let has_calls = shop.swarm.has_op(Op::FunctionCall);
+    write_functions(&mut shop, &mut palette, entry_points, size)?;
+    features.iter().try_for_each(|feature| (feature.finish)(&mut shop))?;
+    add_entry_points(&mut shop, stage);
+
+    // What cannot be made exact is still repaired as far as it runs.
+    require!(recipe.takes(shop.module()));
+    require!(repair(&mut shop, room).is_some() || !is_exact);
+    let module = shop.code.finish();
+    let has = |name: &str| features_of(&module).contains(name);
+    require!(recipe.required.iter().all(|feature| has(feature.name)));
+    Some(Program { module, is_exact })
+}
+
+fn write_functions(
+    shop: &mut Workshop,
+    palette: &mut Palette,
+    entry_points: u32,
+    size: u32,
+) -> Option<()> {
+    let has_calls = shop.swarm.has_op(Op::FunctionCall) || entry_points > 1;
     for _ in 0..if has_calls { shop.random.range(1..=3) } else { 0 } {
         let role = if shop.random.chance(15) { Role::Computation } else { Role::Helper };
-        let helper = invent_function(&mut shop, &mut palette, role, recipe.size / 4)?;
+        let helper = invent_function(shop, palette, role, size / 4)?;
         palette.callees.push(helper);
     }
-    let main = invent_function(&mut shop, &mut palette, Role::EntryPoint, recipe.size)?;
-    let main = shop.module().function_id(main);
-    add_entry_point(&mut shop.code, main, workgroup_size);
-    repair(&mut shop, recipe.size)?;
-    Some(shop.code.finish())
+    let first_result = palette.interface()?.next;
+    for number in 1..=entry_points {
+        // Only one entry point runs, so each can have all the results that the helpers have left.
+        palette.interface()?.next = first_result;
+        let function = invent_function(shop, palette, Role::EntryPoint, size / number)?;
+        shop.entry_points.push(shop.module().function_id(function));
+    }
+    Some(())
 }
 
 /// A function that computes a number from nothing, in a shader that stores that number.
@@ -79,14 +207,9 @@ pub(crate) fn computation(seed: u32, like: &Module, size: u32) -> Option<Compute
     let capabilities = Vec::from_iter(WIDTHS.into_iter().filter(|&width| like.has(width)));
     let extended = (1..).map_while(GlslStd450Op::from_u32).map(Operation::Glsl);
     let avoided = Vec::from_iter(extended.filter(|_| like.find_import(ExtSet::Glsl).is_none()));
-    let recipe = Recipe {
-        version: like.version(),
-        is_fragment: false,
-        size,
-        capabilities: &capabilities,
-        avoided: &avoided,
-    };
-    let mut shop = workshop(seed, &recipe);
+    let stage = &STAGES[0];
+    let mut shop = Workshop::new(like.version(), Random::new(seed));
+    add_arithmetic(&mut shop, stage, &capabilities, &avoided);
     let mut palette = Palette::draw(&mut shop, Surroundings::Closed)?;
     let function = invent_function(&mut shop, &mut palette, Role::Computation, size)?;
     let function = shop.module().function_id(function);
@@ -94,7 +217,9 @@ pub(crate) fn computation(seed: u32, like: &Module, size: u32) -> Option<Compute
     let code = &mut shop.code;
     let (void, uint, zero) =
         (code.void_type(), code.numeric_type(Numeric::UINT), code.constant(Numeric::UINT, 0));
-    let (buffer, position) = (buffer(code, 2), global_invocation_id(code));
+    let buffer = buffer(code, 2);
+    let position =
+        built_in(code, StorageClass::Input, BuiltIn::GlobalInvocationId, stage.position.1);
     let pointer = code.pointer_type(code.module().pointer_of(buffer)?.0, uint);
     let (main, _) = code.begin_function(void, &[], FunctionControl::NONE);
     let (value, position) = (code.value(Op::FunctionCall, uint, &[function]), code.load(position));
@@ -102,147 +227,66 @@ pub(crate) fn computation(seed: u32, like: &Module, size: u32) -> Option<Compute
     let word = code.value(Op::AccessChain, pointer, &[buffer, zero, index]);
     code.emit(Op::Store, &[word, value]);
     code.emit(Op::Return, &[]);
-    add_entry_point(code, main, Some(1));
+    shop.entry_points.push(main);
+    shop.modes.push((ExecutionMode::LocalSize, vec![1; 3]));
+    add_entry_points(&mut shop, stage);
     let value = repair(&mut shop, size)?.bits(Place { result: 0, index: 0 }) as u32;
     Some(Computed { module: shop.code.finish(), function, value })
 }
 
-fn workshop(seed: u32, recipe: &Recipe) -> Workshop {
-    let mut random = Random::new(seed);
-    let mut swarm = Swarm::new(&mut random);
-    for feature in EDGES {
-        if random.coin() {
-            swarm.add(feature);
-        }
-    }
-    recipe.avoided.iter().for_each(|&operation| swarm.avoid(operation));
-    let mut shop = Workshop::new(recipe.version, random, swarm);
-    let is_offered = |capability| recipe.capabilities.contains(&capability);
-    let mut wanted = Vec::from_iter(
-        WIDTHS.into_iter().filter(|&it| is_offered(it) && swarm.has(Feature::OtherWidths)),
-    );
-    if recipe.is_fragment {
-        wanted.extend(swarm.has(Feature::Derivatives).then_some(Capability::DerivativeControl));
-    } else if is_offered(Capability::GroupNonUniform)
-        && recipe.version >= Version::V1_3
-        && shop.tries(Feature::Subgroups, 30)
-    {
-        wanted.extend([
-            Capability::GroupNonUniformVote,
-            Capability::GroupNonUniformArithmetic,
-            Capability::GroupNonUniformBallot,
-        ]);
-    }
-    if is_offered(Capability::DotProduct)
-        && recipe.version >= Version::V1_6
-        && swarm.has_op(Op::SDot)
-    {
-        wanted.extend([Capability::DotProduct, Capability::DotProductInputAll]);
-    }
-    wanted.into_iter().for_each(|capability| shop.code.capability(capability));
+fn workshop(random: Random, version: Version, stage: &Stage, recipe: &Recipe) -> Workshop {
+    let mut shop = Workshop::new(version, random);
+    shop.enable(&[stage.capability]);
+    add_arithmetic(&mut shop, stage, recipe.capabilities, recipe.avoided);
+    recipe.avoided_habits.iter().for_each(|&habit| shop.swarm.remove(habit));
     shop
 }
 
-fn interface(shop: &mut Workshop, palette: &Palette, recipe: &Recipe) -> Option<Interface> {
-    let uniforms = uniforms(&mut shop.code);
-    if recipe.is_fragment {
-        let code = &mut shop.code;
-        let position = built_in(code, BuiltIn::FragCoord, Numeric::FLOAT.with_lanes(4));
-        let words = code.numeric_type(Numeric::UINT.with_lanes(4));
-        let outputs = std::array::from_fn(|location| {
-            let output = code.variable(StorageClass::Output, words, None);
-            code.decorate(output, Decoration::Location, &[location as u32]);
-            output
-        });
-        let end = recipe.size.max(4 * OUTPUTS);
-        return Some(Interface {
-            uniforms,
-            position,
-            stage: Stage::Fragment(outputs),
-            next: 0,
-            end,
-        });
+/// Settles the swarm, and declares the capabilities that it calls for.
+fn add_arithmetic(
+    shop: &mut Workshop,
+    stage: &Stage,
+    offered: &[Capability],
+    avoided: &[Operation],
+) {
+    use Capability::*;
+    for habit in EDGES {
+        if shop.random.coin() {
+            shop.swarm.add(habit);
+        }
     }
-    let shares_memory = shop.tries(Feature::WorkgroupMemory, 50);
-    let workgroup_size = shop.random.pick(if shares_memory { &[2, 3, 4] } else { &[1, 1, 2] })?;
-    let invocations = workgroup_size * Settings::default().workgroups[0];
-    let end = (Compute::FIRST_RESULT_ROW + recipe.size / 3).max(RUNTIME_WORDS / invocations);
-    let mut buffers = [buffer(&mut shop.code, end * invocations); 2];
-    if shop.tries(Feature::Aliasing, 30) {
-        let (class, block) = shop.module().pointer_of(buffers[0])?;
-        buffers[1] = bound_variable(&mut shop.code, class, block, 1);
-        buffers.iter().for_each(|&buffer| shop.code.decorate(buffer, Decoration::Aliased, &[]));
+    avoided.iter().for_each(|&operation| shop.swarm.avoid(operation));
+    let (swarm, version): (Swarm, _) = (shop.swarm, shop.module().version());
+    if swarm.has(Habit::OtherWidths) {
+        shop.enable(&Vec::from_iter(WIDTHS.into_iter().filter(|width| offered.contains(width))));
     }
-    let element = shop.random.pick(&palette.types).filter(|_| shares_memory);
-    let array = element.and_then(|element| shop.array_type(element, workgroup_size));
-    let shared = array.map(|array| shop.code.variable(StorageClass::Workgroup, array, None));
-    let stage = Stage::Compute(Compute { buffers, invocations, workgroup_size, shared });
-    let position = global_invocation_id(&mut shop.code);
-    Some(Interface { uniforms, position, stage, next: Compute::FIRST_RESULT_ROW, end })
-}
-
-fn built_in(code: &mut Builder, built_in: BuiltIn, numeric: Numeric) -> Id {
-    let ty = code.numeric_type(numeric);
-    let variable = code.variable(StorageClass::Input, ty, None);
-    code.decorate(variable, Decoration::BuiltIn, &[built_in as u32]);
-    variable
-}
-
-fn global_invocation_id(code: &mut Builder) -> Id {
-    built_in(code, BuiltIn::GlobalInvocationId, Numeric::UINT.with_lanes(3))
-}
-
-fn bound_variable(code: &mut Builder, class: StorageClass, block: Id, binding: u32) -> Id {
-    let variable = code.variable(class, block, None);
-    code.decorate(variable, Decoration::DescriptorSet, &[0]);
-    code.decorate(variable, Decoration::Binding, &[binding]);
-    variable
-}
-
-/// The block that the scene knows from the corpus.
-fn uniforms(code: &mut Builder) -> Id {
-    let members = [Numeric::INT, Numeric::FLOAT, Numeric::UINT]
-        .map(|lane| code.numeric_type(lane.with_lanes(4)));
-    let block = code.value(Op::TypeStruct, 0, &members);
-    code.decorate(block, Decoration::Block, &[]);
-    (0..3)
-        .for_each(|member| code.decorate_member(block, member, Decoration::Offset, &[16 * member]));
-    bound_variable(code, StorageClass::Uniform, block, 0)
-}
-
-/// A storage buffer of at least so many words.
-fn buffer(code: &mut Builder, words: u32) -> Id {
-    let uint = code.numeric_type(Numeric::UINT);
-    let array = if words <= RUNTIME_WORDS {
-        code.value(Op::TypeRuntimeArray, 0, &[uint])
-    } else {
-        let length = code.constant(Numeric::UINT, words.into());
-        code.value(Op::TypeArray, 0, &[uint, length])
-    };
-    code.decorate(array, Decoration::ArrayStride, &[4]);
-    let block = code.value(Op::TypeStruct, 0, &[array]);
-    let (class, decoration) = match code.module().version() >= Version::V1_3 {
-        true => (StorageClass::StorageBuffer, Decoration::Block),
-        false => (StorageClass::Uniform, Decoration::BufferBlock),
-    };
-    code.decorate(block, decoration, &[]);
-    code.decorate_member(block, 0, Decoration::Offset, &[0]);
-    bound_variable(code, class, block, 1)
-}
-
-/// Without a workgroup size, it is a fragment shader.
-fn add_entry_point(code: &mut Builder, main: Id, workgroup_size: Option<u32>) {
-    let model =
-        if workgroup_size.is_some() { ExecutionModel::GLCompute } else { ExecutionModel::Fragment };
-    let entry_point = code.entry_point(model, main, "main");
-    match workgroup_size {
-        Some(size) => code.execution_mode(main, ExecutionMode::LocalSize, &[size, 1, 1]),
-        None => code.execution_mode(main, ExecutionMode::OriginUpperLeft, &[]),
+    if stage.model == ExecutionModel::Fragment && swarm.has(Habit::Derivatives) {
+        shop.enable(&[DerivativeControl]);
     }
+    if stage.model == ExecutionModel::GLCompute
+        && offered.contains(&GroupNonUniform)
+        && version >= Version::V1_3
+        && shop.tries(Habit::Subgroups, 30)
+    {
+        shop.enable(&[GroupNonUniformVote, GroupNonUniformArithmetic, GroupNonUniformBallot]);
+    }
+    if offered.contains(&DotProduct) && version >= Version::V1_6 && swarm.has_op(Op::SDot) {
+        shop.enable(&[DotProduct, DotProductInputAll]);
+    }
+}
+
+fn add_entry_points(shop: &mut Workshop, stage: &Stage) {
+    let Workshop { code, entry_points, modes, .. } = shop;
     let module = code.module();
     let variables =
-        module.section(Section::Globals).filter(|&inst| module.op(inst) == Op::Variable);
-    for variable in Vec::from_iter(variables.map(|inst| module.id(inst))) {
-        code.add_to_interface(entry_point, variable);
+        module.section(Section::Globals).filter(|&inst| opcodes::is_variable(module.op(inst)));
+    let variables = Vec::from_iter(variables.map(|inst| module.id(inst)));
+    for (&function, name) in entry_points.iter().zip(["main", "other"]) {
+        let entry_point = code.entry_point(stage.model, function, name);
+        variables.iter().for_each(|&variable| code.add_to_interface(entry_point, variable));
+        let own = modes.iter().map(|(mode, literals)| (*mode, &literals[..]));
+        for (mode, literals) in stage.modes.iter().copied().chain(own) {
+            code.execution_mode(function, mode, literals);
+        }
     }
 }

@@ -8,13 +8,15 @@ use rustc_hash::FxHashSet;
 use super::prelude::*;
 use super::workshop::Workshop;
 use crate::analysis::verify;
-use crate::interpreter::{Offence, audit};
+use crate::interpreter::{Offence, audit, interpret_within};
 use crate::proto::FactSequence;
-use crate::scene::{Allowed, Inputs, Output, Settings};
+use crate::scene::{Allowed, Inputs, Outcome, Output, Settings};
 use crate::semantics::{Computation, Lanes, Operand, Operation, Precision, Value};
 
 /// Each repair changes later values, which may then go wrong in turn.
 const MAX_ROUNDS: usize = 16;
+/// A real shader takes long to run, and another mutant is as good.
+const ROUNDS_FOR_DANGERS: usize = 2;
 /// The steps that one invocation may take, for each instruction of the size that was asked for.
 const STEPS_PER_INSTRUCTION: u64 = 150;
 
@@ -43,9 +45,27 @@ pub(super) fn repair(shop: &mut Workshop, size: u32) -> Option<Output> {
     None
 }
 
+/// Makes a module defined, though its results may stay open. `None` if it is beyond repair.
+pub(super) fn mend_dangers(shop: &mut Workshop, inputs: &Inputs, step_limit: u64) -> Option<()> {
+    for _ in 0..ROUNDS_FOR_DANGERS {
+        match interpret_within(shop.module(), inputs, step_limit) {
+            Outcome::Finished(output) if !output.may_be_undefined() => return Some(()),
+            Outcome::Finished(_) | Outcome::Undefined(_) => {}
+            _ => return None,
+        }
+        let (mut offences, _) = audit(shop.module(), inputs, step_limit);
+        offences.retain(|offence| offence.is_dangerous);
+        require!(!offences.is_empty());
+        for offence in offences {
+            change_operands(shop, &offence).or_else(|| replace_by_constant(shop, offence.inst))?;
+        }
+    }
+    None
+}
+
 /// Tries constants for the last operand, then for any one, then for all.
 fn change_operands(shop: &mut Workshop, offence: &Offence) -> Option<()> {
-    let Offence { inst, result, ref operands } = *offence;
+    let Offence { inst, result, ref operands, .. } = *offence;
     let module = shop.module();
     let operation = Operation::of(module, inst);
     let first = module.args(inst).len().checked_sub(operands.len())?;

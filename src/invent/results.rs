@@ -3,63 +3,33 @@
 //! In a program each value gets result words of its own, so that one bug does not hide another.
 
 use super::draft::{Draft, Role, Value};
+use super::interface::{FIRST_RESULT_ROW, INPUT_ROWS, Interface, OUTPUTS, Results, Rows};
 use super::palette::Surroundings;
 use super::prelude::*;
 use crate::semantics::Precision;
 
 /// The most scalars of a composite that get a result word.
 const MAX_PUBLISHED: u32 = 4;
-/// The rows of the buffer that hold the scene's hashes for good, and then those that are variables.
-const INPUT_ROWS: u32 = 2;
-const VARIABLE_ROWS: u32 = 2;
-/// Vulkan promises four colour attachments.
-pub(super) const OUTPUTS: u32 = 4;
-
-/// The variables of a generated program.
-pub(crate) struct Interface {
-    /// The block `{ ivec4; vec4; uvec4; }`, in each of whose members the first lane is zero.
-    pub(super) uniforms: Id,
-    /// GlobalInvocationId or FragCoord.
-    pub(super) position: Id,
-    pub(super) stage: Stage,
-    /// The next result, and the number of them.
-    pub(super) next: u32,
-    pub(super) end: u32,
-}
-
-pub(super) enum Stage {
-    Compute(Compute),
-    /// Its outputs, of four words each.
-    Fragment([Id; OUTPUTS as usize]),
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Compute {
-    /// Two variables for one buffer, or one twice. It has rows of a word for each invocation.
-    pub buffers: [Id; 2],
-    pub invocations: u32,
-    pub workgroup_size: u32,
-    /// A workgroup array that has an element for each invocation.
-    pub shared: Option<Id>,
-}
-
-impl Compute {
-    pub const FIRST_RESULT_ROW: u32 = INPUT_ROWS + VARIABLE_ROWS;
-}
+/// So many unknown values in 100 come from a feature, if the program has any.
+const FEATURE_PERCENT: u32 = 35;
+/// A feature's code has expressions of its own, which must come to an end.
+const DEEPEST_FEATURE: u32 = 4;
 
 impl Draft<'_> {
-    fn interface(&self) -> Option<&Interface> {
+    pub(super) fn interface(&self) -> Option<&Interface> {
         match &self.palette.surroundings {
             Surroundings::Program(interface) if !self.is_closed() => Some(interface),
             _ => None,
         }
     }
 
-    pub(super) fn compute(&self) -> Option<Compute> {
-        match self.interface()?.stage {
-            Stage::Compute(compute) => Some(compute),
-            Stage::Fragment(_) => None,
-        }
+    pub(super) fn rows(&self) -> Option<Rows> {
+        self.interface()?.rows()
+    }
+
+    /// Only a program has a stage.
+    pub(super) fn stage(&self) -> Option<ExecutionModel> {
+        Some(self.interface()?.stage.model)
     }
 
     pub(super) fn has_words(&self) -> bool {
@@ -68,7 +38,7 @@ impl Draft<'_> {
 
     /// Takes the next result.
     pub(super) fn next_result(&mut self) -> Option<u32> {
-        let Surroundings::Program(interface) = &mut self.palette.surroundings else { return None };
+        let interface = self.palette.interface()?;
         require!(interface.next < interface.end);
         interface.next += 1;
         Some(interface.next - 1)
@@ -90,16 +60,16 @@ impl Draft<'_> {
             self.write(Op::Store, 0, 0, &[self.anchor, one]);
             return Some(());
         };
-        let vector = self.module().pointer_of(position)?.1;
-        let (lane, position) =
-            (self.module().lane_type(vector), self.emit(Op::Load, vector, &[position])?);
-        let x = self.emit(Op::CompositeExtract, lane, &[position.id, 0])?;
-        if self.compute().is_none() {
-            return self.fragment_prologue(position, x);
+        self.anchor = self.invocation_number(position)?;
+        if let Results::Outputs(outputs) = self.interface()?.results {
+            let zero = self.host.number(Numeric::UINT.with_lanes(4), 0)?;
+            for output in outputs.into_iter().filter(|_| self.role == Role::EntryPoint) {
+                self.code.emit(Op::Store, &[output, zero]);
+            }
+            return Some(());
         }
-        self.anchor = x.id;
-        for row in INPUT_ROWS..Compute::FIRST_RESULT_ROW {
-            if self.host.tries(Feature::BufferVariables, 70) {
+        for row in INPUT_ROWS..FIRST_RESULT_ROW {
+            if self.host.tries(Habit::BufferVariables, 70) {
                 let pointer = self.own_word(row)?;
                 self.pointers.push(pointer);
             }
@@ -107,34 +77,78 @@ impl Draft<'_> {
         self.take_shared_element()
     }
 
-    fn fragment_prologue(&mut self, position: Value, x: Value) -> Option<()> {
-        let uint = self.host.numeric_type(Numeric::UINT)?;
-        let y = self.emit(Op::CompositeExtract, x.ty, &[position.id, 1])?;
-        let sum = self.emit(Op::FAdd, x.ty, &[x.id, y.id])?;
-        self.anchor = self.emit(Op::ConvertFToU, uint, &[sum.id])?.id;
-        let Stage::Fragment(outputs) = self.interface()?.stage else { return None };
-        if self.role == Role::EntryPoint {
-            let zero = self.host.number(Numeric::UINT.with_lanes(4), 0)?;
-            for output in outputs {
-                self.write(Op::Store, 0, 0, &[output, zero]);
+    fn invocation_number(&mut self, position: Id) -> Option<Id> {
+        let (ty, uint) =
+            (self.module().pointer_of(position)?.1, self.host.numeric_type(Numeric::UINT)?);
+        let (lane, whole) = (self.module().lane_type(ty), self.emit(Op::Load, ty, &[position])?);
+        let mut number = whole;
+        if lane != ty {
+            number = self.emit(Op::CompositeExtract, lane, &[whole.id, 0])?;
+        }
+        if self.stage()? == ExecutionModel::Fragment {
+            let y = self.emit(Op::CompositeExtract, lane, &[whole.id, 1])?;
+            number = self.emit(Op::FAdd, lane, &[number.id, y.id])?;
+        }
+        let number = self.convert(number, uint)?.id;
+        match self.rows() {
+            Some(rows) if self.stage()? != ExecutionModel::GLCompute => {
+                Some(self.masked(number, Numeric::UINT, (rows.invocations - 1).into())?.id)
+            }
+            _ => Some(number),
+        }
+    }
+
+    /// An entry point begins by using all that its features have declared.
+    pub(super) fn use_features(&mut self) -> Option<()> {
+        let Interface { openings, sources, effects, .. } = self.interface()?;
+        let (openings, sources, effects) = (openings.clone(), sources.clone(), effects.clone());
+        self.is_opening = true;
+        openings.iter().try_for_each(|opening| opening(self))?;
+        for source in sources {
+            if let Some(value) = source(self) {
+                self.scope.extend(is_small(self.module(), value.ty).then_some(value));
+                self.publish_if_live(value);
             }
         }
+        effects.iter().for_each(|effect| _ = effect(self));
+        self.is_opening = false;
         Some(())
+    }
+
+    /// A statement of one of the program's features.
+    pub(super) fn effect(&mut self) -> Option<()> {
+        let effects = self.interface()?.effects.clone();
+        effects.get(self.host.random().below(effects.len()))?(self)
+    }
+
+    /// A value from one of the program's features.
+    fn read_feature(&mut self, ty: Id) -> Option<Value> {
+        let count = self.interface()?.sources.len();
+        require!(count > 0 && self.depth <= DEEPEST_FEATURE && self.has_room());
+        require!(self.chance(if self.is_opening { 10 } else { FEATURE_PERCENT }));
+        let index = self.host.random().below(count);
+        let source = self.interface()?.sources[index].clone();
+        self.depth += 2;
+        let value = source(self);
+        self.depth -= 2;
+        self.written += 1;
+        self.derive(value?, ty)
     }
 
     /// A pointer to this invocation's word in a row of the buffer.
     pub(super) fn own_word(&mut self, row: u32) -> Option<Value> {
         let uint = self.host.numeric_type(Numeric::UINT)?;
-        let start = self.host.number(Numeric::UINT, (row * self.compute()?.invocations).into())?;
+        let start = self.host.number(Numeric::UINT, (row * self.rows()?.invocations).into())?;
         let index = self.unlisted(Op::IAdd, uint, &[self.anchor, start]);
         self.word(index)
     }
 
     pub(super) fn word(&mut self, index: Id) -> Option<Value> {
-        let buffers = self.compute()?.buffers;
+        let buffers = self.rows()?.buffers;
         let (buffer, zero) =
             (self.host.random().pick(&buffers)?, self.host.number(Numeric::UINT, 0)?);
-        self.part_of(buffer, Numeric::UINT, &[zero, index])
+        let pointer = self.part_of(buffer, Numeric::UINT, &[zero, index])?;
+        self.detour(pointer, 10)
     }
 
     fn part_of(&mut self, variable: Id, part: Numeric, indices: &[Id]) -> Option<Value> {
@@ -150,12 +164,21 @@ impl Draft<'_> {
         id
     }
 
+    /// Adds an instruction that has no result.
+    pub(super) fn statement_of(&mut self, op: Op, args: &[u32]) -> Option<()> {
+        self.write(op, 0, 0, args);
+        Some(())
+    }
+
     /// A value that the compiler cannot know.
     pub(super) fn unknown(&mut self, ty: Id) -> Option<Value> {
         if !self.is_live() {
             return self.read_shader_memory(ty);
         }
         self.interface()?;
+        if let Some(value) = self.read_feature(ty) {
+            return Some(value);
+        }
         let Some(number) = self.module().numeric(ty) else {
             let seed = self.unknown_scalar(Numeric::UINT)?;
             return self.derive(seed, ty);
@@ -175,7 +198,7 @@ impl Draft<'_> {
         let (ty, uint) = (self.host.numeric_type(scalar)?, self.host.numeric_type(Numeric::UINT)?);
         let source = match self.host.random().below(8) {
             0 => Value { id: self.anchor, ty: uint },
-            1..=4 if self.compute().is_some() => {
+            1..=4 if self.rows().is_some() => {
                 let row = self.host.random().below(INPUT_ROWS as usize) as u32;
                 let pointer = self.own_word(row)?;
                 let hash = self.emit(Op::Load, uint, &[pointer.id])?;
@@ -204,7 +227,7 @@ impl Draft<'_> {
         let members = [Numeric::INT, Numeric::FLOAT, Numeric::UINT];
         let member = members.iter().position(|member| member.scalar == scalar.scalar).unwrap_or(0);
         let (uniforms, ty) = (self.interface()?.uniforms, self.host.numeric_type(members[member])?);
-        if self.host.tries(Feature::Snapshots, 20) {
+        if self.host.tries(Habit::Snapshots, 20) {
             let block = self.module().pointer_of(uniforms)?.1;
             let whole = self.unlisted(Op::Load, block, &[uniforms]);
             return self.emit(Op::CompositeExtract, ty, &[whole, member as u32, lane]);
@@ -338,14 +361,14 @@ impl Draft<'_> {
     }
 
     fn store_result(&mut self, word: Id) -> Option<()> {
-        let (pointer, accumulates) = match self.interface().map(|interface| &interface.stage) {
+        let (pointer, accumulates) = match self.interface().map(|interface| interface.results) {
             None => (self.anchor, true),
-            Some(&Stage::Fragment(outputs)) => {
+            Some(Results::Outputs(outputs)) => {
                 let result = self.next_result()? % (4 * OUTPUTS);
                 let lane = self.host.number(Numeric::UINT, (result % 4).into())?;
                 (self.part_of(outputs[result as usize / 4], Numeric::UINT, &[lane])?.id, true)
             }
-            Some(Stage::Compute(_)) => {
+            Some(Results::Rows(_)) => {
                 let row = self.next_result()?;
                 // A plain store in a loop would show only the last iteration.
                 let may_repeat = self.is_in_loop() || self.role != Role::EntryPoint;

@@ -1,6 +1,8 @@
-//! A module that starts from nothing, as the host of live code.
+//! A module that may be changed at will, as the host of live code.
 
 use std::collections::BTreeMap;
+
+use spirv::ExecutionMode;
 
 use super::prelude::*;
 use super::swarm::Swarm;
@@ -12,20 +14,65 @@ pub(super) struct Workshop {
     pub code: Builder,
     pub random: Random,
     pub swarm: Swarm,
+    /// The functions that are to be entry points, and the execution modes that each is to get.
+    pub entry_points: Vec<Id>,
+    pub modes: Vec<(ExecutionMode, Vec<u32>)>,
     spec_ids: u32,
 }
 
+/// The extension that a capability needs, and the version from which it needs none.
+fn extension_of(capability: Capability) -> Option<(&'static str, Option<Version>)> {
+    use Capability::*;
+    let (v1_3, v1_5) = (Some(Version::V1_3), Some(Version::V1_5));
+    let is_for_indexing = (ShaderNonUniform as u32
+        ..=StorageTexelBufferArrayNonUniformIndexing as u32)
+        .contains(&(capability as u32));
+    Some(match capability {
+        _ if is_for_indexing => ("SPV_EXT_descriptor_indexing", v1_5),
+        DrawParameters => ("SPV_KHR_shader_draw_parameters", v1_3),
+        MultiView => ("SPV_KHR_multiview", v1_3),
+        StorageBuffer8BitAccess | UniformAndStorageBuffer8BitAccess => {
+            ("SPV_KHR_8bit_storage", v1_5)
+        }
+        PhysicalStorageBufferAddresses => ("SPV_KHR_physical_storage_buffer", v1_5),
+        VulkanMemoryModel => ("SPV_KHR_vulkan_memory_model", v1_5),
+        MeshShadingEXT => ("SPV_EXT_mesh_shader", None),
+        RayTracingKHR => ("SPV_KHR_ray_tracing", None),
+        UntypedPointersKHR => ("SPV_KHR_untyped_pointers", None),
+        ReplicatedCompositesEXT => ("SPV_EXT_replicated_composites", None),
+        FragmentShaderPixelInterlockEXT => ("SPV_EXT_fragment_shader_interlock", None),
+        _ => return None,
+    })
+}
+
 impl Workshop {
-    pub(super) fn new(version: Version, random: Random, swarm: Swarm) -> Self {
+    pub(super) fn new(version: Version, random: Random) -> Self {
         let mut code = Builder::shader(version);
         code.glsl();
         code.void_type();
-        Self { code, random, swarm, spec_ids: 0 }
+        Self::on(code.finish(), random)
+    }
+
+    pub(super) fn on(module: Module, mut random: Random) -> Self {
+        let (swarm, (entry_points, modes)) = (Swarm::new(&mut random), Default::default());
+        Self { code: Builder::on(module), random, swarm, entry_points, modes, spec_ids: 0 }
+    }
+
+    /// Declares capabilities, with any extensions that they need.
+    pub(super) fn enable(&mut self, capabilities: &[Capability]) {
+        for &capability in capabilities {
+            self.code.capability(capability);
+            if let Some((extension, core)) = extension_of(capability)
+                && core.is_none_or(|version| self.module().version() < version)
+            {
+                self.code.extension(extension);
+            }
+        }
     }
 
     /// Sometimes overlooks what exists. Compilers tend to confuse a type with its twin.
     fn aggregate(&mut self, op: Op, args: &[u32]) -> Option<Id> {
-        let is_new = self.tries(Feature::TwinTypes, 30);
+        let is_new = self.tries(Habit::TwinTypes, 30);
         Some(if is_new { self.code.value(op, 0, args) } else { self.code.intern(op, 0, args) })
     }
 
@@ -84,6 +131,9 @@ impl Host for Workshop {
     }
 
     fn pointer_type(&mut self, class: StorageClass, pointee: Id) -> Option<Id> {
+        if self.tries(Habit::TwinPointers, 25) {
+            return Some(self.code.value(Op::TypePointer, 0, &[class as u32, pointee]));
+        }
         Some(self.code.pointer_type(class, pointee))
     }
 
@@ -122,7 +172,7 @@ impl Host for Workshop {
             Op::ConstantFalse => Op::SpecConstantFalse,
             Op::Constant => Op::SpecConstant,
             Op::ConstantComposite => {
-                args[0] = self.spec_constant(args[0])?;
+                args[0] = self.spec_constant(*args.first()?)?;
                 return Some(self.code.value(Op::SpecConstantComposite, ty, &args));
             }
             _ => return None,
@@ -155,6 +205,10 @@ impl Host for Workshop {
     fn private_variable(&mut self, pointee: Id) -> Option<Id> {
         let initial = self.odd_constant(pointee)?;
         Some(self.code.variable(StorageClass::Private, pointee, Some(initial)))
+    }
+
+    fn declarations(&mut self) -> Option<&mut Builder> {
+        Some(&mut self.code)
     }
 
     fn add_function(&mut self, sketch: &Module) -> Option<()> {

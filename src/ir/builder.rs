@@ -131,7 +131,6 @@ impl<M: BorrowMut<Module>> Builder<M> {
         }
     }
 
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn extension(&mut self, name: &str) {
         if !self.module().has_extension(name) {
             self.emit(Op::Extension, &string_words(name));
@@ -139,7 +138,6 @@ impl<M: BorrowMut<Module>> Builder<M> {
     }
 
     /// The import of GLSL.std.450.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn glsl(&mut self) -> Id {
         let found = self.module().find_import(ExtSet::Glsl);
         found.unwrap_or_else(|| self.value(Op::ExtInstImport, 0, &string_words("GLSL.std.450")))
@@ -173,7 +171,6 @@ impl<M: BorrowMut<Module>> Builder<M> {
         }
     }
 
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn execution_mode(&mut self, function: Id, mode: ExecutionMode, literals: &[u32]) {
         self.emit(Op::ExecutionMode, &[&[function, mode as u32], literals].concat());
     }
@@ -329,7 +326,7 @@ fn after_variables(module: &Module, function: Function) -> At {
 }
 
 /// A literal string, which ends in at least one zero byte.
-pub(super) fn string_words(text: &str) -> Vec<u32> {
+pub(crate) fn string_words(text: &str) -> Vec<u32> {
     let mut bytes = text.as_bytes().to_vec();
     bytes.resize((bytes.len() + 1).next_multiple_of(4), 0);
     bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()

@@ -150,6 +150,20 @@ impl Module {
         }
     }
 
+    /// Removes an OpDecorationGroup, and gives its decorations to each of its targets.
+    pub(crate) fn ungroup(&mut self, group: Inst) {
+        let id = self.id(group);
+        let notes: SmallVec<[Inst; 4]> = self.notes(id).map(|note| note.inst).collect();
+        for &list in &notes {
+            if self.op(list) == Op::GroupDecorate {
+                for target in Ids::from_slice(&self.args(list)[1..]) {
+                    self.copy_decorations(id, target);
+                }
+            }
+        }
+        self.erase(group);
+    }
+
     /// Points the names and decorations of `from` at `to`. Of two equal decorations the first stays.
     pub(crate) fn retarget_notes(&mut self, from: Id, to: Id) {
         for note in self.labelling_notes(from) {

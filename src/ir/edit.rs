@@ -54,6 +54,13 @@ impl Module {
         self.insert(at, op, 0, 0, args)
     }
 
+    /// Puts a line or a debug scope directly before an instruction, with which it then travels.
+    pub(crate) fn attach(&mut self, to: Inst, op: Op, result: [Id; 2], args: &[u32]) {
+        let kinds = self.operand_kinds(op, args).unwrap_or_default();
+        let line = self.create(Owner::Attached, op, result, args, &kinds);
+        self.insts[line.index()].line = self.insts[to.index()].line.replace(line);
+    }
+
     /// Adds a type, constant or variable at the end of the globals.
     pub(crate) fn declare(&mut self, op: Op, ty: Id, id: Id, args: &[u32]) -> Inst {
         self.insert(Section::Globals, op, ty, id, args)

@@ -37,8 +37,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 pub(crate) use spirv::{Capability, Decoration, ExecutionModel, Op, StorageClass};
 
-pub(crate) use builder::Builder;
+pub(crate) use builder::{Builder, string_words};
 pub(crate) use constants::Lanes;
+pub(crate) use decorations::Decorated;
 pub(crate) use dominators::{DominatorTree, Edges, Graph};
 pub(crate) use edit::At;
 pub(crate) use flow::Nesting;
@@ -48,7 +49,6 @@ pub(crate) use types::{Numeric, Scalar, Traits};
 pub(crate) use uses::Use;
 
 use arena::Arena;
-use builder::string_words;
 use order::{Ends, Order};
 
 /// A SPIR-V result id; 0 stands for none.

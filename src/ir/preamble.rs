@@ -16,6 +16,10 @@ impl Version {
     pub(crate) const V1_5: Self = Self(0x0001_0500);
     pub(crate) const V1_6: Self = Self(0x0001_0600);
 
+    pub(crate) fn with_minor(minor: u32) -> Self {
+        Self(Self::V1_0.0 | minor << 8)
+    }
+
     pub(crate) fn minor(self) -> u32 {
         self.0 >> 8 & 0xff
     }
@@ -69,10 +73,12 @@ pub(super) struct Preamble {
 
 #[cfg(feature = "cli")]
 impl Module {
-    /// Its binary with the entry point named as in `original`, if each has one and the names differ.
+    /// Its binary with the entry point named as the first of `original`, if it has only one and the names differ.
     /// A round trip through another language may rename it.
     pub(crate) fn with_entry_point_of(&self, original: &Self) -> Option<Vec<u8>> {
-        let ([own], [wanted]) = (self.entry_points(), original.entry_points()) else { return None };
+        let ([own], [wanted, ..]) = (self.entry_points(), original.entry_points()) else {
+            return None;
+        };
         (own.name != wanted.name).then(|| {
             let (args, name) = (self.args(own.inst), super::builder::string_words(&wanted.name));
             let mut renamed = self.clone();

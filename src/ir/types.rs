@@ -203,6 +203,11 @@ impl Module {
         self.id_data(ty).shape.parts
     }
 
+    /// How many types deep it is, itself included.
+    pub(crate) fn type_depth(&self, ty: Id) -> u8 {
+        self.id_data(ty).shape.depth
+    }
+
     pub(crate) fn is_type(&self, id: Id) -> bool {
         self.op_of(id).is_type()
     }

@@ -1,7 +1,7 @@
 //! Finding types, constants and variables, or declaring them when they are missing.
 
 use super::prelude::*;
-use crate::invent::{Feature, Swarm};
+use crate::invent::{Habit, Swarm};
 use crate::random::Random;
 use crate::transformations::messages;
 
@@ -154,7 +154,7 @@ impl Run<'_> {
 
     /// Sometimes overlooks what exists. Compilers tend to confuse a type with its twin.
     fn find_aggregate(&mut self, op: Op, args: &[u32]) -> Option<Id> {
-        self.find_plain(op, args).filter(|_| !self.tries(Feature::TwinTypes, 50))
+        self.find_plain(op, args).filter(|_| !self.tries(Habit::TwinTypes, 50))
     }
 
     pub(super) fn scalar(&mut self, type_id: Id, bits: u64, relevance: Relevance) -> Option<Id> {

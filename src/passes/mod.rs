@@ -4,6 +4,7 @@
 mod control_flow;
 mod declare;
 mod donate;
+mod dressing;
 mod expressions;
 mod functions;
 mod hints;
@@ -21,11 +22,14 @@ mod table;
 pub(crate) use pass::Pass;
 pub(crate) use run::Run;
 pub(crate) use sites::Sites;
-pub(crate) use table::{FINAL, REPEATED};
+pub(crate) use table::{DRESSING, FINAL, REPEATED};
 
 /// The name of each pass, and whether it is a final one.
 pub(crate) fn list() -> impl Iterator<Item = (&'static str, bool)> {
-    REPEATED.iter().map(|pass| (pass.name, false)).chain(FINAL.iter().map(|pass| (pass.name, true)))
+    REPEATED
+        .iter()
+        .map(|pass| (pass.name, false))
+        .chain(FINAL.iter().chain(DRESSING).map(|pass| (pass.name, true)))
 }
 
 /// What nearly every file of passes needs.

@@ -2,8 +2,8 @@
 
 use super::pass::Visit::*;
 use super::{
-    Pass, control_flow, declare, donate, expressions, functions, hints, invent, live, memory,
-    regions, synonyms,
+    Pass, control_flow, declare, donate, dressing, expressions, functions, hints, invent, live,
+    memory, regions, synonyms,
 };
 use crate::ir::Op;
 use crate::ir::opcodes::{is_access_chain, is_arithmetic};
@@ -144,4 +144,18 @@ pub(crate) const FINAL: &[Pass] = passes! {
     "swap-commutable-operands": 50..=50, Ops(swap_commutable_operands::accepts, expressions::swap_operands);
     "swap-functions": 10..=90, Functions(functions::swap);
     "toggle-access-chain-instruction": 20..=90, Ops(is_access_chain, memory::toggle_access_chain);
+};
+
+/// These run last of all, in this order, and only if they are asked for. Each has one site, so its
+/// chance is that of running at all.
+pub(crate) const DRESSING: &[Pass] = passes! {
+    "add-twin-types": 20..=20, Own(|_| 1, dressing::twin_types);
+    "add-harmless-decorations": 20..=20, Own(|_| 1, dressing::harmless_decorations);
+    "group-decorations": 15..=15, Own(|_| 1, dressing::decoration_groups);
+    "add-entry-point": 10..=10, Own(|_| 1, dressing::entry_point);
+    "add-names": 35..=35, Own(|_| 1, dressing::names);
+    "add-non-semantic-instructions": 15..=15, Own(|_| 1, dressing::non_semantic_instructions);
+    "add-opencl-debug-info": 30..=30, Own(|_| 1, dressing::opencl_debug_info);
+    "add-shader-debug-info": 65..=65, Own(|_| 1, dressing::shader_debug_info);
+    "add-lines": 20..=20, Own(|_| 1, dressing::lines);
 };

@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashSet;
 use spirv::GlslStd450Op;
 
-use super::{Operation, forms};
+use super::{Operation, forms, named_features};
 use crate::ir::{Capability, Module, Op};
 
 /// Capabilities such as `Int8`, opcodes such as `OpDot`, GLSL's instructions such as `SMin`, and
-/// their forms such as `SMin:vector`.
+/// their forms such as `SMin:vector`, and [named features](named_features) such as `storage-image`.
 pub(crate) type Features = BTreeSet<String>;
 
 /// No opcode or capability has a higher number.
@@ -30,11 +30,16 @@ pub(crate) fn is_known(name: &str) -> bool {
         return operation_named(operation).is_some() && forms::is_known(form);
     }
     let mut capabilities = (0..HIGHEST_NUMBER).filter_map(Capability::from_u32);
-    operation_named(name).is_some() || capabilities.any(|it| format!("{it:?}") == name)
+    named_features::all().any(|known| known == name)
+        || operation_named(name).is_some()
+        || capabilities.any(|it| format!("{it:?}") == name)
 }
 
 pub(crate) fn features_of(module: &Module) -> Features {
-    let (mut features, mut seen) = (Features::new(), FxHashSet::default());
+    let (mut features, mut seen) = (
+        Features::from_iter(named_features::of(module).into_iter().map(str::to_owned)),
+        FxHashSet::default(),
+    );
     for inst in module.all_insts() {
         let op = module.op(inst);
         if op == Op::Capability {

@@ -15,7 +15,7 @@ struct Instruction<'a> {
 
 type Test = fn(&Instruction) -> bool;
 
-const FORMS: [(&str, Test); 11] = [
+const FORMS: [(&str, Test); 10] = [
     ("scalar", |it| it.result.is_some_and(|result| result.lanes == 1)),
     ("vector", |it| it.result.is_some_and(|result| result.lanes > 1)),
     ("aggregate", |it| it.result.is_none() && it.module.is_composite(it.module.ty(it.inst))),
@@ -25,7 +25,6 @@ const FORMS: [(&str, Test); 11] = [
     ("64-bit", |it| it.result.iter().chain(&it.operands).any(|number| number.width == 64)),
     ("regrouping", regroups_lanes),
     ("fall-through", falls_through),
-    ("combined-sampler", is_combined_sampler),
     ("aliased", |it| it.module.has_decoration(it.module.id(it.inst), Decoration::Aliased)),
 ];
 
@@ -55,11 +54,6 @@ fn mixes_signs(it: &Instruction) -> bool {
     let count = if shifts.contains(&it.module.op(it.inst)) { 1 } else { it.operands.len() };
     let numbers = || it.result.iter().chain(it.operands.iter().take(count)).copied();
     numbers().any(Numeric::is_signed) && numbers().any(Numeric::is_unsigned)
-}
-
-fn is_combined_sampler(&Instruction { module, inst, .. }: &Instruction) -> bool {
-    let pointee = module.pointer(module.ty(inst)).map(|(_, ty)| module.without_arrays(ty));
-    pointee.is_some_and(|ty| module.op_of(ty) == Op::TypeSampledImage)
 }
 
 fn regroups_lanes(it: &Instruction) -> bool {

@@ -19,6 +19,7 @@ mod functions;
 mod geometry;
 pub(crate) mod integers;
 mod makeup;
+pub(crate) mod named_features;
 mod operation;
 mod partial;
 mod precision;

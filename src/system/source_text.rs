@@ -54,7 +54,7 @@ fn at_oldest_valid_version(module: Vec<u8>) -> Vec<u8> {
 
 /// Whether a module is valid at its version, in any layout. With no validator, nothing objects.
 fn passes(validator: Option<&Validator>, module: &[u8]) -> bool {
-    let rules = Rules { for_vulkan: false, layout: BlockLayout::LAXEST };
+    let rules = Rules { for_vulkan: false, layout: BlockLayout::LAXEST, ..Rules::VULKAN };
     validator.is_none_or(|it| matches!(it.under(rules, module).objection(module), Ok(None)))
 }
 

@@ -11,6 +11,7 @@ use super::process::{self, Ending};
 
 /// It takes milliseconds on a shader of ordinary size.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
+const BEFORE_LEGALIZATION: &str = "--before-hlsl-legalization";
 const RELAX_BLOCK_LAYOUT: &str = "--relax-block-layout";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,10 +30,13 @@ pub(crate) struct Rules {
     /// An environment that the user names stands in for Vulkan's.
     pub for_vulkan: bool,
     pub layout: BlockLayout,
+    /// The module is HLSL as DXC first writes it, with resources in variables and parameters.
+    pub is_before_legalization: bool,
 }
 
 impl Rules {
-    pub(crate) const VULKAN: Self = Self { for_vulkan: true, layout: BlockLayout::Standard };
+    pub(crate) const VULKAN: Self =
+        Self { for_vulkan: true, layout: BlockLayout::Standard, is_before_legalization: false };
 }
 
 /// The rules for offsets and strides in blocks. Each allows all that the one before it does.
@@ -89,13 +93,29 @@ impl Validator {
         if rules.for_vulkan {
             copy.target_env.get_or_insert_with(|| vulkan_env(module).to_owned());
         }
-        for &flag in rules.layout.flags() {
+        let legalization = rules.is_before_legalization.then_some(&BEFORE_LEGALIZATION);
+        for &flag in rules.layout.flags().iter().chain(legalization) {
             let is_implied = flag == RELAX_BLOCK_LAYOUT && copy.implies_relaxed_layout();
             if !is_implied && !copy.flags.iter().any(|given| given == flag) {
                 copy.flags.push(flag.to_owned());
             }
         }
         copy
+    }
+
+    /// [`Self::under`] with nothing allowed that legalisation must remove. `None` if that is no stricter.
+    pub(crate) fn after_legalization(&self, rules: Rules, module: &[u8]) -> Option<Self> {
+        let mut copy = self.under(rules, module);
+        let position = copy.flags.iter().position(|flag| flag == BEFORE_LEGALIZATION)?;
+        copy.flags.remove(position);
+        Some(copy)
+    }
+
+    /// [`Self::strictest_rules`] for a module that is yet to be legalised.
+    pub(crate) fn rules_before_legalization(&self, module: &[u8]) -> Result<Result<Rules, String>> {
+        let flags = [&self.flags[..], &[BEFORE_LEGALIZATION.to_owned()]].concat();
+        let rules = Self { flags, ..self.clone() }.strictest_rules(module)?;
+        Ok(rules.map(|rules| Rules { is_before_legalization: true, ..rules }))
     }
 
     /// The relaxed layout became part of Vulkan in 1.1.
@@ -119,7 +139,7 @@ impl Validator {
         module: &[u8],
     ) -> Result<Result<Rules, String>> {
         use BlockLayout::{Relaxed, Scalar, Standard, UniformStandard};
-        let rules = |layout| Rules { for_vulkan, layout };
+        let rules = |layout| Rules { for_vulkan, layout, is_before_legalization: false };
         let objection = |layout| self.under(rules(layout), module).objection(module);
         // A compiler may write an older version than it read, whose environment implies less.
         let is_relaxed = self.under(rules(Standard), module).implies_relaxed_layout();

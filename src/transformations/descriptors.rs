@@ -1,7 +1,7 @@
 //! How messages name instructions and operands.
 
 use super::context::Context;
-use crate::ir::{Inst, Module, Op, Use};
+use crate::ir::{Decoration, Inst, Module, Op, Use};
 use crate::proto::{IdUseDescriptor, InstructionDescriptor};
 
 impl Context {
@@ -66,6 +66,11 @@ pub(crate) fn describe_use(m: &Module, used: Use) -> Option<IdUseDescriptor> {
 /// An opcode in words.
 pub(super) fn op_name(opcode: u32) -> String {
     Op::from_u32(opcode).map_or_else(|| format!("opcode {opcode}"), |op| format!("Op{op:?}"))
+}
+
+pub(super) fn decoration_name(number: u32) -> String {
+    Decoration::from_u32(number)
+        .map_or_else(|| format!("decoration {number}"), |it| format!("{it:?}"))
 }
 
 /// An instruction descriptor in words.

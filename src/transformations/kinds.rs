@@ -150,4 +150,14 @@ kinds! {
     AddComputedConstant: TransformationAddComputedConstant,
     AddFormulaSynonym: TransformationAddFormulaSynonym,
     ReplaceBooleanConstantWithGuard: TransformationReplaceBooleanConstantWithGuard,
+    // Dressing
+    AddEntryPoint: TransformationAddEntryPoint,
+    AddHarmlessDecoration: TransformationAddHarmlessDecoration,
+    AddInstructionSet: TransformationAddInstructionSet,
+    AddLine: TransformationAddLine,
+    AddName: TransformationAddName,
+    AddNonSemanticInstruction: TransformationAddNonSemanticInstruction,
+    AddString: TransformationAddString,
+    GroupDecoration: TransformationGroupDecoration,
+    RetypePointer: TransformationRetypePointer,
 }

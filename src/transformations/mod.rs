@@ -5,6 +5,7 @@ mod context;
 pub(crate) mod control_flow;
 pub(crate) mod declarations;
 pub(crate) mod descriptors;
+pub(crate) mod dressing;
 pub(crate) mod expressions;
 pub(crate) mod functions;
 mod hazard;
@@ -88,7 +89,7 @@ mod prelude {
 
     pub(super) use super::conditions::*;
     pub(super) use super::context::{IdMap, id_map, seconds};
-    pub(super) use super::descriptors::{list, op_name, operand, place};
+    pub(super) use super::descriptors::{decoration_name, list, op_name, operand, place};
     pub(super) use super::kinds::*;
     pub(super) use super::pointers::*;
     pub(super) use super::{Context, Hazard, Proposal, Relevance::*, Transform, require};

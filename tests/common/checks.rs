@@ -116,6 +116,7 @@ impl Input {
         options.strategy =
             [Strategy::Looped, Strategy::Random, Strategy::Simple][seed as usize % 3];
         options.all_passes = seed.is_multiple_of(7);
+        options.dressing = seed % 5 < 2;
         Fuzzer::new(&self.shader, options)
     }
 

@@ -11,6 +11,7 @@ mod shapes;
 
 mod control_flow;
 mod declarations;
+mod dressing;
 mod expressions;
 mod facts;
 mod functions;

@@ -22,12 +22,13 @@ fn two_programs_differ() {
     let mut options = GenerateOptions::default();
     (options.stage, options.minor_version) = (Some(spirv_fuzz::Stage::Fragment), Some(3));
     let mut programs =
-        seeds(0..9).map(|seed| Shader::load(&generate(seed, &options).unwrap()).unwrap());
+        seeds(0..60).map(|seed| Shader::load(&generate(seed, &options).unwrap()).unwrap());
     let first = programs.next().unwrap();
     let expected = interpret(&first).unwrap();
     assert_eq!(expected.difference(&first).unwrap(), None);
     assert!(programs.any(|other| {
-        expected.difference(&other).unwrap().is_some_and(|it| it.contains("the right value is"))
+        // A program with other resources cannot be compared.
+        matches!(expected.difference(&other), Ok(Some(it)) if it.contains("the right value is"))
     }));
 }
 

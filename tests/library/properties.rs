@@ -80,10 +80,12 @@ fn kinds_in_the_schema() -> BTreeSet<String> {
 }
 
 #[test]
-fn default_runs_use_every_kind() {
+fn default_runs_with_dressing_use_every_kind() {
     let mut unused = kinds_in_the_schema();
-    assert!(unused.len() >= 91);
-    let fuzzer = |input: &Input| Fuzzer::new(&input.shader, FuzzOptions::default()).unwrap();
+    assert!(unused.len() >= 100);
+    let mut options = FuzzOptions::default();
+    options.dressing = true;
+    let fuzzer = |input: &Input| Fuzzer::new(&input.shader, options.clone()).unwrap();
     let fuzzers: Vec<Fuzzer> = corpus("").iter().map(fuzzer).collect();
     // A few hundred runs are enough as a rule.
     for (seed, fuzzer) in seeds(0..20_000).zip(fuzzers.iter().cycle()) {
@@ -122,7 +124,7 @@ fn the_step_count_obeys_its_option() {
 fn a_seed_gives_the_same_bytes_everywhere() {
     let fuzzer = Fuzzer::new(&corpus("maze_walk.spv")[0].shader, FuzzOptions::default()).unwrap();
     let modules: Vec<u8> = (0..8).flat_map(|seed| fuzzer.fuzz(seed).unwrap().module).collect();
-    assert_eq!(&checks::digest(&modules)[..12], "d8df66fb36f7", "if a pass changed, pin it anew");
+    assert_eq!(&checks::digest(&modules)[..12], "02139643a0fd", "if a pass changed, pin it anew");
 }
 
 #[test]

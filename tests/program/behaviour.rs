@@ -85,6 +85,8 @@ fn digest(sandbox: &Sandbox, module: &[u8]) -> Option<String> {
 fn variants_and_subsequences_compute_what_their_originals_do() {
     let mut options = FuzzOptions::default();
     options.length = Length::AtMost(600);
+    // No driver takes it.
+    options.disabled_passes = vec!["add-opencl-debug-info".to_owned()];
     let (mut seeds, mut excused) = (seeds(4000..5000), Vec::new());
     for name in SHADERS {
         let judge = Judge::new(name);

@@ -135,5 +135,6 @@ fn a_file_reads_as_people_save_it_or_the_message_names_the_cause() {
 fn the_preset_for_the_optimiser_runs() {
     let sandbox = with_compiler("");
     sandbox.run(&format!("{} -o bugs --count 3 --target spirv-opt", hinting()));
-    assert_eq!(sandbox.column("bugs", "routes", "counted"), [3]);
+    let counted = sandbox.column("bugs", "routes", "counted");
+    assert!(counted.len() == 3 && counted.iter().all(|count| count != 0), "{counted:?}");
 }

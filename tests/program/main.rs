@@ -13,6 +13,7 @@ mod campaign_generated;
 mod campaign_inputs;
 mod campaign_migration;
 mod campaign_mishaps;
+mod campaign_reach;
 mod campaign_reports;
 mod campaign_results;
 mod campaign_retest;

@@ -118,6 +118,10 @@ fn soak(
     } else {
         let donors: Vec<Shader> =
             (0..3).map(|_| inputs[dice.below(inputs.len())].shader.clone()).collect();
+        // Vulkan does not promise that a driver takes it.
+        options
+            .disabled_passes
+            .extend(args.compare.as_ref().map(|_| "add-opencl-debug-info".into()));
         options.donors = seed.is_multiple_of(2).then_some(donors);
         input.varied_fuzzer(seed, options)?
     };

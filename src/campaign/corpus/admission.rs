@@ -41,6 +41,7 @@ pub(super) type Trial = Result<Tried, String>;
 pub(crate) struct Tried {
     rules: Rules,
     picture_size: [u32; 2],
+    /// This is for the slowest lane.
     test_time: Duration,
     /// It is absent if the toolchain gives no results.
     check: Option<Check>,
@@ -197,18 +198,22 @@ fn agree(earlier: &Trial, now: &Trial) -> bool {
 fn try_on_each_lane(original: &Original, toolchain: &Toolchain) -> Result<Tried> {
     let (module, baseline) = (original.shader.to_bytes(), &original.baseline);
     let (mut passed, mut lanes, mut failures) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut refusals, start) = (BTreeMap::new(), Instant::now());
+    let (mut refusals, mut test_time) = (BTreeMap::new(), Duration::ZERO);
     let features = features_of(original.shader.module());
     for lane in toolchain.lanes() {
-        let target = toolchain.on(lane, 0);
+        let (target, start) = (toolchain.on(lane, 0), Instant::now());
         let lacking = toolchain.routes[lane.route].unsupported.intersection(&features).next();
         let verdict = if let Some(feature) = lacking {
             Verdict::Skipped(format!("it has {feature}"))
+        } else if baseline.rules.is_before_legalization && !toolchain.routes[lane.route].legalizes()
+        {
+            Verdict::Skipped("it is yet to be legalised".to_owned())
         } else if target.driver().is_some() && !baseline.rules.for_vulkan {
             Verdict::Skipped("it is not valid for Vulkan".to_owned())
         } else {
             target.test(&module, baseline, target.checks.time_limit)?
         };
+        test_time = test_time.max(start.elapsed());
         let reason = match verdict {
             Verdict::Passed(_) | Verdict::NoAnswer { .. } => {
                 passed.extend(matches!(verdict, Verdict::Passed(_)).then_some(lane));
@@ -234,7 +239,7 @@ fn try_on_each_lane(original: &Original, toolchain: &Toolchain) -> Result<Tried>
     Ok(Tried {
         rules: baseline.rules,
         picture_size: given_size.unwrap_or(toolchain.checks.settings.size),
-        test_time: start.elapsed(),
+        test_time,
         check: toolchain.runs_modules().then(|| check_of(original, toolchain)),
         passed,
         lanes,

@@ -26,8 +26,7 @@ impl Original {
     pub(super) fn new(name: &str, material: &Material, toolchain: &Toolchain) -> Result<Self> {
         let shader = Shader::load(&material.module).context("it is not a valid module")?;
         let (module, checks) = (shader.to_bytes(), &toolchain.checks);
-        let rules =
-            checks.strictest_rules(&module)?.map_err(|why| anyhow!("it is invalid: {why}"))?;
+        let rules = toolchain.rules_of(&module)?.map_err(|why| anyhow!("it is invalid: {why}"))?;
         if !rules.for_vulkan
             && toolchain.only_driver().is_some()
             && let Some(objection) = checks.objection(&module, Rules::VULKAN)?

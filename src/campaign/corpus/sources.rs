@@ -53,7 +53,7 @@ impl Source {
                 });
                 Self::new(shader.name.to_owned(), material)
             };
-        crate::corpus::EMBEDDED.iter().map(source).collect()
+        crate::corpus::core().map(source).collect()
     }
 
     fn new(name: String, material: Result<Material>) -> Self {

@@ -14,6 +14,11 @@ pub(crate) struct Cause {
     pub symptom: String,
     /// The first pass after which the module is bad.
     pub pass: Option<String>,
+    /// The flag that runs that pass.
+    pub flag: Option<String>,
+    /// With no pass, a bare signal, status or hang is known by its route and stage. Any other failure
+    /// is not, as routes share stages.
+    pub place: Option<String>,
     /// That pass folds operations, in code that all such passes share.
     pub is_in_folder: bool,
     /// The module must have one trait of each set. The first of a set's members names it.
@@ -27,23 +32,23 @@ pub(crate) fn symptom(signature: &Signature) -> String {
     // One wrong value gives a wrong result or undefined behaviour, by what is done with it.
     let is_on_driver = signature.text == Signature::DRIVERS_FAULT;
     let is_wrong_code = signature.kind.is_wrong_code() && !is_on_driver;
-    // Routes share stages, such as a front end. Only a bare signal, status or hang needs its stage.
-    let place = if signature.vague && !is_wrong_code {
-        signature.place.as_deref()
-    } else {
-        signature.target()
-    };
-    let place = place.map(|place| format!("{place}: ")).unwrap_or_default();
+    let place = signature.target().map(|target| format!("{target}: ")).unwrap_or_default();
     if is_wrong_code {
         return format!("{place}wrong code");
     }
-    format!("{place}{}: {}", signature.kind, signature.text)
+    // A validator names the sorts of the types that it compares, which are chance.
+    let text = regex!(r" \(OpType\w+\)").replace_all(&signature.text, "");
+    format!("{place}{}: {text}", signature.kind)
 }
 
 impl Cause {
     /// The code that is at fault, as far as passes tell.
     fn part(&self) -> &str {
-        if self.is_in_folder { "folding" } else { self.pass.as_deref().unwrap_or_default() }
+        if self.is_in_folder {
+            "folding"
+        } else {
+            self.pass.as_deref().or(self.place.as_deref()).unwrap_or_default()
+        }
     }
 
     /// It depends on nothing but the cause, so every seed and every shard gives the same one.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Cause;
 use crate::campaign::toolchain::{Checks, Choice, Judge, Kind, Scale, Signature, Toolchain};
+use crate::system::text::regex;
 
 /// One wrong pointer is often followed in a helper that all code calls, so one frame is too few.
 const FRAMES_IN_A_TITLE: usize = 2;
@@ -24,6 +25,8 @@ pub(crate) struct Sample {
     pub is_audit: bool,
     /// The failures that were put down to it, apart from those of the user's own shaders.
     pub hits: u64,
+    /// How many of those came from flags that were drawn at random.
+    pub drawn_hits: u64,
     pub originals: BTreeSet<String>,
     /// The other signatures that those failures had.
     pub other_signatures: BTreeSet<Signature>,
@@ -45,6 +48,8 @@ pub(crate) struct Sample {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Details {
     pub signature: Signature,
+    /// How the reduced module fails, if it shows the guilty pass alone and that fails in another way.
+    pub signature_of_pass: Option<Signature>,
     pub shader: String,
     pub seed: u32,
     /// These three say how it was tested, and so how it must be tested again.
@@ -169,6 +174,7 @@ impl Sample {
             stored_title: None,
             is_audit: false,
             hits: 0,
+            drawn_hits: details.choice.is_drawn.into(),
             originals: BTreeSet::new(),
             other_signatures: BTreeSet::new(),
             audits: 0,
@@ -195,7 +201,8 @@ impl Sample {
     }
 
     pub(crate) fn signatures(&self) -> impl Iterator<Item = &Signature> {
-        [&self.details.signature].into_iter().chain(&self.other_signatures)
+        let own = [&self.details.signature].into_iter().chain(&self.details.signature_of_pass);
+        own.chain(&self.other_signatures)
     }
 
     /// Counts a failure. `original` names the user's shader if that failed as it is.
@@ -238,16 +245,23 @@ impl Details {
         Toolchain { routes: toolchain.routes.clone(), checks }
     }
 
+    /// The signature that the report and its script show.
+    pub(crate) fn shown_signature(&self) -> &Signature {
+        self.signature_of_pass.as_ref().unwrap_or(&self.signature)
+    }
+
     /// Such as "wrong result in ccp: SMin".
     pub(crate) fn title(&self) -> String {
-        let Self { signature: signature @ Signature { kind, text, .. }, trigger, .. } = self;
+        let (signature @ Signature { kind, text, .. }, trigger) =
+            (self.shown_signature(), &self.trigger);
         let reduced = self.reduced.as_ref();
         let pass = reduced.and_then(|it| it.pass.as_ref()).map(|pass| format!(" in {pass}"));
         let frames = reduced.iter().flat_map(|it| it.frames.iter().take(FRAMES_IN_A_TITLE));
         let frames = Vec::from_iter(frames.map(|frame| without_namespaces(frame))).join(" from ");
         let says_nothing = *kind == Kind::Hang || *text == Signature::wrong_result().text;
         let what = match (frames.is_empty(), trigger.is_empty()) {
-            _ if !signature.vague => text.clone(),
+            // A tracker cuts a title short, so the message must come early.
+            _ if !signature.vague => regex!(r"^\S+ threw an exception: ").replace(text, "").into(),
             (false, _) => format!("{text} at {frames}"),
             (true, true) => text.clone(),
             (true, false) if says_nothing => trigger.clone(),

@@ -1,29 +1,55 @@
 //! Where tests come from. Each [`Input`] makes a [`Test`], and nothing after that asks which one did.
 
 mod programs;
+mod shaders;
 mod variants;
 
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 
+pub(super) use programs::beyond_validator;
+pub(super) use shaders::Spare;
 pub(crate) use variants::Fuzzing;
 
 use super::corpus::{Corpus, Original};
 use super::toolchain::{Lane, Toolchain, Verdict};
 use crate::Variant;
-use crate::semantics::Operation;
+use crate::engines::trigger::{self, Traits};
+use crate::random::Random;
 use crate::semantics::features::Features;
 use crate::system::text::digest;
 use programs::Program;
+use shaders::{MutantOf, SpareShader, TriedShader};
 use variants::VariantOf;
 
-/// Where programs are generated, so many of every 16 tests are variants of the campaign's shaders,
-/// and so many are variants of programs. Programs as they are find most of the wrong code.
-const SHARES: u32 = 16;
-const VARIANTS_OF_SHADERS: u32 = 2;
-const VARIANTS_OF_PROGRAMS: u32 = 1;
+/// What is done to a program or a shader to make a test of it.
+#[derive(Clone, Copy, PartialEq)]
+enum Change {
+    None,
+    Variant,
+    Mutant,
+}
+
+struct Source {
+    is_program: bool,
+    change: Change,
+    /// Its share of the tests, beside the other sources that the campaign has.
+    weight: usize,
+    /// The percentage of its tests that are dressed.
+    dressed: u32,
+}
+
+/// Programs find most of the wrong code, and real shaders have what no generator thinks of.
+const SOURCES: [Source; 5] = [
+    Source { is_program: true, change: Change::None, weight: 48, dressed: 30 },
+    Source { is_program: true, change: Change::Variant, weight: 3, dressed: 30 },
+    Source { is_program: false, change: Change::Variant, weight: 7, dressed: 30 },
+    Source { is_program: false, change: Change::Mutant, weight: 4, dressed: 30 },
+    Source { is_program: false, change: Change::None, weight: 2, dressed: 100 },
+];
 
 pub(super) struct Test {
     /// This has the scene and the expected results.
@@ -34,14 +60,33 @@ pub(super) struct Test {
     pub is_users_shader: bool,
 }
 
+impl Test {
+    fn of(original: Arc<Original>) -> Self {
+        Self { variant: original.as_variant(), original, is_users_shader: false }
+    }
+}
+
 /// What a test is to do without, as far as that can be arranged.
 #[derive(Default)]
 pub(super) struct Restraint {
     /// The route lacks these.
     pub lacking: Features,
-    /// Bugs that have been found need these.
-    pub avoided: Vec<Operation>,
+    pub avoided: Avoided,
     pub is_for_wgsl: bool,
+}
+
+/// Bugs that have been found need these.
+#[derive(Default)]
+pub(super) struct Avoided {
+    pub traits: Traits,
+    pub flags: BTreeSet<String>,
+}
+
+impl Restraint {
+    /// The named features, capabilities and operations that nothing is to add.
+    fn unwanted(&self) -> Features {
+        self.lacking.iter().cloned().chain(trigger::features_with(&self.avoided.traits)).collect()
+    }
 }
 
 pub(super) trait Input {
@@ -62,6 +107,11 @@ pub(super) struct Inputs {
     pub fuzzing: Fuzzing,
     /// The lanes for generated programs. There are none if the campaign has no programs.
     pub program_lanes: Vec<Lane>,
+    /// These run on the lanes of programs.
+    pub spares: Vec<Spare>,
+    pub makes_mutants: bool,
+    /// We add these features to no module.
+    pub beyond_validator: Features,
 }
 
 impl Inputs {
@@ -71,42 +121,47 @@ impl Inputs {
 
     /// One of the campaign's shaders, as it is.
     pub(super) fn shader(&self, index: usize) -> impl Input {
-        UsersShader { inputs: self, index }
+        TriedShader { inputs: self, index }
     }
 
-    /// The input of the test with this number. A digest decides, so every shard gets some of each.
+    fn has(&self, source: &Source) -> bool {
+        let has_base = if source.is_program {
+            !self.program_lanes.is_empty()
+        } else {
+            !self.corpus.usable.is_empty()
+        };
+        has_base
+            && match source.change {
+                Change::None => source.is_program || self.fuzzing.dresses(),
+                Change::Variant => true,
+                Change::Mutant => self.makes_mutants,
+            }
+    }
+
+    /// The input of the test with this number. Its own stream decides, so every shard gets some of each.
     pub(super) fn for_number(&self, number: u64) -> Box<dyn Input + '_> {
-        let (share, usable) = (digest(number.to_le_bytes()) % SHARES, &self.corpus.usable);
-        if !usable.is_empty() && (self.program_lanes.is_empty() || share < VARIANTS_OF_SHADERS) {
-            let index = usable[(number % usable.len() as u64) as usize];
-            return Box::new(VariantOf(self.shader(index), &self.fuzzing));
+        let mut random = Random::new(digest(number.to_le_bytes()));
+        let source = random.pick_weighted(&SOURCES, |it| if self.has(it) { it.weight } else { 0 });
+        let source = source.expect("a campaign that searches has programs or shaders");
+        let usable = &self.corpus.usable;
+        let place = (number % (usable.len() + self.spares.len()).max(1) as u64) as usize;
+        let mut input: Box<dyn Input> = match usable.get(place) {
+            _ if source.is_program => {
+                Box::new(Program { toolchain: &self.toolchain, lanes: &self.program_lanes })
+            }
+            Some(&index) => Box::new(self.shader(index)),
+            None => Box::new(SpareShader(self, &self.spares[place - usable.len()])),
+        };
+        if source.change == Change::Mutant {
+            input = Box::new(MutantOf::new(input, &self.toolchain));
         }
-        let program = Program { toolchain: &self.toolchain, lanes: &self.program_lanes };
-        if share < VARIANTS_OF_SHADERS + VARIANTS_OF_PROGRAMS {
-            return Box::new(VariantOf(program, &self.fuzzing));
+        let is_dressed = self.fuzzing.dresses() && random.chance(source.dressed);
+        let is_transformed = source.change == Change::Variant;
+        if is_dressed || is_transformed {
+            input =
+                Box::new(VariantOf { input, fuzzing: &self.fuzzing, is_transformed, is_dressed });
         }
-        Box::new(program)
-    }
-}
-
-struct UsersShader<'a> {
-    inputs: &'a Inputs,
-    index: usize,
-}
-
-impl Input for UsersShader<'_> {
-    fn name(&self) -> &str {
-        self.inputs.corpus.name(self.index)
-    }
-
-    fn lanes(&self) -> &[Lane] {
-        self.inputs.corpus.lanes(self.index)
-    }
-
-    fn make(&self, _: u32, _: &Restraint) -> Result<Test, Verdict> {
-        let original = self.inputs.corpus.original(self.index, &self.inputs.toolchain);
-        let original = original.map_err(|reason| Verdict::no_answer(format!("{reason:#}")))?;
-        Ok(Test { variant: original.as_variant(), original, is_users_shader: true })
+        input
     }
 }
 

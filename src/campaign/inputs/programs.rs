@@ -2,12 +2,23 @@
 
 use std::sync::Arc;
 
+use anyhow::Result;
+
 use super::{Input, Restraint, Test};
 use crate::campaign::corpus::Original;
-use crate::campaign::toolchain::{Doubt, Lane, Toolchain, Verdict};
+use crate::campaign::toolchain::{Checks, Doubt, Lane, Toolchain, Verdict};
+use crate::engines::generate::generate_program;
+use crate::invent::{self, Audience, FEATURES};
+use crate::ir::{Capability, Module};
 use crate::scene::Settings;
-use crate::semantics::features::operation_named;
-use crate::{GenerateOptions, Shader, generate};
+use crate::semantics::features::Features;
+use crate::semantics::named_features::{self, BEFORE_LEGALIZATION};
+use crate::system::text::digest;
+use crate::system::validator::{BlockLayout, Rules};
+use crate::{GenerateOptions, Shader};
+
+/// Of the programs for a route that legalises, so many in 100 need it.
+const ILLEGAL_PERCENT: u32 = 60;
 
 pub(super) struct Program<'a> {
     pub toolchain: &'a Toolchain,
@@ -25,28 +36,55 @@ impl Input for Program<'_> {
 
     /// `spirv-val` sees a program only if it fails, like a variant.
     fn make(&self, seed: u32, restraint: &Restraint) -> Result<Test, Verdict> {
-        let Restraint { lacking, avoided, .. } = restraint;
-        let mut options = GenerateOptions { avoided: avoided.clone(), ..Default::default() };
-        options.avoided.extend(lacking.iter().filter_map(|name| operation_named(name)));
-        options.do_without(|capability| lacking.contains(&format!("{capability:?}")));
-        let shader = super::ours(|| Shader::load(&generate(seed, &options)?))?;
+        let legalizes = !restraint.lacking.contains(BEFORE_LEGALIZATION);
+        let is_illegal = legalizes && digest(seed.to_le_bytes()) % 100 < ILLEGAL_PERCENT;
+        let options = GenerateOptions {
+            all_features: true,
+            with: Vec::from_iter(is_illegal.then(|| BEFORE_LEGALIZATION.to_owned())),
+            without: restraint.unwanted().into_iter().collect(),
+            avoided: restraint.avoided.traits.clone(),
+            ..Default::default()
+        };
+        let invent::Program { module, is_exact } =
+            super::ours(|| Ok(generate_program(seed, &options)))?.map_err(Verdict::no_answer)?;
+        let shader = super::ours(|| Shader::load(&module.to_bytes()))?;
 
-        let baseline = self.toolchain.baseline_of_program(shader.module());
+        let baseline = self.toolchain.baseline_of_program(shader.module(), rules_of(&module));
         let baseline = baseline.map_err(|reason| Verdict::no_answer(format!("{reason:#}")))?;
-        match &baseline.doubt {
-            // A program is made to be defined only on the standard scene.
-            Some(Doubt::Undefined(why))
-                if self.toolchain.checks.settings == Settings::default() =>
-            {
-                return Err(Verdict::own_fault(why));
-            }
-            Some(doubt) if !baseline.is_only_compiled => {
-                return Err(Verdict::no_answer(doubt.reason()));
-            }
-            _ => {}
+        // A program is made to be defined only on the standard scene.
+        if let Some(Doubt::Undefined(why)) = &baseline.doubt
+            && is_exact
+            && self.toolchain.checks.settings == Settings::default()
+        {
+            return Err(Verdict::own_fault(why));
         }
         let original = Original::with_baseline(self.name(), shader, &Default::default(), baseline);
-        let variant = original.as_variant();
-        Ok(Test { original: Arc::new(original), variant, is_users_shader: false })
+        Ok(Test::of(Arc::new(original)))
     }
+}
+
+/// The strictest rules that a program meets. They follow from its features, with no call of the validator.
+fn rules_of(program: &Module) -> Rules {
+    let features = named_features::of(program);
+    let layouts =
+        [("scalar-layout", BlockLayout::Scalar), ("relaxed-layout", BlockLayout::Relaxed)];
+    let layout = layouts.into_iter().find(|(name, _)| features.contains(name));
+    Rules {
+        for_vulkan: !program.has(Capability::Linkage),
+        layout: layout.map_or(BlockLayout::Standard, |(_, layout)| layout),
+        is_before_legalization: features.contains(&BEFORE_LEGALIZATION),
+    }
+}
+
+/// The features that the validator is too old for. No verdict on a module with one could be trusted.
+pub(in crate::campaign) fn beyond_validator(checks: &Checks) -> Result<Features> {
+    let mut unknown = Features::new();
+    for feature in FEATURES.iter().filter(|feature| feature.audience == Audience::Recent) {
+        let with = vec![feature.name.to_owned()];
+        let options = GenerateOptions { size: 30, with, ..Default::default() };
+        if checks.objection(&crate::generate(0, &options)?, Rules::VULKAN)?.is_some() {
+            unknown.insert(feature.name.to_owned());
+        }
+    }
+    Ok(unknown)
 }

@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result};
 
 use super::{Input, Restraint, Test};
 use crate::campaign::corpus::Reader;
-use crate::campaign::toolchain::{Lane, Verdict};
+use crate::campaign::toolchain::{Lane, Verdict, empty_shader};
 use crate::parallel::map_in_parallel;
 use crate::random::Random;
 use crate::system::donor_list;
@@ -19,29 +19,57 @@ const DONORS_OF_A_VARIANT: usize = 8;
 
 const CARRYING: &str = "replace-adds-subs-muls-with-carrying-extended";
 /// The passes that bring a feature into a shader which lacks it.
-const SOURCES: [(&str, &str); 5] = [
+const SOURCES: &[(&str, &str)] = &[
     ("OpIAddCarry", CARRYING),
     ("OpISubBorrow", CARRYING),
     ("OpSMulExtended", CARRYING),
     ("OpUMulExtended", CARRYING),
     ("OpSpecConstantOp", "invent-functions"),
+    ("shader-debug-info", "add-shader-debug-info"),
+    ("opencl-debug-info", "add-opencl-debug-info"),
+    ("lines", "add-lines"),
+    ("non-semantic", "add-non-semantic-instructions"),
+    ("names", "add-names"),
+    ("harmless-decorations", "add-harmless-decorations"),
+    ("OpVariable:aliased", "add-harmless-decorations"),
+    ("decoration-groups", "group-decorations"),
+    ("twin-pointer-types", "add-twin-types"),
+    ("entry-points", "add-entry-point"),
 ];
 
 /// A variant of what another input gives.
-pub(super) struct VariantOf<'a, I>(pub I, pub &'a Fuzzing);
+pub(super) struct VariantOf<'a> {
+    pub input: Box<dyn Input + 'a>,
+    pub fuzzing: &'a Fuzzing,
+    /// Whether it gets the ordinary passes, and whether those of dressing.
+    pub is_transformed: bool,
+    pub is_dressed: bool,
+}
 
-impl<I: Input> Input for VariantOf<'_, I> {
+impl Input for VariantOf<'_> {
     fn name(&self) -> &str {
-        self.0.name()
+        self.input.name()
     }
 
     fn lanes(&self) -> &[Lane] {
-        self.0.lanes()
+        self.input.lanes()
     }
 
     fn make(&self, seed: u32, restraint: &Restraint) -> Result<Test, Verdict> {
-        let test = self.0.make(seed, restraint)?;
-        let variant = super::ours(|| self.1.fuzz(&test.original.shader, seed, restraint))?;
+        let test = self.input.make(seed, restraint)?;
+        let mut options = self.fuzzing.options.clone();
+        // Passes that the user has named stay.
+        if options.passes.is_none() {
+            options.wgsl |= restraint.is_for_wgsl;
+            let unwanted = restraint.unwanted();
+            let sources = SOURCES.iter().filter(|(feature, _)| unwanted.contains(*feature));
+            options.disabled_passes.extend(sources.map(|(_, pass)| (*pass).to_owned()));
+        }
+        options.dressing = self.is_dressed;
+        if !self.is_transformed {
+            options.passes = Some(Vec::new());
+        }
+        let variant = super::ours(|| self.fuzzing.fuzz(&test.original.shader, seed, options))?;
         Ok(Test { variant, is_users_shader: false, ..test })
     }
 }
@@ -61,7 +89,7 @@ impl Fuzzing {
     /// `options` have no donors. Those come from `list`, a folder or a file of paths.
     pub(crate) fn new(options: FuzzOptions, list: Option<&Path>, reader: &Reader) -> Result<Self> {
         // Bad options are an error, and no fault of each variant.
-        Fuzzer::new(&Shader::load(crate::corpus::EMBEDDED[0].module)?, options.clone())?;
+        Fuzzer::new(&Shader::load(&empty_shader())?, options.clone())?;
         let Some(list) = list else { return Ok(Self { options, donors: Donors::BuiltIn }) };
         let paths = donor_list::read(list)?;
         let outcomes = map_in_parallel(&paths, reader.jobs, |path| {
@@ -78,15 +106,11 @@ impl Fuzzing {
         Ok(Self { options, donors })
     }
 
-    fn fuzz(&self, shader: &Shader, seed: u32, restraint: &Restraint) -> Result<Variant> {
-        let mut options = self.options.clone();
-        // Passes that the user has named stay.
-        if options.passes.is_none() {
-            options.wgsl |= restraint.is_for_wgsl;
-            let sources =
-                SOURCES.iter().filter(|(feature, _)| restraint.lacking.contains(*feature));
-            options.disabled_passes.extend(sources.map(|(_, pass)| (*pass).to_owned()));
-        }
+    pub(super) fn dresses(&self) -> bool {
+        self.options.dressing
+    }
+
+    fn fuzz(&self, shader: &Shader, seed: u32, options: FuzzOptions) -> Result<Variant> {
         let fuzzer = Fuzzer::new(shader, options)?;
         match &self.donors {
             Donors::BuiltIn => fuzzer.fuzz(seed),
@@ -107,12 +131,12 @@ fn load<'a>(modules: impl IntoIterator<Item = &'a Vec<u8>>) -> Result<Arc<[Shade
 
 #[cfg(test)]
 mod tests {
-    use crate::semantics::features::operation_named;
+    use crate::semantics::features::is_known;
 
     #[test]
-    fn the_sources_name_real_operations_and_passes() {
-        for (feature, pass) in super::SOURCES {
-            assert!(operation_named(feature).is_some());
+    fn the_sources_name_real_features_and_passes() {
+        for &(feature, pass) in super::SOURCES {
+            assert!(is_known(feature));
             assert!(crate::passes::list().any(|(name, _)| name == pass));
         }
     }

@@ -14,9 +14,9 @@ use crate::campaign::toolchain::{Kind, Signature};
 use crate::campaign::triage::{Case, OutOfBudget};
 use crate::engines::trigger::edits::{
     copy_constant, hide_operands, hide_undefined, hide_value, spell_out_nulls, store_each_value,
-    tame_constants, turn_switch_into_branch,
+    tame_constants, turn_abort_into_return, turn_switch_into_branch,
 };
-use crate::engines::trigger::{self, NEGATIVE, NULL, Traits};
+use crate::engines::trigger::{self, NEGATIVE, NULLS, Traits};
 use crate::interpreter::Seen;
 use crate::ir::{Id, Inst, Module, Op, opcodes};
 use crate::semantics::Operation;
@@ -83,6 +83,21 @@ impl Subject<'_> {
         Ok(fails)
     }
 
+    /// Compilers drop the stores of undefined values, on which the other experiments rely.
+    fn define_operands(&mut self) -> Result<()> {
+        for inst in Vec::from_iter(trigger::code(&self.module)) {
+            let mut edited = self.module.clone();
+            let undefined = edited.id_args(inst).filter(|&(_, id)| edited.op_of(id) == Op::Undef);
+            let undefined = Vec::from_iter(undefined.map(|(index, _)| index));
+            let is_plain = edited.block_of(inst).is_some() && edited.op(inst) != Op::Phi;
+            if !undefined.is_empty() && is_plain && !opcodes::is_terminator(edited.op(inst)) {
+                hide_undefined(&mut edited, inst, &undefined);
+                self.takes(edited)?;
+            }
+        }
+        Ok(())
+    }
+
     /// A validator complains of a bad value's first user, and which one that is is chance. From here
     /// on it is a store.
     fn settle_symptom(&mut self) -> Result<()> {
@@ -119,8 +134,11 @@ impl Subject<'_> {
             if self.takes_any_value(inst, &values)? {
                 continue;
             }
-            let [mut copied, mut defined] = [(); 2].map(|()| self.module.clone());
-            if turn_switch_into_branch(&mut copied, inst).is_some() {
+            let mut copied = self.module.clone();
+            if turn_switch_into_branch(&mut copied, inst)
+                .or_else(|| turn_abort_into_return(&mut copied, inst))
+                .is_some()
+            {
                 self.takes(copied)?;
                 continue;
             }
@@ -130,13 +148,6 @@ impl Subject<'_> {
                 && self.takes(copied)?
             {
                 copies.push(copy);
-                continue;
-            }
-            let undefined = defined.id_args(inst).filter(|&(_, id)| defined.op_of(id) == Op::Undef);
-            let undefined = Vec::from_iter(undefined.map(|(index, _)| index));
-            if !undefined.is_empty() && defined.op(inst) != Op::Phi {
-                hide_undefined(&mut defined, inst, &undefined);
-                self.takes(defined)?;
             }
         }
         Ok(copies)
@@ -171,20 +182,39 @@ impl Subject<'_> {
                 Vec::from_iter(operands.iter().filter(is_hidden).map(|&(index, _)| index));
             let mut edited = module.clone();
             hide_operands(&mut edited, inst, &indices);
-            if self.takes(edited)? {
+            if self.takes(edited)? && !self.is_wrong_by_itself(inst)? {
                 carriers.insert(inst);
             }
         }
         Ok(carriers)
     }
 
+    /// An operation may be miscompiled wherever its operands come from. Then no similar one will do.
+    fn is_wrong_by_itself(&self, inst: Inst) -> Result<bool> {
+        let name = Operation::of(&self.module, inst).to_string();
+        let row = SIBLINGS.into_iter().find(|row| row.split(' ').any(|other| other == name));
+        let Some(row) = row.filter(|_| self.signature.kind.is_wrong_code()) else {
+            return Ok(false);
+        };
+        for sibling in row.split(' ').filter(|&other| other != name) {
+            for edited in with_operation(&self.module, inst, sibling) {
+                if self.still_fails(&edited)? {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
     /// The sorts of constant without which the failure goes.
     fn needed_constants(&mut self) -> Result<Vec<&'static str>> {
         let mut needed = Vec::new();
-        if let Some(edited) = spell_out_nulls(&self.module)
-            && !self.takes(edited)?
-        {
-            needed.push(NULL);
+        for sort in NULLS {
+            if let Some(edited) = spell_out_nulls(&self.module, sort)
+                && !self.takes(edited)?
+            {
+                needed.push(sort);
+            }
         }
         if !self.signature.kind.is_wrong_code() {
             return Ok(needed);
@@ -304,6 +334,7 @@ pub(super) fn find_trigger(case: &Case, reduced: &Module, cause: &mut Cause) -> 
     let mut ignored = FxHashSet::from_iter(counting);
     let is_small = trigger::code(reduced).count() <= MOST_INSTRUCTIONS;
     if is_small {
+        subject.define_operands()?;
         subject.settle_symptom()?;
         ignored.extend(subject.drop_providers()?);
         ignored.extend(subject.find_carriers(reduced.bound())?);
@@ -330,14 +361,17 @@ pub(super) fn find_trigger(case: &Case, reduced: &Module, cause: &mut Cause) -> 
         });
     }
     let constants = if is_small { subject.needed_constants()? } else { Vec::new() };
-    if constants.contains(&NULL) {
+    if constants.iter().any(|sort| NULLS.contains(sort)) {
         // The bug is then where constants are read, and not in each operation that gets there.
         let is_assertion = case.signature.kind == Kind::Crash && !case.signature.vague;
         parts.retain(|stand_ins| stand_ins.len() == 1 && !is_assertion);
     }
     let mut words = Traits::from_iter(needed.into_iter().map(|(_, name)| name));
+    let features = trigger::needless_features(reduced);
+    parts.extend(features.iter().map(|name| vec![name.clone()]));
+    words.extend(features);
     if words.is_empty() {
-        words = telling_declarations(case, reduced)?;
+        words = telling_declarations(case, reduced, cause)?;
         parts.extend(words.iter().map(|name| vec![name.clone()]));
     }
     parts.extend(constants.iter().map(|&name| vec![name.to_owned()]));
@@ -376,7 +410,16 @@ fn needed_operations(
     [flow, values].concat()
 }
 
-fn telling_declarations(case: &Case, reduced: &Module) -> Result<Traits> {
+/// What stands in for a trigger where no operation tells.
+fn telling_declarations(case: &Case, reduced: &Module, cause: &Cause) -> Result<Traits> {
+    // An assertion and its pass say more than the declarations, many of which are there by chance.
+    if case.signature.kind == Kind::Crash && !case.signature.vague && cause.pass.is_some() {
+        return Ok(Traits::new());
+    }
+    let features = trigger::telling_features(reduced);
+    if !features.is_empty() {
+        return Ok(features);
+    }
     let mut all = trigger::declarations(reduced);
     if case.signature.kind.is_wrong_code() {
         // Any wrong result needs a place to be stored, and which one is chance.

@@ -14,19 +14,18 @@ use super::corpus::Original;
 use super::findings::files::{self, CaseFiles, Files, PASS, REDUCED, VARIANT};
 use super::findings::{Cause, Details, Frequency, Reduced, Sample, Shrinking};
 use super::toolchain::{
-    Failure, FileNames, Kind, Oracle, Reproduction, Scale, Target, Toolchain, Verdict,
+    Choice, Failure, FileNames, Kind, Oracle, Reproduction, Scale, Target, Toolchain, Verdict,
 };
 use super::triage::{
     Budget, Case, Explanation, Isolated, Knowledge, KnownCause, OutOfBudget, Standard, explain,
     isolate,
 };
 use crate::engines::trigger::{self, Traits};
-use crate::engines::verdicts::Predicate;
 use crate::ir::Module;
 use crate::system::messages;
-use search::Small;
+use search::{Bounds, Small};
 
-const ANY: Predicate = &|_| Ok(true);
+const ANY: Bounds = Bounds { guard: &|_| Ok(true), calls: search::MOST_CALLS };
 
 pub(crate) enum Outcome {
     /// These replace the sample's own.
@@ -58,7 +57,8 @@ pub(super) fn minimize(
         Err(reason) => return Ok(Outcome::Stuck(format!("{reason:#}"))),
     };
     let mut case = Case::new(&target, &original, &details.signature, budget);
-    case.frequency = case.measure(&files[VARIANT])?;
+    let is_known_to_be_steady = details.cause.is_some() && details.frequency.is_none();
+    case.frequency = if is_known_to_be_steady { None } else { case.measure(&files[VARIANT])? };
     let is_gone = case.frequency.is_some_and(|frequency| frequency.failures == 0);
     let failure = if is_gone { None } else { case.confirm(&files[VARIANT], case.patience())? };
     let Some(failure) = failure else {
@@ -74,7 +74,7 @@ pub(super) fn minimize(
 
     let mut work = Work { details, files };
     let repeated = match work.details.cause.clone() {
-        None => work.diagnose(&case, &failure, sample, knowledge)?,
+        None => work.diagnose(&case, &failure, sample, (knowledge, toolchain))?,
         Some(cause) => work.polish(case, toolchain, cause).map(|()| None)?,
     };
     Ok(repeated.unwrap_or_else(|| Outcome::Improved(Box::new(work.details), work.files)))
@@ -92,7 +92,7 @@ impl Work {
         case: &Case,
         failure: &Failure,
         sample: &Sample,
-        knowledge: &Knowledge,
+        (knowledge, toolchain): (&Knowledge, &Toolchain),
     ) -> Result<Option<Outcome>> {
         let mut isolated = self.isolate_smallest(case, failure)?;
         // The cause may have been found since the sample was kept.
@@ -119,6 +119,9 @@ impl Work {
             return self.diagnose_by_steps(case, cause);
         };
 
+        if let Some(flag) = &cause.flag {
+            self.keep_only(flag, &alone, &module, toolchain)?;
+        }
         self.details.scale = scale;
         self.show(&alone, &small)?;
         if let Some(pass) = &cause.pass {
@@ -134,6 +137,36 @@ impl Work {
             words => (self.details.trigger, self.details.cause) = (words?, Some(cause)),
         }
         Ok(None)
+    }
+
+    /// Where passes were drawn at random, no one needs the others. So the guilty pass's input becomes
+    /// the sample's original, which saves finding a module for all of them.
+    fn keep_only(
+        &mut self,
+        flag: &str,
+        alone: &Case,
+        input: &[u8],
+        toolchain: &Toolchain,
+    ) -> Result<()> {
+        let choice = Choice { flags: vec![vec![flag.to_owned()]], ..self.details.choice.clone() };
+        let is_needless = !choice.is_drawn || choice == self.details.choice;
+        let (false, Ok(target)) = (is_needless, toolchain.repeating(&choice)) else {
+            return Ok(());
+        };
+        let case = alone.on(&target, &alone.signature);
+        let Some(failure) = case.confirm(input, case.patience())? else { return Ok(()) };
+        let mut files = self.files.clone();
+        files.insert(files::ORIGINAL, input.to_vec());
+        let Ok(original) = files::original(&self.details.shader, &files, toolchain) else {
+            return Ok(());
+        };
+        self.files = files::basic(&original, &original.as_variant(), &failure.log)?;
+        let details = &mut self.details;
+        (details.choice, details.signature) = (choice, alone.signature.clone());
+        (details.judge, details.steps, details.bytes) =
+            (failure.judge(&target.checks), 0, input.len());
+        details.reproduction = reproduction(&target, &original, input, &failure);
+        Ok(())
     }
 
     /// An earlier start may have left a smaller module than the variant.
@@ -180,14 +213,7 @@ impl Work {
     fn polish(&mut self, mut case: Case, toolchain: &Toolchain, cause: Cause) -> Result<()> {
         self.drop_needless_flags(&mut case, toolchain)?;
         let has_pass = cause.pass.is_some();
-        let own = [KnownCause {
-            id: String::new(),
-            cause,
-            hits: 0,
-            audits: 0,
-            wasted_calls: 0,
-            is_open: true,
-        }];
+        let own = [KnownCause::alone(cause)];
         // A large module may hold other bugs with this signature, and a search may slip to one of them.
         let has_cause = |case: &Case, module: &[u8]| -> Result<bool> {
             let Some(failure) = case.confirm(module, case.patience())? else { return Ok(false) };
@@ -198,33 +224,46 @@ impl Work {
         };
 
         let unshrunk = (self.details.clone(), self.files.clone());
-        self.shrink(&case, ANY)?;
+        let any =
+            if has_pass { Bounds { calls: search::MOST_CALLS_BESIDE_A_PASS, ..ANY } } else { ANY };
+        self.shrink(&case, any)?;
         if self.details.steps < unshrunk.0.steps && !has_cause(&case, &self.files[VARIANT])? {
             (self.details, self.files) = unshrunk;
-            self.shrink(&case, &|module| has_cause(&case, module))?;
+            self.shrink(&case, Bounds { guard: &|module| has_cause(&case, module), ..any })?;
         }
 
         let target = &case.whole.at_scale(self.details.scale);
         let mut alone = case.on(target, &case.signature).held_to(Standard::Itself);
         let mut start = self.files[REDUCED.module].clone();
         if has_pass && !has_cause(&alone, &start)? {
+            // The whole command's failure may then be another bug's, which a search would keep too.
+            if self.details.signature_of_pass.is_some() {
+                self.details.is_finished = true;
+                return Ok(());
+            }
             start = self.files[VARIANT].clone();
             let scale;
             (scale, alone) = at_least_scale(&case.held_to(Standard::Itself), &start)?;
             let mut small = None;
             if has_cause(&alone, &start)? {
-                small = search::reduce(&alone, &start, ANY)?;
+                small = search::reduce(&alone, &start, any)?;
             }
             if small.as_ref().map(|it| has_cause(&alone, &it.module)).transpose()? == Some(false) {
-                small = search::reduce(&alone, &start, &|module| has_cause(&alone, module))?;
+                small = search::reduce(
+                    &alone,
+                    &start,
+                    Bounds { guard: &|module| has_cause(&alone, module), ..any },
+                )?;
             }
             // Failing that, the report goes on showing the guilty pass alone.
-            if let Some(small) = small.filter(|it| it.is_complete || !case.budget.is_overdue()) {
+            if let Some(small) = small.filter(|it| {
+                it.is_complete || it.module.len() <= 2 * self.files[REDUCED.module].len()
+            }) {
                 self.details.scale = scale;
                 self.show(&alone, &small)?;
                 self.add_backtrace(&alone, &small)?;
             }
-        } else if let Some(failure) = alone.confirm(&start, target.checks.time_limit)? {
+        } else if let Some(failure) = alone.confirm(&start, case.patience())? {
             let is_complete = self.details.reduced.as_ref().is_some_and(|it| it.is_complete);
             let small = Small { module: start, failure, is_complete };
             self.show(&alone, &small)?;
@@ -236,7 +275,10 @@ impl Work {
 
     /// Only flags that were drawn at random can go.
     fn drop_needless_flags(&mut self, case: &mut Case, toolchain: &Toolchain) -> Result<()> {
-        if !self.details.choice.is_drawn {
+        if !self.details.choice.is_drawn
+            || self.details.choice.flags.len() == 1
+                && self.details.cause.as_ref().is_some_and(|it| it.pass.is_some())
+        {
             return Ok(());
         }
         let pass = self.details.cause.as_ref().and_then(|cause| cause.pass.clone());
@@ -256,9 +298,9 @@ impl Work {
     }
 
     /// Gives the shrunk variant, or `None` if the steps no longer give the failure.
-    fn shrink(&mut self, case: &Case, guard: Predicate) -> Result<Option<Small>> {
+    fn shrink(&mut self, case: &Case, bounds: Bounds) -> Result<Option<Small>> {
         let steps = messages::parse_sequence(&self.files[files::SEQUENCE])?.transformation;
-        let Some(shrunk) = search::shrink(case, &steps, guard)? else { return Ok(None) };
+        let Some(shrunk) = search::shrink(case, &steps, bounds)? else { return Ok(None) };
         let search::Shrunk { variant, failure, shrinking } = shrunk;
         let steps = &variant.sequence.transformation;
         self.details.shrinking = shrinking;
@@ -274,6 +316,8 @@ impl Work {
     /// Makes this the module that the report shows and `test.sh` runs.
     fn show(&mut self, case: &Case, small: &Small) -> Result<()> {
         let (instructions, command) = self.add_case(&REDUCED, case, small)?;
+        self.details.signature_of_pass =
+            Some(case.signature.clone()).filter(|it| *it != self.details.signature);
         // It is what others will run, so its count is the one to give.
         let counted = case.frequency.map(|_| case.measure(&small.module)).transpose()?.flatten();
         self.details.frequency = counted.map(|it| Frequency { failures: it.failures.max(1), ..it });
@@ -303,7 +347,11 @@ impl Work {
     ) -> Result<(usize, String)> {
         let Small { module, failure, .. } = small;
         // A failure that needs no run still gets the files of the module's inputs.
-        let own = Case { target: case.whole.clone(), ..case.clone() }.own_baseline(module)?;
+        let mut own = case.own_baseline(module)?;
+        if own.is_some() && !case.needs_defined_module() {
+            let Original { facts, baseline, .. } = case.original;
+            own = Some(case.whole.own_inputs(&Module::from_bytes(module)?, facts, baseline));
+        }
         let baseline = own.as_ref().unwrap_or(&case.original.baseline);
         self.files.retain(|name, _| !names.names().contains(name));
         self.files.extend(names.of(&case.target, module, baseline, failure)?);

@@ -11,8 +11,19 @@ use crate::ir::Module;
 use crate::proto::Transformation;
 use crate::{ReduceOptions, ReplayOptions, Shader, ShrinkOptions, Variant};
 
-/// One search makes at most this many calls of the target. Most need a tenth of them.
-const MOST_CALLS: u64 = 4000;
+/// One search makes at most this many calls of the target. Most need a fiftieth of them.
+pub(super) const MOST_CALLS: u64 = 4000;
+/// Once the guilty pass has a small module, a search under the whole command only adds comfort, and
+/// each of its calls costs more.
+pub(super) const MOST_CALLS_BESIDE_A_PASS: u64 = 400;
+
+/// What a search is held to.
+#[derive(Clone, Copy)]
+pub(super) struct Bounds<'a> {
+    /// It sees each module that fails, and can refuse it.
+    pub guard: Predicate<'a>,
+    pub calls: u64,
+}
 
 pub(super) struct Small {
     pub module: Vec<u8>,
@@ -30,8 +41,12 @@ fn is_early_end(error: &anyhow::Error) -> bool {
     error.is::<OutOfBudget>() || error.is::<NotInteresting>()
 }
 
-/// `guard` sees each module that fails, and can refuse it. `None` if `start` does not fail.
-pub(super) fn reduce(case: &Case, start: &[u8], guard: Predicate) -> Result<Option<Small>> {
+/// `None` if `start` does not fail.
+pub(super) fn reduce(
+    case: &Case,
+    start: &[u8],
+    Bounds { guard, calls }: Bounds,
+) -> Result<Option<Small>> {
     let Ok(shader) = Shader::load(start) else { return Ok(None) };
     let keep_defined = case.needs_defined_module();
     if keep_defined && !case.own_baseline(start)?.is_some_and(|own| own.is_defined()) {
@@ -47,7 +62,7 @@ pub(super) fn reduce(case: &Case, start: &[u8], guard: Predicate) -> Result<Opti
     // might crash or hang on an invalid module, which would cost more than it saves.
     let validates_late = keep_defined && case.target.driver().is_none();
     let is_valid = |module: &[u8]| Ok(validates_late || module == start || case.is_valid(module));
-    let (mut bests, last_call) = (Vec::<Vec<u8>>::new(), case.budget.calls() + MOST_CALLS);
+    let (mut bests, last_call) = (Vec::<Vec<u8>>::new(), case.budget.calls() + calls);
     let hooks = reduce::Hooks {
         is_interesting: &|module| {
             Ok(case.is_interesting(module, last_call)?
@@ -84,15 +99,15 @@ pub(super) fn reduce(case: &Case, start: &[u8], guard: Predicate) -> Result<Opti
     Ok(None)
 }
 
-/// `guard` is as for [`reduce`]. `None` if the steps no longer give the failure.
+/// `None` if the steps no longer give the failure.
 pub(super) fn shrink(
     case: &Case,
     steps: &[Transformation],
-    guard: Predicate,
+    Bounds { guard, calls }: Bounds,
 ) -> Result<Option<Shrunk>> {
     let shader = &case.original.shader;
     let start = crate::replay(shader, steps, &ReplayOptions::default())?;
-    let (mut best, last_call) = (None, case.budget.calls() + MOST_CALLS);
+    let (mut best, last_call) = (None, case.budget.calls() + calls);
     let hooks = shrink::Hooks {
         is_interesting: &|module| Ok(case.is_interesting(module, last_call)? && guard(module)?),
         is_valid: &|module| Ok(case.is_valid(module)),
@@ -111,8 +126,10 @@ pub(super) fn shrink(
     };
     for (variant, shrinking) in shrunk.into_iter().chain([(start.variant, Shrinking::PartlyShrunk)])
     {
+        // Only a module that is new may be merely slow.
+        let limit = if steps.is_empty() { case.patience() } else { case.target.checks.time_limit };
         if case.is_valid(&variant.module)
-            && let Some(failure) = case.confirm(&variant.module, case.target.checks.time_limit)?
+            && let Some(failure) = case.confirm(&variant.module, limit)?
         {
             return Ok(Some(Shrunk { variant, failure, shrinking }));
         }

@@ -42,13 +42,13 @@ impl Entry {
     pub(super) fn new(finding: &Finding, files: Files, secrets: &Secrets) -> Self {
         let sample = finding.shown();
         let (details, hide) = (sample.details.clone(), |text: &String| secrets.hide(text));
-        let others = finding.signatures().into_iter().filter(|it| **it != details.signature);
+        let others = finding.signatures().into_iter().filter(|it| *it != details.shown_signature());
         let found_after = finding.samples.iter().map(|sample| sample.found_after);
         Self {
             name: finding.name.to_owned(),
-            kind: details.signature.kind,
+            kind: details.shown_signature().kind,
             title: finding.title.clone(),
-            signature: hide(&details.signature.to_string()),
+            signature: hide(&details.shown_signature().to_string()),
             other_signatures: others.map(|it| hide(&it.to_string())).collect(),
             hits: finding.hits(),
             own_hits: finding.hits(),

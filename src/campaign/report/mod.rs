@@ -1,6 +1,7 @@
 //! What people and scripts read in `findings/`, `report.json` and `index.html`, and the exit status.
 
 mod entry;
+mod features;
 mod page;
 mod plot;
 mod readme;

@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::entry::Entry;
+use super::features::Status;
 use super::plot::{duration, plot};
 use super::summary::{Count, Report};
 use crate::campaign::findings::files::{BACKTRACE, DIFF, PASS, PICTURES, REDUCED, STEPS};
@@ -44,6 +45,7 @@ pub(super) fn page(report: &Report) -> Markup {
             (findings("Muted", &report.muted, false))
             @if found > 0 { h2 { "Findings over time" } (plot(report)) }
             @for finding in by_urgency { (details(finding)) }
+            (features(report))
             (counts("Features that the target does not support", &report.unsupported))
             (counts("Generated programs that the target rejects", &report.rejected_programs))
             (counts("Failures that did not reproduce", &report.not_reproduced))
@@ -101,6 +103,26 @@ fn findings<'a>(
             td { (finding.size()) } td { (finding.hits) } td { (duration(finding.found_after_seconds)) }
         }
     })
+}
+
+fn features(report: &Report) -> Markup {
+    let rows = Vec::from_iter(report.features.chunk_by(|a, b| a.feature == b.feature));
+    let routes = rows.first().into_iter().copied().flatten();
+    let routes = routes.map(|it| if it.route.is_empty() { "Tests" } else { &it.route });
+    let columns = Vec::from_iter(["Feature"].into_iter().chain(routes));
+    table(
+        "What was tested: the tests with each feature that passed or failed",
+        &columns,
+        rows.iter(),
+        |row| {
+            html! {
+                td { code { (row[0].feature) } }
+                @for it in *row {
+                    td { @if it.status == Status::Tested { (it.uses.counted) " of " (it.uses.tests) } @else { mark { (it.status) } } }
+                }
+            }
+        },
+    )
 }
 
 fn counts(heading: &str, counts: &[Count]) -> Markup {

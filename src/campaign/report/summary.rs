@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::entry::Entry;
+use super::features::{Coverage, Status, coverage};
 use super::routes::Yield;
 use super::status;
 use crate::campaign::corpus::{Check, SetAside, Unused};
@@ -19,6 +20,7 @@ pub(crate) struct Report {
     pub variants: u64,
     pub(super) runs: Vec<RunSummary>,
     pub routes: Vec<Yield>,
+    pub(super) features: Vec<Coverage>,
     /// Why having no finding would be no success.
     pub(super) untested: Vec<String>,
     pub(super) missing_shards: Vec<String>,
@@ -66,6 +68,7 @@ impl Report {
             variants: runs.iter().map(|run| run.tested.count()).fold(0, u64::saturating_add),
             runs: runs.iter().map(RunSummary::new).collect(),
             routes,
+            features: coverage(runs),
             untested: status::untested(runs),
             missing_shards: status::missing_shards(runs),
             findings,
@@ -80,6 +83,14 @@ impl Report {
             originals: runs.iter().flat_map(|run| run.checks.clone()).collect(),
             unused: runs.iter().flat_map(|run| run.unused.clone()).collect(),
         }
+    }
+
+    /// The number of named features, and those that no route has passed or failed.
+    pub(crate) fn untested_features(&self) -> (usize, Vec<&'static str>) {
+        let all = Vec::from_iter(self.features.chunk_by(|a, b| a.feature == b.feature));
+        let untested =
+            all.iter().filter(|routes| routes.iter().all(|it| it.status != Status::Tested));
+        (all.len(), untested.map(|routes| routes[0].feature).collect())
     }
 
     /// Of a target that runs modules: all the originals, those that a driver only compiled, and

@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 
-use super::{FAULTS, Run, Store, Tally, Topic, create_folder};
+use super::{FAULTS, Run, Store, Tally, Topic, Uses, create_folder};
 use crate::campaign::findings::files::{Files, VARIANT};
 use crate::campaign::findings::{Details, Sample};
 use crate::campaign::minimize::Outcome;
 use crate::campaign::toolchain::Signature;
 use crate::semantics::features::Features;
+use crate::semantics::named_features;
 use crate::system::text::{digest, folder_name};
 
 pub(crate) enum Event {
@@ -31,6 +32,7 @@ pub(crate) enum Event {
         id: String,
         signature: Signature,
         original: Option<String>,
+        is_drawn: bool,
     },
     Kept {
         details: Box<Details>,
@@ -81,9 +83,11 @@ impl Store {
                     return Ok(Some(News::OwnFault(tally)));
                 }
             }
-            Event::Repeated { id, signature, original } => {
+            Event::Repeated { id, signature, original, is_drawn } => {
                 if let Some(index) = run.position(&id) {
-                    run.samples[index].count(&signature, original);
+                    let sample = &mut run.samples[index];
+                    sample.count(&signature, original);
+                    sample.drawn_hits = sample.drawn_hits.saturating_add(is_drawn.into());
                 }
             }
             Event::Kept { details, files, audits, original } => {
@@ -168,6 +172,9 @@ impl Store {
     ) -> Result<Option<News>> {
         let run = &mut self.runs[0];
         let mut sample = Sample { details, ..run.samples[index].clone() };
+        // The guilty pass may show a failure in other words than the whole command did.
+        sample.other_signatures.remove(&sample.details.signature);
+        sample.note(&run.samples[index].details.signature);
         match (&run.samples[index].details.cause, &mut sample.details.cause) {
             // Repeats may have added to the cause while the sample was being worked on.
             (Some(stored), Some(cause)) => cause.absorb(stored),
@@ -222,6 +229,13 @@ impl Run {
         add(&mut score.skipped, scored == Scored::Spared);
         add(&mut score.tests, scored != Scored::Spared);
         add(&mut score.counted, matches!(scored, Scored::Passed | Scored::Failed));
+        let uses =
+            Uses { tests: 1, counted: matches!(scored, Scored::Passed | Scored::Failed).into() };
+        for name in named_features::all()
+            .filter(|&name| scored != Scored::Spared && features.contains(name))
+        {
+            score.features.entry(name.to_owned()).or_default().add(uses);
+        }
         match scored {
             Scored::Passed => {
                 score.has_passed = true;
@@ -237,6 +251,7 @@ impl Run {
         let other = self.samples[repeat].clone();
         let sample = &mut self.samples[index];
         sample.hits = sample.hits.saturating_add(other.hits);
+        sample.drawn_hits = sample.drawn_hits.saturating_add(other.drawn_hits);
         sample.wasted_calls = sample.wasted_calls.saturating_add(wasted_calls);
         sample.found_after = sample.found_after.min(other.found_after);
         other.signatures().for_each(|signature| sample.note(signature));

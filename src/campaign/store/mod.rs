@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use events::{Event, News, Scored};
 pub(crate) use plan::{Plan, Shard};
-pub(super) use run::{Positions, Run, Score, Tally, Topic};
+pub(super) use run::{Positions, Run, Score, Tally, Topic, Uses};
 
 use super::findings::{Finding, Known, group};
 use crate::system::text::{digest, regex};

@@ -61,6 +61,22 @@ pub(crate) struct Score {
     /// Whether a test or an original passed.
     pub has_passed: bool,
     pub support: Support,
+    /// The keys are the named features.
+    pub features: BTreeMap<String, Uses>,
+}
+
+/// How many of a route's tests had a feature, and how many of those it passed or failed.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Uses {
+    pub tests: u64,
+    pub counted: u64,
+}
+
+impl Uses {
+    pub(crate) fn add(&mut self, other: Self) {
+        self.tests = self.tests.saturating_add(other.tests);
+        self.counted = self.counted.saturating_add(other.counted);
+    }
 }
 
 /// An outcome that is worth knowing of, and is no finding.

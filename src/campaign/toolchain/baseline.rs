@@ -4,12 +4,16 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Driver, Target, Toolchain};
-use crate::interpreter::interpret;
+use crate::interpreter::{MAX_STEPS, interpret_within};
 use crate::ir::Module;
 use crate::proto::FactSequence;
 use crate::scene::setup::Work;
 use crate::scene::{Inputs, Outcome, Output, Settings};
 use crate::system::validator::Rules;
+
+/// A variant can take many times the steps of its original.
+const SLOWDOWN: u64 = 20;
+const SPARE_STEPS: u64 = 1 << 21;
 
 #[derive(Default)]
 pub(crate) struct Baseline {
@@ -69,12 +73,13 @@ impl Baseline {
         Self { rules, original: module.to_bytes(), ..Self::default() }
     }
 
+    /// Without a step limit, the module is not interpreted.
     pub(super) fn new(
         module: &Module,
         facts: &FactSequence,
         rules: Rules,
         settings: &Settings,
-        interprets: bool,
+        step_limit: Option<u64>,
     ) -> Self {
         let mut baseline = Self::without_inputs(module, rules);
         let inputs = match Inputs::derive(module, facts, settings) {
@@ -85,7 +90,7 @@ impl Baseline {
                 return Self { doubt: Some(Doubt::CannotRun(reason)), ..baseline };
             }
         };
-        match interprets.then(|| interpret(module, &inputs)) {
+        match step_limit.map(|limit| interpret_within(module, &inputs, limit)) {
             None => {}
             Some(Outcome::Finished(right)) => baseline.right = Some(right),
             Some(undefined @ Outcome::Undefined(_)) => {
@@ -94,6 +99,13 @@ impl Baseline {
             Some(other) => baseline.doubt = Some(Doubt::CannotRun(other.to_string())),
         }
         Self { inputs: Some(inputs), ..baseline }
+    }
+
+    /// A module that was cut out of the original, or edited, and takes more steps is taken to be endless.
+    pub(crate) fn step_limit(&self) -> u64 {
+        let limit =
+            |right: &Output| right.steps.saturating_mul(SLOWDOWN).saturating_add(SPARE_STEPS);
+        self.right.as_ref().map_or(MAX_STEPS, limit).min(MAX_STEPS)
     }
 
     pub(crate) fn is_defined(&self) -> bool {
@@ -147,7 +159,8 @@ impl Toolchain {
         // Even if nothing runs, the inputs give the facts about uniforms.
         let is_idle = self.stages().count() == 1 && driver.is_some_and(|it| it.compile_only);
         let interprets = self.checks.interprets && !is_idle;
-        let mut baseline = Baseline::new(original, facts, rules, settings, interprets);
+        let mut baseline =
+            Baseline::new(original, facts, rules, settings, interprets.then_some(MAX_STEPS));
         let Some(driver) = driver else { return Ok(baseline) };
         if driver.compile_only || baseline.inputs.is_none() {
             return Ok(Baseline { is_only_compiled: true, ..baseline });
@@ -171,18 +184,52 @@ impl Toolchain {
         Ok(baseline)
     }
 
-    /// The results of a generated program are all exact, so no driver need run it first.
-    pub(crate) fn baseline_of_program(&self, program: &Module) -> Result<Baseline> {
-        let (facts, settings) = (&FactSequence::default(), &self.checks.settings);
-        if let Some(driver) = self.only_driver()
-            && self.checks.interprets
-            && driver.tolerance.is_none()
-            && !driver.compile_only
-            && driver.device().executes()?
-        {
-            return Ok(Baseline::new(program, facts, Rules::VULKAN, settings, true));
-        }
-        self.baseline(program, facts, Rules::VULKAN, settings)
+    /// A program has no facts, and its inputs are the standard ones.
+    pub(crate) fn baseline_of_program(&self, program: &Module, rules: Rules) -> Result<Baseline> {
+        self.baseline_of_new(program, &FactSequence::default(), rules, &self.checks.settings)
+    }
+
+    /// A mutant of a shader that is not known to be defined may never end, so it is not run.
+    pub(crate) fn baseline_of_mutant(
+        &self,
+        mutant: &Module,
+        facts: &FactSequence,
+        of_original: &Baseline,
+    ) -> Result<Baseline> {
+        let Some(inputs) = of_original.inputs.as_ref().filter(|_| of_original.is_defined()) else {
+            return Ok(Baseline::without_inputs(mutant, of_original.rules));
+        };
+        self.baseline_of_new(
+            mutant,
+            facts,
+            of_original.rules,
+            &self.checks.settings.with(inputs.given()),
+        )
+    }
+
+    /// The interpreter is the judge of a module that we have made, so no driver need run it first.
+    fn baseline_of_new(
+        &self,
+        module: &Module,
+        facts: &FactSequence,
+        rules: Rules,
+        settings: &Settings,
+    ) -> Result<Baseline> {
+        let baseline = match self.only_driver() {
+            Some(driver)
+                if self.checks.interprets
+                    && driver.tolerance.is_none()
+                    && !driver.compile_only
+                    && driver.device().executes()? =>
+            {
+                Baseline::new(module, facts, rules, settings, Some(MAX_STEPS))
+            }
+            _ => self.baseline(module, facts, rules, settings)?,
+        };
+        Ok(Baseline {
+            is_only_compiled: baseline.is_only_compiled || baseline.doubt.is_some(),
+            ..baseline
+        })
     }
 }
 
@@ -210,10 +257,40 @@ impl Target {
         facts: &FactSequence,
         of_original: &Baseline,
     ) -> Baseline {
+        self.baseline_within(
+            module,
+            facts,
+            of_original,
+            self.checks.interprets.then(|| of_original.step_limit()),
+        )
+    }
+
+    /// As [`Self::own_baseline`] with no results. A module that was cut for a crash may never end.
+    pub(crate) fn own_inputs(
+        &self,
+        module: &Module,
+        facts: &FactSequence,
+        of_original: &Baseline,
+    ) -> Baseline {
+        self.baseline_within(module, facts, of_original, None)
+    }
+
+    fn baseline_within(
+        &self,
+        module: &Module,
+        facts: &FactSequence,
+        of_original: &Baseline,
+        step_limit: Option<u64>,
+    ) -> Baseline {
         if !self.runs_modules() {
             return Baseline::without_inputs(module, of_original.rules);
         }
-        let settings = self.settings_like(of_original);
-        Baseline::new(module, facts, of_original.rules, &settings, self.checks.interprets)
+        Baseline::new(
+            module,
+            facts,
+            of_original.rules,
+            &self.settings_like(of_original),
+            step_limit,
+        )
     }
 }

@@ -37,7 +37,13 @@ pub(crate) struct Command {
     pub writes: Option<String>,
     /// Whether the module that it writes is handed on with no check.
     pub is_unchecked: bool,
+    /// Whether that module may compute something else, so that only the validator sees it.
+    pub changes_results: bool,
+    /// It is not under test, so its own failures are no findings.
+    pub is_helper: bool,
     pub passes: Option<PassSyntax>,
+    /// With one of these among its arguments, it must make a module legal that is not.
+    pub legalizing: Vec<String>,
     /// Parts of the messages with which it refuses what it is not meant to take.
     pub limits: Vec<String>,
 }
@@ -105,9 +111,13 @@ impl Command {
         self.has_output() && self.writes.is_none()
     }
 
-    /// Whether the validator and the interpreter see what it writes.
+    /// Whether the validator sees what it writes.
     pub(super) fn is_judged(&self) -> bool {
         self.writes_module() && !self.is_unchecked
+    }
+
+    pub(super) fn legalizes(&self) -> bool {
+        self.args.iter().any(|arg| self.legalizing.contains(arg))
     }
 
     /// Runs it, as the last words of the `wrapper` if that has any.

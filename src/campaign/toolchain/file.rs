@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::command::{FLAGS, OUTPUT, PassSyntax};
 use super::{Command, Driver, Route, Stage};
 use crate::semantics::features;
+use crate::semantics::named_features::BY_CONSENT;
 use crate::system::files;
 
 const PRESETS: [(&str, &str); 3] = [
@@ -26,7 +27,10 @@ struct Table {
     version: Option<Versions>,
     env: BTreeMap<String, String>,
     unsupported: BTreeSet<String>,
+    accepts: BTreeSet<String>,
+    share: Option<u32>,
     limits: Vec<String>,
+    legalizing: Vec<String>,
     passes: Option<PassSyntax>,
     fuzzing_target: Option<Language>,
     flags: Vec<Words>,
@@ -63,6 +67,9 @@ struct StageTable {
     command: Option<Words>,
     output: Option<String>,
     validate: Option<bool>,
+    interpret: Option<bool>,
+    #[serde(default)]
+    helper: bool,
     driver: Option<DriverTable>,
     #[serde(default)]
     env: BTreeMap<String, String>,
@@ -106,10 +113,13 @@ pub(crate) fn with_preset_knowledge(mut command: Command) -> Command {
     let name = Path::new(&command.program).file_name().unwrap_or_default().display().to_string();
     for preset in OF_PRESETS.iter().filter(|preset| name.starts_with(&preset.program)) {
         command.passes = command.passes.or_else(|| preset.passes.clone());
+        command.legalizing.extend(preset.legalizing.iter().cloned());
         command.limits.extend(preset.limits.iter().cloned());
     }
-    command.limits.sort();
-    command.limits.dedup();
+    for list in [&mut command.limits, &mut command.legalizing] {
+        list.sort();
+        list.dedup();
+    }
     command
 }
 
@@ -133,10 +143,8 @@ fn read_one(path: &Path) -> Result<Vec<Route>> {
         None => stem.replace(|c| !is_name_character(c), "-"),
     };
     let reader = Reader { file: &file, folder: path.parent().unwrap_or(path) };
-    if file.route.is_empty() {
-        return Ok(vec![reader.route(name, &file)?]);
-    }
-    ensure!(file.stage.is_empty(), "with routes, each stage must be a [[route.stage]]");
+    let has_own_route = file.route.is_empty() || !file.stage.is_empty();
+    let own = has_own_route.then(|| reader.route(name.clone(), &file));
     let mut labels = BTreeSet::new();
     let route = |table: &Table| {
         let own = checked_name(table.name.as_deref().context("a route needs a `name`")?)?;
@@ -144,7 +152,7 @@ fn read_one(path: &Path) -> Result<Vec<Route>> {
         ensure!(table.route.is_empty(), "the route '{own}' cannot have routes");
         reader.route(format!("{name}/{own}"), table).with_context(|| format!("the route '{own}'"))
     };
-    file.route.iter().map(route).collect()
+    own.into_iter().chain(file.route.iter().map(route)).collect()
 }
 
 fn is_name_character(c: char) -> bool {
@@ -171,6 +179,9 @@ impl Reader<'_> {
             let given = if own.is_empty() { shared } else { own };
             given.iter().map(|words| self.words(words)).collect()
         };
+        // Beside a route of its own, the file's flags are for that one alone.
+        let none = &Table::default();
+        let shared = if file.stage.is_empty() { file } else { none };
         let versions = match table.version.as_ref().or(file.version.as_ref()) {
             None => Vec::new(),
             Some(Versions::One(line)) => vec![self.words(&Words::Line(line.clone()))?],
@@ -179,17 +190,27 @@ impl Reader<'_> {
         ensure!(versions.iter().all(|words| !words.is_empty()), "a `version` command is empty");
         let unsupported = &file.unsupported | &table.unsupported;
         if let Some(name) = unsupported.iter().find(|name| !features::is_known(name)) {
-            bail!("`unsupported`: {name:?} is no feature, such as Int8, OpDot or SMin:vector");
+            bail!(
+                "`unsupported`: {name:?} is no feature, such as storage-image, Int8, OpDot or SMin:vector"
+            );
         }
+        let accepts = &file.accepts | &table.accepts;
+        if let Some(name) = accepts.iter().find(|name| !BY_CONSENT.contains(&name.as_str())) {
+            bail!("`accepts`: {name:?} is none of {}", BY_CONSENT.join(", "));
+        }
+        let share = table.share.unwrap_or(100);
+        ensure!(share <= 100, "`share` is a percentage");
         let env = BTreeMap::from_iter(file.env.clone().into_iter().chain(table.env.clone()));
         let route = Route {
             label,
             stages: self.stages(table, &env)?,
-            flag_sets: lists(&table.flags, &file.flags)?,
-            random_flags: lists(&table.random_flags, &file.random_flags)?,
+            flag_sets: lists(&table.flags, &shared.flags)?,
+            random_flags: lists(&table.random_flags, &shared.random_flags)?,
             versions,
             env,
             unsupported,
+            accepts,
+            sits_out: 100 - share,
             is_for_wgsl: table.fuzzing_target.or(file.fuzzing_target) == Some(Language::Wgsl),
         };
         let has_flags = !route.flag_sets.is_empty() || !route.random_flags.is_empty();
@@ -239,6 +260,9 @@ impl Reader<'_> {
                     reads: language.clone(),
                     writes: writes.map(str::to_owned),
                     is_unchecked: table.validate == Some(false),
+                    changes_results: table.interpret == Some(false),
+                    is_helper: table.helper,
+                    legalizing: [&self.file.legalizing[..], &route.legalizing].concat(),
                     passes: route.passes.clone().or_else(|| self.file.passes.clone()),
                     limits: limits.clone(),
                     ..command
@@ -282,7 +306,8 @@ mod tests {
     fn the_presets_are_good_files() {
         let routes = super::read_targets(&super::PRESETS.map(|(name, _)| name.into())).unwrap();
         let labels = Vec::from_iter(routes.iter().map(|route| route.label.as_str()));
-        let cross = "spirv-cross/glsl spirv-cross/hlsl spirv-cross/msl";
-        assert_eq!(labels.join(" "), format!("naga/spirv naga/wgsl {cross} spirv-opt"));
+        let cross = "spirv-cross/glsl spirv-cross/hlsl spirv-cross/hlsl-back spirv-cross/msl";
+        let opt = "spirv-opt spirv-opt/changing spirv-opt/legalize";
+        assert_eq!(labels.join(" "), format!("naga/spirv naga/wgsl {cross} {opt}"));
     }
 }

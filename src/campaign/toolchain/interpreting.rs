@@ -97,7 +97,7 @@ mod tests {
         let original = std::fs::read("fuzz_corpus/crc_bits.spv").unwrap();
         let (module, (facts, settings)) =
             (Module::from_bytes(&original).unwrap(), Default::default());
-        let baseline = Baseline::new(&module, &facts, Rules::VULKAN, &settings, true);
+        let baseline = Baseline::new(&module, &facts, Rules::VULKAN, &settings, Some(1 << 28));
         for new in [Op::BitwiseOr, Op::UDiv] {
             let changed = with_all_replaced(&module, Op::BitwiseXor, new);
             assert!(matches!(check_output(&original, &changed, &baseline), Verdict::Failed(_)));

@@ -80,7 +80,7 @@ impl Checks {
     }
 
     /// The rules that all which comes of a module must meet too, or why it is invalid.
-    pub(super) fn strictest_rules(&self, module: &[u8]) -> Result<Result<Rules, String>> {
+    fn strictest_rules(&self, module: &[u8]) -> Result<Result<Rules, String>> {
         self.validator.as_ref().map_or(Ok(Ok(Rules::VULKAN)), |it| it.strictest_rules(module))
     }
 }
@@ -106,14 +106,29 @@ impl Toolchain {
         route.stages.iter().find_map(Stage::driver)
     }
 
+    /// As [`Checks::strictest_rules`]. If a route legalises, it takes a module that needs that.
+    pub(super) fn rules_of(&self, module: &[u8]) -> Result<Result<Rules, String>> {
+        match (self.checks.strictest_rules(module)?, &self.checks.validator) {
+            (Err(_), Some(validator)) if self.routes.iter().any(Route::legalizes) => {
+                validator.rules_before_legalization(module)
+            }
+            (rules, _) => Ok(rules),
+        }
+    }
+
     pub(super) fn lanes(&self) -> Vec<Lane> {
         self.routes.iter().enumerate().flat_map(|(index, route)| route.lanes(index)).collect()
     }
 
     /// The target that runs one lane. The seed draws any random flags.
     pub(super) fn on(&self, lane: Lane, seed: u32) -> Target {
+        self.on_without(lane, seed, &BTreeSet::new())
+    }
+
+    /// As [`Self::on`], but these flags are not drawn, whatever values they are given.
+    pub(super) fn on_without(&self, lane: Lane, seed: u32, flags: &BTreeSet<String>) -> Target {
         let route = &self.routes[lane.route];
-        Target::new(route, route.choose(lane, seed), &self.checks)
+        Target::new(route, route.choose(lane, seed, flags), &self.checks)
     }
 
     /// The target that repeats a test.
@@ -125,6 +140,29 @@ impl Toolchain {
             anyhow::bail!("the target '{}' lacks the flags `{}`", route.label, shell_line(flags));
         }
         Ok(Target::new(route, choice.clone(), &self.checks))
+    }
+
+    /// Takes out the random flags that this build rejects even for an empty shader, and gives them.
+    pub(super) fn drop_unknown_flags(&mut self) -> Result<BTreeSet<String>> {
+        let mut dropped = BTreeSet::new();
+        for route in &mut self.routes {
+            let mut unknown = Vec::new();
+            for flags in &route.random_flags {
+                let choice = Choice {
+                    route: route.label.clone(),
+                    flags: vec![flags.clone()],
+                    is_drawn: true,
+                };
+                let target = Target::new(route, choice, &self.checks);
+                unknown.extend(target.rejects_empty_shader()?.then(|| flags.clone()));
+            }
+            // If it takes none, something else is wrong, which the tests will show.
+            if unknown.len() < route.random_flags.len() {
+                route.random_flags.retain(|flags| !unknown.contains(flags));
+                dropped.extend(unknown.iter().map(shell_line));
+            }
+        }
+        Ok(dropped)
     }
 
     /// The same toolchain with another command in the place of its only one.

@@ -22,7 +22,7 @@ pub(crate) struct Passes<'a> {
 pub(crate) struct Pass {
     pub name: String,
     pub folds: bool,
-    flag: String,
+    pub flag: String,
 }
 
 impl<'a> Passes<'a> {
@@ -39,6 +39,10 @@ impl<'a> Passes<'a> {
             for name in &names {
                 let is_shorthand = names.len() > 1;
                 let own_flag = format!("{}{name}", syntax.prefix);
+                // A shorthand may run a pass that has no flag of its own.
+                if is_shorthand && passes_of(&own_flag, command, syntax, target)?.is_empty() {
+                    continue;
+                }
                 let flag = if is_shorthand { own_flag } else { argument.clone() };
                 let name = name.split('=').next().unwrap_or(name).to_owned();
                 all.push(Pass { folds: syntax.folding.contains(&name), name, flag });

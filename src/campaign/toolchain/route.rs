@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Checks, Command, Driver};
 use crate::random::Random;
+use crate::semantics::named_features::BEFORE_LEGALIZATION;
 use crate::system::process;
 use crate::system::text::{digest, shell_line};
 
@@ -26,6 +27,10 @@ pub(crate) struct Route {
     pub versions: Vec<Vec<String>>,
     pub env: BTreeMap<String, String>,
     pub unsupported: BTreeSet<String>,
+    /// The features beyond plain Vulkan that we may add to its modules.
+    pub accepts: BTreeSet<String>,
+    /// The percentage of the tests that were made for other routes which it is spared.
+    pub sits_out: u32,
     pub is_for_wgsl: bool,
 }
 
@@ -72,7 +77,9 @@ impl Stage {
     }
 
     pub(super) fn runs_modules(&self, checks: &Checks) -> bool {
-        self.command().is_none_or(|command| command.is_judged() && checks.interprets)
+        self.command().is_none_or(|command| {
+            command.is_judged() && !command.changes_results && checks.interprets
+        })
     }
 }
 
@@ -91,6 +98,11 @@ impl Route {
         self.stages.iter().filter_map(Stage::command)
     }
 
+    /// Whether it is meant for modules that are not legal yet.
+    pub(crate) fn legalizes(&self) -> bool {
+        self.accepts.contains(BEFORE_LEGALIZATION) || self.commands().any(Command::legalizes)
+    }
+
     pub(super) fn lanes(&self, route: usize) -> impl Iterator<Item = Lane> + use<> {
         let count = self.flag_sets.len() + usize::from(!self.random_flags.is_empty());
         (0..count.max(1)).map(move |flag_set| Lane { route, flag_set })
@@ -100,7 +112,7 @@ impl Route {
         self.flag_sets.contains(flags) || self.random_flags.contains(flags)
     }
 
-    pub(super) fn choose(&self, lane: Lane, seed: u32) -> Choice {
+    pub(super) fn choose(&self, lane: Lane, seed: u32, avoided: &BTreeSet<String>) -> Choice {
         let route = self.label.clone();
         if lane.flag_set < self.flag_sets.len() || self.random_flags.is_empty() {
             let flags = Vec::from_iter(self.flag_sets.get(lane.flag_set).cloned());
@@ -108,7 +120,14 @@ impl Route {
         }
         let mut random = Random::new(digest(format!("flags {seed}")));
         let count = random.range(1..=MOST_RANDOM_FLAGS);
-        let pool = &self.random_flags;
+        let stem = |flag: &str| flag.split('=').next().unwrap_or_default().to_owned();
+        let avoided = BTreeSet::from_iter(avoided.iter().map(|flag| stem(flag)));
+        let is_wanted =
+            |flags: &&Vec<String>| flags.last().is_none_or(|it| !avoided.contains(&stem(it)));
+        let mut pool = Vec::from_iter(self.random_flags.iter().filter(is_wanted));
+        if pool.is_empty() {
+            pool.extend(&self.random_flags);
+        }
         let flags = (0..count).map(|_| pool[random.below(pool.len())].clone()).collect();
         Choice { route, flags, is_drawn: true }
     }

@@ -118,7 +118,12 @@ impl<'a> Reproduction<'a> {
             Witness::Validator => {
                 let validator = checks.validator.clone();
                 let validator = validator.unwrap_or_else(|| Validator::new("spirv-val".into()));
-                return Some(validator_command(validator.under(rules, module), tested));
+                let strict = validator.after_legalization(rules, module);
+                let strict = strict.filter(|_| self.failure.signature.is_still_illegal());
+                return Some(validator_command(
+                    strict.unwrap_or(validator.under(rules, module)),
+                    tested,
+                ));
             }
             Witness::Interpreter => vec!["compare", REFERENCE, tested, "--device", "interpreter"],
             Witness::DriverAndInterpreter => {

@@ -67,6 +67,13 @@ impl Signature {
     /// The text for a compiler's output that the interpreter passes, and a driver gets wrong.
     pub(crate) const DRIVERS_FAULT: &str = "the driver gets a correct output wrong";
 
+    /// The text starts so for an output that is valid only by the rules before legalisation.
+    pub(super) const STILL_ILLEGAL: &str = "still illegal: ";
+
+    pub(super) fn is_still_illegal(&self) -> bool {
+        self.kind == Kind::InvalidOutput && self.text.starts_with(Self::STILL_ILLEGAL)
+    }
+
     pub(crate) fn vague(kind: Kind, text: impl ToString) -> Self {
         Self { kind, text: text.to_string(), vague: true, place: None }
     }

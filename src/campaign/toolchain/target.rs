@@ -87,15 +87,19 @@ impl Target {
         names.any(|name| self.place(name) == signature.place)
     }
 
-    /// Undefined behaviour could give any result, and crash or hang a driver that runs it.
+    /// Undefined behaviour could give any result, and crash or hang a driver that runs it. Nor can a
+    /// module be legalised that uses a resource which it never chose.
     pub(crate) fn needs_defined_module(&self, signature: &Signature) -> bool {
-        signature.kind.is_wrong_code() || self.is_drivers(signature) && !signature.is_in_compiling()
+        signature.kind.is_wrong_code()
+            || signature.is_still_illegal()
+            || self.is_drivers(signature) && !signature.is_in_compiling()
     }
 
     /// Leaves out the work that cannot show this failure, which saves time in a search for it.
     pub(crate) fn narrowed(&self, signature: &Signature) -> Self {
         if self.needs_defined_module(signature) {
-            return Self { validates_late: self.driver().is_none(), ..self.clone() };
+            let validates_late = self.driver().is_none() && signature.kind.is_wrong_code();
+            return Self { validates_late, ..self.clone() };
         }
         if self.is_drivers(signature) {
             return self.without_running();
@@ -135,7 +139,10 @@ impl Target {
         let mut judges = Vec::new();
         for stage in &self.stages {
             let (verdict, place) = match stage {
-                Stage::Command(command) => passage.compile(command)?,
+                Stage::Command(command) => {
+                    let (verdict, place) = passage.compile(command)?;
+                    (if command.is_helper { as_helpers(verdict) } else { verdict }, place)
+                }
                 Stage::Driver(driver) => passage.drive(driver)?,
             };
             match verdict {
@@ -165,6 +172,13 @@ impl Target {
         let (target, limit) = (self.without_running(), self.checks.confirming_limit());
         let failure = target.test(&empty_shader(), &Baseline::default(), limit)?.failure();
         Ok(failure.is_some_and(|failure| signature.covers(&failure.signature)))
+    }
+
+    pub(super) fn rejects_empty_shader(&self) -> Result<bool> {
+        let target = Self { depth: Depth::Status, ..self.without_driver() };
+        let failure =
+            target.test(&empty_shader(), &Baseline::default(), self.checks.time_limit)?.failure();
+        Ok(failure.is_some_and(|failure| failure.signature.kind == Kind::Rejection))
     }
 
     /// Where a failure is, for its signature.
@@ -233,14 +247,14 @@ impl<'a> Passage<'a> {
             return Ok((Verdict::Passed(Vec::new()), name));
         }
         // What comes out of a round trip is the work of several stages.
-        Ok((self.judge(finished), if command.reads.is_none() { name } else { None }))
+        Ok((self.judge(command, finished), if command.reads.is_none() { name } else { None }))
     }
 
-    fn judge(&self, finished: &Finished) -> Verdict {
+    fn judge(&self, command: &Command, finished: &Finished) -> Verdict {
         let Target { checks, depth, validates_late, .. } = self.target;
         let has_tolerance = self.target.driver().is_some_and(|it| it.tolerance.is_some());
         let interpret = || {
-            if *depth < Depth::Results || has_tolerance {
+            if *depth < Depth::Results || has_tolerance || command.changes_results {
                 return Verdict::Passed(Vec::new());
             }
             interpreting::check_output(self.input, &self.runnable(), self.baseline)
@@ -249,7 +263,7 @@ impl<'a> Passage<'a> {
         if let Some(passed @ Verdict::Passed(_)) = early {
             return passed;
         }
-        match checks.objection(self.module(), self.baseline.rules) {
+        match self.objection(command) {
             Ok(None) => match early.unwrap_or_else(interpret) {
                 Verdict::Passed(mut judges) => {
                     judges.extend(checks.validator.as_ref().map(|_| Judge::Validator));
@@ -259,6 +273,26 @@ impl<'a> Passage<'a> {
             },
             Ok(Some(objection)) => invalid(&objection, finished),
             Err(error) => Verdict::no_answer(format!("{error:#}")),
+        }
+    }
+
+    /// Why the output is invalid, if it is. Steps can make a module that no one promises to legalise,
+    /// so only an original's output must be legal.
+    fn objection(&self, command: &Command) -> Result<Option<String>> {
+        let (checks, module, rules) = (&self.target.checks, self.module(), self.baseline.rules);
+        let objection = checks.objection(module, rules)?;
+        let strict = checks.validator.as_ref().and_then(|it| it.after_legalization(rules, module));
+        match strict {
+            Some(strict)
+                if objection.is_none()
+                    && command.legalizes()
+                    && self.baseline.is_original(self.input) =>
+            {
+                Ok(strict
+                    .objection(module)?
+                    .map(|why| format!("{}{why}", Signature::STILL_ILLEGAL)))
+            }
+            _ => Ok(objection),
         }
     }
 
@@ -272,6 +306,16 @@ impl<'a> Passage<'a> {
         // With a bare command, a wrong result says in its text whose it is.
         let is_wrong = matches!(&verdict, Verdict::Failed(it) if it.computed.is_some());
         Ok((verdict, (!is_wrong || !target.choice.route.is_empty()).then_some(DRIVER)))
+    }
+}
+
+/// What a helper cannot do says nothing of the stages before it. A wrong result may be any stage's.
+fn as_helpers(verdict: Verdict) -> Verdict {
+    match verdict {
+        Verdict::Failed(it) if !it.signature.kind.is_wrong_code() => {
+            Verdict::Skipped(format!("a helper's {}", it.signature))
+        }
+        verdict => verdict,
     }
 }
 

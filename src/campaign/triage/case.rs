@@ -149,7 +149,9 @@ impl<'a> Case<'a> {
         }
         let settings = self.target.settings_like(&self.original.baseline);
         let inputs = Inputs::derive(module, &self.original.facts, &settings);
-        inputs.map(|inputs| observe(module, &inputs)).unwrap_or_default()
+        inputs
+            .map(|inputs| observe(module, &inputs, self.original.baseline.step_limit()))
+            .unwrap_or_default()
     }
 
     pub(crate) fn is_valid(&self, module: &[u8]) -> bool {

@@ -14,6 +14,7 @@ pub(crate) struct KnownCause {
     pub id: String,
     pub cause: Cause,
     pub hits: u64,
+    pub drawn_hits: u64,
     pub audits: u32,
     pub wasted_calls: u64,
     /// Whether its finding counts for the exit status.
@@ -22,9 +23,15 @@ pub(crate) struct KnownCause {
 
 impl KnownCause {
     pub(crate) fn of(sample: &Sample, is_open: bool) -> Option<Self> {
-        let Sample { ref id, hits, audits, wasted_calls, .. } = *sample;
+        let Sample { ref id, hits, drawn_hits, audits, wasted_calls, .. } = *sample;
         let cause = sample.details.cause.clone()?;
-        Some(Self { id: id.clone(), cause, hits, audits, wasted_calls, is_open })
+        Some(Self { id: id.clone(), cause, hits, drawn_hits, audits, wasted_calls, is_open })
+    }
+
+    /// A cause that belongs to no sample.
+    pub(crate) fn alone(cause: Cause) -> Self {
+        let (id, hits, drawn_hits, audits, wasted_calls) = Default::default();
+        Self { id, cause, hits, drawn_hits, audits, wasted_calls, is_open: true }
     }
 }
 

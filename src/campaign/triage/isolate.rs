@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Case, Standard};
 use crate::campaign::findings::{Cause, symptom};
-use crate::campaign::toolchain::{Failure, Oracle, Passes, Signature, Target};
+use crate::campaign::toolchain::{Failure, Kind, Oracle, Passes, Signature, Target};
 
 pub(crate) struct Isolated<'a> {
     /// It holds the module to itself if that shows the failure, as only then can the module be edited.
@@ -38,7 +38,11 @@ pub(crate) fn isolate<'a>(
         module: module.to_vec(),
         cause: Cause::default(),
     });
-    isolated.cause.symptom = symptom(&isolated.case.signature);
+    let signature = &isolated.case.signature;
+    isolated.cause.symptom = symptom(signature);
+    if isolated.cause.pass.is_none() && signature.vague && !signature.kind.is_wrong_code() {
+        isolated.cause.place = signature.place.clone().filter(|place| place.contains('/'));
+    }
     if isolated.case.standard == Standard::Original && fails_by_itself(&isolated)? {
         isolated.case.standard = Standard::Itself;
     }
@@ -56,13 +60,31 @@ fn fails_by_itself(Isolated { case, module, .. }: &Isolated) -> Result<bool> {
     Ok(case.held_to(Standard::Itself).confirm(module, case.patience())?.is_some())
 }
 
+/// How many of the first `count` passes can run with no failure, and the failure with one more.
+fn first_to_fail(
+    count: usize,
+    after: &dyn Fn(usize) -> Result<Option<Failure>>,
+) -> Result<Option<(usize, Failure)>> {
+    let (mut good, mut bad, mut first) = (0, count, None);
+    while bad - good > 1 {
+        let middle = good.midpoint(bad);
+        match after(middle)? {
+            Some(failure) => (bad, first) = (middle, Some(failure)),
+            None => good = middle,
+        }
+    }
+    if first.is_none() {
+        first = after(bad)?;
+    }
+    Ok(first.map(|failure| (good, failure)))
+}
+
 /// `None` if the passes do not fail when each has its own flag, or if the command fails with none.
 fn in_guilty_pass<'a>(
     case: &Case<'a>,
     passes: &Passes,
     module: &[u8],
 ) -> Result<Option<Isolated<'a>>> {
-    // Any failure counts, as a pass that crashes on an invalid module is not the one to blame.
     let failure = |target: &Target, standard, module: &[u8]| -> Result<Option<Failure>> {
         let target =
             if case.needs_defined_module() { target.clone() } else { target.without_running() };
@@ -70,26 +92,34 @@ fn in_guilty_pass<'a>(
         Ok(probe.verdict(module, case.patience())?.failure())
     };
     let after = |count| failure(&passes.only(0..count), case.standard, module);
-    let (mut good, mut bad, mut first_failure) = (0, passes.all.len(), None);
-    while bad - good > 1 {
-        let middle = good.midpoint(bad);
-        match after(middle)? {
-            Some(failure) => (bad, first_failure) = (middle, Some(failure)),
-            None => good = middle,
-        }
+    let mut found = None;
+    // A later pass may mend what an earlier one has broken, so a crash is sought by itself first.
+    if matches!(case.signature.kind, Kind::Crash | Kind::Hang | Kind::Rejection) {
+        let ends_badly = |count| {
+            let probe = case.on(&passes.only(0..count), &case.signature);
+            Ok(probe.verdict(module, case.patience())?.failure())
+        };
+        found = first_to_fail(passes.all.len(), &ends_badly)?;
     }
-    if first_failure.is_none() {
-        first_failure = after(bad)?;
+    // But a pass that crashes on an invalid module is not the one to blame.
+    let last = match &found {
+        Some((good, _)) if *good == 0 || after(*good)?.is_none() => None,
+        Some((good, _)) => Some(*good),
+        None => Some(passes.all.len()),
+    };
+    if let Some(last) = last {
+        found = first_to_fail(last, &after)?;
     }
-    let Some(first_failure) = first_failure else { return Ok(None) };
+    let Some((good, first_failure)) = found else { return Ok(None) };
     // A compiler may refuse to run with no pass, so only the same failure counts there.
     if good == 0 && after(0)?.is_some_and(|it| it.signature == first_failure.signature) {
         return Ok(None);
     }
 
+    let bad = good + 1;
     let guilty = &passes.all[good];
-    let cause =
-        Cause { pass: Some(guilty.name.clone()), is_in_folder: guilty.folds, ..Cause::default() };
+    let (pass, flag) = (Some(guilty.name.clone()), Some(guilty.flag.clone()));
+    let cause = Cause { pass, flag, is_in_folder: guilty.folds, ..Cause::default() };
     let case_for = |target: &Target, failure: &Failure| {
         let varies = case.signature.covers(&failure.signature);
         case.on(target, if varies { &case.signature } else { &failure.signature })

@@ -28,6 +28,9 @@ const CALLS_FOR_AN_AUDIT: u64 = 250;
 /// share of the search's calls, and so many more.
 const SHARE_FOR_ONE_SYMPTOM: f64 = 0.25;
 const SPARE_CALLS: f64 = 2000.0;
+/// Once one pass has given one message for so many triggers, it most likely has one bug that nearly any
+/// code can set off.
+const MOST_CAUSES_OF_A_MESSAGE: usize = 5;
 /// The user's own shaders are too important to be explained away, so this many are always audited.
 const AUDITS_OF_ORIGINALS: u32 = 24;
 
@@ -157,7 +160,11 @@ impl Triage<'_> {
         // The exit status must never rest on a failure that was not examined, so one must be open.
         let alike = || knowledge.causes.iter().filter(|it| it.cause.may_explain(&isolated.cause));
         let wasted = alike().map(|known| known.wasted_calls).fold(0, u64::saturating_add);
+        let is_splitting = !failure.signature.vague && alike().count() >= MOST_CAUSES_OF_A_MESSAGE;
         match alike().filter(|it| it.is_open).max_by_key(|it| it.wasted_calls) {
+            Some(known) if is_splitting && !test.is_users_shader => {
+                Ok(Some((Decision::Repeat(known.id.clone()), "its message has many triggers")))
+            }
             Some(known)
                 if wasted as f64 > SPARE_CALLS + SHARE_FOR_ONE_SYMPTOM * knowledge.calls as f64 =>
             {

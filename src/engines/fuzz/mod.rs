@@ -10,10 +10,9 @@ use anyhow::{Context as _, Result, bail};
 
 use super::replay::{ReplayOptions, replay, verify_with_analyses};
 use crate::analysis::verify;
-use crate::corpus::EMBEDDED;
 use crate::invent::Host as _;
 use crate::parallel::for_each_in_parallel;
-use crate::passes::{self, FINAL, Pass, Run, Sites};
+use crate::passes::{self, DRESSING, FINAL, Pass, Run, Sites};
 use crate::proto::TransformationSequence;
 use crate::shader::{Shader, Variant};
 pub use options::{FuzzOptions, Length, Strategy};
@@ -26,11 +25,15 @@ const NOT_FOR_WGSL: [&str; 3] =
 const NOT_FOR_KHRONOS: [&str; 3] = ["add-computed-constants", "add-formula-synonyms", "add-guards"];
 /// After this many passes in a row without a step, nothing applies any more.
 const PATIENCE: usize = 400;
+/// The other passes leave so many steps of the limit, which is about what debug information takes.
+const STEPS_FOR_DRESSING: usize = 500;
 /// No pass adds many more steps than this in one round.
 const MAX_QUOTA: usize = 100;
 
 static BUILT_IN_DONORS: LazyLock<Arc<[Shader]>> = LazyLock::new(|| {
-    EMBEDDED.iter().map(|donor| Shader::load(donor.module).expect("the corpus is valid")).collect()
+    crate::corpus::core()
+        .map(|donor| Shader::load(donor.module).expect("the corpus is valid"))
+        .collect()
 });
 
 /// Makes variants of one shader.
@@ -52,7 +55,8 @@ impl Fuzzer {
             options.disabled_passes.extend(NOT_FOR_WGSL.map(str::to_owned));
         }
         if options.khronos_kinds {
-            options.disabled_passes.extend(NOT_FOR_KHRONOS.map(str::to_owned));
+            let dressing = DRESSING.iter().map(|pass| pass.name);
+            options.disabled_passes.extend(dressing.chain(NOT_FOR_KHRONOS).map(str::to_owned));
         }
         let donors = options.donors.take().map_or_else(|| BUILT_IN_DONORS.clone(), Arc::from);
         let shader = shader.clone();
@@ -72,7 +76,11 @@ impl Fuzzer {
     pub fn fuzz(&self, seed: u32) -> Result<Variant> {
         let mut run = Run::new(&self.shader, &self.sites, &self.donors, seed);
         let mut schedule = Schedule::new(&self.options, &mut run.random);
-        let length = self.draw_length(&mut run);
+        let (Length::AtMost(most) | Length::Exactly(most)) = self.options.length;
+        let dressing = self.dressing_passes();
+        let left_for_dressing =
+            if dressing.is_empty() { 0 } else { STEPS_FOR_DRESSING.min(most / 2) };
+        let length = self.draw_length(&mut run).min(most - left_for_dressing);
         run.hides_guards = schedule.enables("obfuscate-constants") && run.random.chance(60);
         run.fills_dead_blocks = schedule.enables("add-stores");
         run.makes_guards = schedule.enables("add-guards");
@@ -87,9 +95,13 @@ impl Fuzzer {
             let share = (length - run.step_count()).div_ceil(finals.len() - done);
             self.run_pass(&mut run, &FINAL[index], chance, share.min(reserve))?;
         }
+        run.limit = most;
+        for (pass, chance) in dressing {
+            self.run_pass(&mut run, pass, chance, most)?;
+        }
         if matches!(self.options.length, Length::Exactly(_)) {
             schedule.enable_all();
-            self.repeat(&mut run, &mut schedule, length)?;
+            self.repeat(&mut run, &mut schedule, most)?;
         }
 
         verify(run.module()).or_else(|error| self.blame(&run, error))?;
@@ -112,6 +124,20 @@ impl Fuzzer {
         each: impl Fn(u32, Result<Variant>) -> Result<()> + Sync,
     ) -> Result<()> {
         for_each_in_parallel(seeds.into_iter(), jobs, |seed| each(seed, self.fuzz(seed)))
+    }
+
+    /// Each has its chance. One that the options name is certain to run.
+    fn dressing_passes(&self) -> Vec<(&'static Pass, u32)> {
+        let FuzzOptions { passes, disabled_passes, dressing, all_passes, .. } = &self.options;
+        let chance = |pass: &Pass| {
+            let is_in = |names: &[String]| names.iter().any(|name| name == pass.name);
+            match passes.as_deref() {
+                _ if is_in(disabled_passes) => None,
+                Some(names) if is_in(names) => Some(100),
+                _ => dressing.then_some(if *all_passes { 100 } else { *pass.chance.start() }),
+            }
+        };
+        DRESSING.iter().filter_map(|pass| Some((pass, chance(pass)?))).collect()
     }
 
     /// Short runs are common: they test quickly, and one fault in them seldom hides another.

@@ -46,6 +46,8 @@ pub struct FuzzOptions {
     pub wgsl: bool,
     /// Keep to the 88 kinds of step that Khronos' spirv-fuzz can read.
     pub khronos_kinds: bool,
+    /// Also add what must not matter: debug information, names, harmless decorations and the like.
+    pub dressing: bool,
     /// Enable exactly these passes.
     pub passes: Option<Vec<String>>,
     /// Never enable these passes.

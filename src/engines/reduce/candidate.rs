@@ -65,6 +65,7 @@ fn apply(draft: &mut Draft, &Edit { at, ref change }: &Edit) {
         Change::Localise => memory::localise(draft, at),
         Change::ExtractFrom(whole) => memory::extract_from(draft, at, whole),
         Change::SetOperands(ref args) => draft.module.set_args(at, args),
+        Change::Ungroup => draft.module.ungroup(at),
         Change::Jump(target) => flow::jump(draft, at, target),
         Change::DropCase(label) => _ = draft.dropped_cases.entry(at).or_default().insert(label),
         Change::Unloop => flow::unloop(draft, at),

@@ -131,7 +131,7 @@ fn needed_capabilities(module: &Module) -> FxHashSet<u32> {
     needed
 }
 
-/// Makes a workgroup of one invocation, and drops optional operands.
+/// Makes a workgroup of one invocation, undoes groups, and drops optional operands.
 pub(super) fn operands(base: &Base) -> Vec<Edit> {
     let module = &base.module;
     let mut edits = Vec::new();
@@ -144,6 +144,7 @@ pub(super) fn operands(base: &Base) -> Vec<Edit> {
         if sets_size && (has_local_size || base.has_validator) {
             edits.push(Change::Delete.at(inst));
         }
+        edits.extend((module.op(inst) == Op::DecorationGroup).then(|| Change::Ungroup.at(inst)));
         let plainer = plainer_operands(module, inst).filter(|args| args[..] != *module.args(inst));
         edits.extend(plainer.map(|args| Change::SetOperands(args).at(inst)));
     });

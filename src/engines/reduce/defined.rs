@@ -60,6 +60,8 @@ impl<'a> Definedness<'a> {
 
     pub(super) fn observe(&self, module: &Module) -> FxHashMap<Id, Seen> {
         let inputs = Inputs::derive(module, self.facts, self.settings);
-        inputs.map(|inputs| interpreter::observe(module, &inputs)).unwrap_or_default()
+        inputs
+            .map(|inputs| interpreter::observe(module, &inputs, self.step_limit))
+            .unwrap_or_default()
     }
 }

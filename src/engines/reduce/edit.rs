@@ -31,6 +31,8 @@ pub(super) enum Change {
     /// pointer leads to.
     ExtractFrom(Id),
     SetOperands(Ids),
+    /// Gives the targets of a decoration group its decorations.
+    Ungroup,
 
     /// Makes a terminator a plain branch to this label.
     Jump(Id),

@@ -3,7 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use crate::interpreter::Seen;
-use crate::ir::{At, Builder, Id, Inst, Module, Numeric, Op, Section, StorageClass};
+use crate::ir::opcodes::{is_branch, is_return, is_terminator};
+use crate::ir::{
+    At, Builder, Decoration, ExtSet, Id, Inst, Module, Numeric, Op, Owner, Section, StorageClass,
+};
 
 /// A composite with more parts is not spelt out.
 const MOST_PARTS: u32 = 256;
@@ -64,6 +67,38 @@ pub(crate) fn turn_switch_into_branch(module: &mut Module, inst: Inst) -> Option
     let condition = Builder::on(&mut *module).constant(Numeric::BOOL, 1);
     module.replace(inst, Op::BranchConditional, &[condition, default, case.unwrap_or(merge)]);
     Some(())
+}
+
+/// Has a function return where it ends the invocation in another way. `None` for any other instruction.
+pub(crate) fn turn_abort_into_return(module: &mut Module, inst: Inst) -> Option<()> {
+    let op = module.op(inst);
+    let is_abort = is_terminator(op) && !is_branch(op) && !is_return(op) && op != Op::Unreachable;
+    let returned = module.return_type(module.function_of(inst).filter(|_| is_abort)?);
+    module.replace(inst, if module.is_void(returned) { Op::Return } else { Op::Unreachable }, &[]);
+    Some(())
+}
+
+/// The module without a named feature, or `None` if we know of no way to take that out.
+pub(super) fn without_feature(module: &Module, name: &str) -> Option<Module> {
+    let belongs: fn(&Module, Inst) -> bool = match name {
+        "shader-debug-info" | "opencl-debug-info" => Module::is_debug_info,
+        "non-semantic" => |m, it| matches!(m.ext_inst(it), Some((ExtSet::NonSemantic, _))),
+        "relaxed-precision" => |m, it| {
+            m.op(it).is_annotation() && m.args(it)[1..] == [Decoration::RelaxedPrecision as u32]
+        },
+        "decoration-groups" => |m, it| m.op(it) == Op::DecorationGroup,
+        _ => return None,
+    };
+    let mut edited = module.clone();
+    edited.retain_lines(|m, line| !belongs(m, line));
+    for inst in edited.all_insts() {
+        match edited.op(inst) {
+            _ if edited.owner(inst) == Owner::Removed || !belongs(&edited, inst) => {}
+            Op::DecorationGroup => edited.ungroup(inst),
+            _ => edited.erase(inst),
+        }
+    }
+    Some(edited)
 }
 
 /// Stores each computed value to a variable, ahead of any other use.
@@ -142,9 +177,18 @@ fn spell_out(module: &mut Module, null: Inst, scalars: &mut dyn Iterator<Item = 
     }
 }
 
-/// The module with zeros for its null constants, or `None` if it has none.
-pub(crate) fn spell_out_nulls(module: &Module) -> Option<Module> {
-    let is_null = |&inst: &Inst| module.op(inst) == Op::ConstantNull;
+pub(super) fn sort_of_null(module: &Module, null: Inst) -> &'static str {
+    match module.op_of(module.ty(null)) {
+        Op::TypeArray => super::NULLS[1],
+        Op::TypeStruct => super::NULLS[2],
+        _ => super::NULLS[0],
+    }
+}
+
+/// The module with zeros for its null constants of one sort, or `None` if it has none.
+pub(crate) fn spell_out_nulls(module: &Module, sort: &str) -> Option<Module> {
+    let is_null =
+        |&inst: &Inst| module.op(inst) == Op::ConstantNull && sort_of_null(module, inst) == sort;
     let mut nulls = module.section(Section::Globals).filter(is_null).peekable();
     nulls.peek()?;
     let mut edited = module.clone();

@@ -12,14 +12,17 @@ use rustc_hash::FxHashMap;
 use spirv::{ExecutionMode, FunctionControl, LoopControl, SelectionControl};
 
 use crate::interpreter::Seen;
+use crate::invent::Habit;
 use crate::ir::{Capability, Decoration, ExecutionModel, Id, Inst, Module, Op, Section, opcodes};
 use crate::proto::Transformation;
-use crate::semantics::Operation;
-use edits::{hide_value, is_negative, spell_out_nulls};
+use crate::semantics::features::operation_named;
+use crate::semantics::{Operation, named_features};
+use edits::{hide_value, is_negative, sort_of_null, spell_out_nulls, without_feature};
 
 pub(crate) type Traits = BTreeSet<String>;
 
-pub(crate) const NULL: &str = "a null constant";
+/// Compilers have other code for the nulls of each of these. The first is for all other types.
+pub(crate) const NULLS: [&str; 3] = ["a null constant", "a null array", "a null struct"];
 /// Its top bit is set, whatever its type says of signs.
 pub(crate) const NEGATIVE: &str = "a negative constant";
 
@@ -78,10 +81,13 @@ pub(crate) fn operations_of(module: &Module, inst: Inst) -> Vec<String> {
     match op {
         Label | Branch | BranchConditional | Return | ReturnValue | Unreachable => Vec::new(),
         Variable | AccessChain | InBoundsAccessChain | Load | Store | Undef => Vec::new(),
+        UntypedAccessChainKHR | UntypedInBoundsAccessChainKHR => Vec::new(),
         Function => hints!(FunctionControl).collect(),
         SelectionMerge => hints!(SelectionControl).chain([own()]).collect(),
         LoopMerge => hints!(LoopControl).chain([own()]).collect(),
         SpecConstantOp => vec![own(), Operation::Core(op).to_string()],
+        // [`needless_features`] has these.
+        ExtInst if module.is_void(module.ty(inst)) => Vec::new(),
         _ => vec![own()],
     }
 }
@@ -114,11 +120,82 @@ pub(crate) fn declarations(module: &Module) -> Traits {
     all
 }
 
+/// The named features that no computation needs, and the trait of each. A reduced module keeps one
+/// only if its failure does.
+const NEEDLESS: [(&str, &str); 8] = [
+    ("shader-debug-info", "debug information"),
+    ("opencl-debug-info", "debug information"),
+    ("non-semantic", "a non-semantic instruction"),
+    ("decoration-groups", "a decoration group"),
+    ("entry-points", "two entry points"),
+    ("relaxed-precision", "RelaxedPrecision"),
+    ("replicated-composites", "a replicated composite"),
+    ("linkage", "linkage"),
+];
+
+pub(crate) fn needless_features(module: &Module) -> Traits {
+    let mut features = named_features::of(module);
+    // A library cannot be reduced to a module that exports nothing.
+    let has_import = module.functions().iter().any(|&function| module.entry(function).is_none());
+    features.retain(|&name| name != "linkage" || has_import);
+    NEEDLESS
+        .iter()
+        .filter(|(name, _)| features.contains(name))
+        .map(|&(_, it)| it.to_owned())
+        .collect()
+}
+
+/// The named features that are more than a place for a value to come from or go to.
+pub(crate) fn telling_features(module: &Module) -> Traits {
+    const TELLING: [&str; 13] = [
+        "descriptor-array",
+        "row-major",
+        "empty-struct",
+        "spec-sized-array",
+        "relaxed-layout",
+        "scalar-layout",
+        "buffer-address",
+        "recursive-type",
+        "pointer-to-pointer",
+        "twin-pointer-types",
+        "64-bit-index",
+        "untyped-pointers",
+        "io-component",
+    ];
+    let features = named_features::of(module).into_iter();
+    features.filter(|name| TELLING.contains(name)).map(str::to_owned).collect()
+}
+
+/// The named features that give a module any of these traits.
+pub(crate) fn features_with(traits: &Traits) -> impl Iterator<Item = String> {
+    let has = |name: &&str| {
+        traits.contains(NEEDLESS.iter().find(|it| it.0 == *name).map_or(*name, |it| it.1))
+    };
+    named_features::all().filter(has).map(str::to_owned)
+}
+
+/// The habit without which a program lacks a trait.
+pub(crate) fn habit_behind(name: &str) -> Option<Habit> {
+    match name.trim_start_matches("Dont") {
+        _ if NULLS.contains(&name) => Some(Habit::NullConstants),
+        "Unroll" | "Flatten" | "Inline" => Some(Habit::Hints),
+        _ => None,
+    }
+}
+
+pub(crate) fn can_be_avoided(name: &str) -> bool {
+    let is_declaration = |it| matches!(it, Operation::Core(op) if op.is_type() || op.is_constant());
+    operation_named(name).is_some_and(|operation| !is_declaration(operation))
+        || habit_behind(name).is_some()
+        || features_with(&[name.to_owned()].into()).next().is_some()
+}
+
 pub(crate) fn all_traits(module: &Module) -> Traits {
     let mut all = &operations(module) | &declarations(module);
+    all.extend(needless_features(module).into_iter().chain(telling_features(module)));
     for inst in module.section(Section::Globals) {
         if module.op(inst) == Op::ConstantNull {
-            all.insert(NULL.to_owned());
+            all.insert(sort_of_null(module, inst).to_owned());
         } else if is_negative(module, inst) {
             all.insert(NEGATIVE.to_owned());
         }
@@ -132,8 +209,11 @@ pub(crate) fn cure(
     traits: &Traits,
     values: &FxHashMap<Id, Seen>,
 ) -> Option<Module> {
-    if traits.contains(NULL) {
-        return spell_out_nulls(module);
+    if let Some(sort) = NULLS.into_iter().find(|&sort| traits.contains(sort)) {
+        return spell_out_nulls(module, sort);
+    }
+    if let Some(cured) = features_with(traits).find_map(|name| without_feature(module, &name)) {
+        return Some(cured);
     }
     let mut cured = module.clone();
     let has_trait = |&inst: &Inst| operations_of(module, inst).iter().any(|it| traits.contains(it));

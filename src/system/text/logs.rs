@@ -79,7 +79,7 @@ pub(crate) fn error_message(log: &str) -> Option<&str> {
         lines.next();
     }
     let own = lines.take_while(|line| !line.to_ascii_lowercase().starts_with("error"));
-    let cause = regex!(r"^(?:\t| *= | {4,}\d+: )\s*(\w.*)");
+    let cause = regex!(r"^(?:\t| *= | {4,}\d+: )\s*([\w`].*)");
     let root = own.filter_map(|line| cause.captures(line)?.get(1)).last();
     Some(root.map_or(first, |root| root.as_str()))
 }
@@ -88,7 +88,7 @@ pub(crate) fn error_message(log: &str) -> Option<&str> {
 pub(crate) fn normalise(message: &str) -> String {
     let rules = [
         // How glslang starts an error in the text that an earlier stage wrote.
-        (regex!(r"^ERROR: variant\.\w+:\d+: '[^']*' :"), ""),
+        (regex!(r"^ERROR: [^:]*:\d+: '[^']*' :"), ""),
         // Instruction text.
         (regex!(r"(%\w+ = Op|\bOp\w+ %\w+ %).*"), "…"),
         // Ids, as in '12[%name]', %12 and _12.

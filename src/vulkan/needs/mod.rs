@@ -51,7 +51,7 @@ use std::ffi::CStr;
 use ash::vk;
 
 use super::plan::Shader;
-use crate::ir::{Capability, Op, literal_string};
+use crate::ir::{Capability, ExtSet, Op, literal_string};
 use crate::scene::setup::{Scene, Work};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -143,6 +143,12 @@ pub(super) fn of_shader(shader: &Shader) -> Vec<Demand> {
     for inst in module.preamble_insts(Op::Extension) {
         let name = literal_string(module.args(inst));
         demands.add(&name, declared::of_extension(&name));
+    }
+    for inst in module.preamble_insts(Op::ExtInstImport) {
+        // The validator lets these pass, though Vulkan has no such sets.
+        if matches!(module.ext_set(module.id(inst)), ExtSet::OpenClDebug | ExtSet::OldDebug) {
+            demands.add(&literal_string(module.args(inst)), None);
+        }
     }
     usage::add(&mut demands, shader);
     atomics::add(&mut demands, module);

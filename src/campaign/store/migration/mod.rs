@@ -289,6 +289,7 @@ impl OldSample {
             operations: done.cause.operations.clone(),
         });
         Details {
+            signature_of_pass: None,
             signature: signature.clone(),
             shader: self.shader.clone(),
             seed: self.seed,

@@ -19,7 +19,9 @@ pub(super) fn of_format_2(mut old: Value) -> Result<Toolchain> {
     let mut routes = Vec::new();
     for mut route in from_value::<Vec<Value>>(old["routes"].clone())? {
         let stages = stages(&route["stages"])?;
-        route.as_object_mut().context("a route is no table")?.insert("stages".into(), json!([]));
+        let later = [("stages", json!([])), ("accepts", json!([])), ("sits_out", json!(0))];
+        let fields = route.as_object_mut().context("a route is no table")?;
+        fields.extend(later.map(|(key, value)| (key.to_owned(), value)));
         routes.push(Route { stages, ..from_value(route)? });
     }
     if routes.is_empty() {
