@@ -104,9 +104,12 @@ impl Draft<'_> {
             argument = self.unset_variable(value.ty)?;
             self.statement_of(Op::Store, &[argument.id, value.id])?;
         }
+        // Most pipelines inline first, and their other passes would never see such a call. Only an
+        // address may stay behind one, as resources must be legalised.
+        let stays = is_address && self.host.tries(Habit::Hints, 60);
+        let control = if stays { FunctionControl::DONT_INLINE } else { FunctionControl::NONE };
         let code = self.host.declarations()?;
-        let (function, parameters) =
-            code.begin_function(value.ty, &[argument.ty], FunctionControl::NONE);
+        let (function, parameters) = code.begin_function(value.ty, &[argument.ty], control);
         if is_address {
             code.decorate(parameters[0], Decoration::Aliased, &[]);
         }

@@ -50,6 +50,14 @@ pub(crate) enum Role {
     Computation,
 }
 
+/// What a chain needs an operand to be.
+#[derive(Clone, Copy)]
+pub(super) enum Wanted {
+    Constant,
+    /// It has so many links.
+    Chain(u32),
+}
+
 pub(super) struct Draft<'a> {
     pub host: &'a mut dyn Host,
     pub palette: &'a mut Palette,
@@ -73,6 +81,7 @@ pub(super) struct Draft<'a> {
     size: usize,
     /// How deep in an expression we are.
     pub depth: u32,
+    pub next_value: Option<Wanted>,
     pub calls: u32,
     /// In a program, the number of the invocation; in a computation, the variable for its result.
     pub anchor: Id,
@@ -104,6 +113,7 @@ pub(crate) fn invent_function(
         counters: Vec::new(),
         return_type: 0,
         depth: 0,
+        next_value: None,
         calls: 0,
         anchor: 0,
         may_have_left: false,

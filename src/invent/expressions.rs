@@ -1,7 +1,7 @@
 //! Invents a value of a given type, from the result down, so that all of it is used.
 
-use super::draft::{Draft, Value};
-use super::operations::{Operand, Source, takes_any_two_of_its_type};
+use super::draft::{Draft, Value, Wanted};
+use super::operations::{Family, Operand, Source, takes_any_two_of_its_type};
 use super::prelude::*;
 use crate::semantics::Operation;
 
@@ -28,6 +28,11 @@ const PURE: usize = 4;
 
 impl Draft<'_> {
     pub(super) fn value(&mut self, ty: Id) -> Option<Id> {
+        match self.next_value.take() {
+            Some(Wanted::Chain(links)) => return self.chain(ty, links).map(|value| value.id),
+            Some(Wanted::Constant) => return self.constant(ty),
+            None => {}
+        }
         if self.depth > 0 && self.chance(self.palette.constants) {
             return self.constant(ty);
         }
@@ -88,7 +93,18 @@ impl Draft<'_> {
     fn arithmetic(&mut self, ty: Id) -> Option<Value> {
         let result = self.module().numeric(ty)?;
         let fitting = self.palette.operations.iter().filter(|(family, _)| (family.yields)(result));
-        let (family, operation) = self.host.random().pick_from(fitting.copied())?;
+        let drawn = self.host.random().pick_from(fitting.copied())?;
+        self.arithmetic_of(drawn, result, None)
+    }
+
+    /// With `links`, one operand is a [chain](Self::chain) of so many, and the others are constants.
+    pub(super) fn arithmetic_of(
+        &mut self,
+        (family, operation): (&Family, Operation),
+        result: Numeric,
+        links: Option<u32>,
+    ) -> Option<Value> {
+        let ty = self.host.numeric_type(result)?;
         let source = match family.source {
             Source::Result => result,
             Source::Ints => self.scalar(Numeric::is_int)?.with_lanes(result.lanes),
@@ -108,8 +124,14 @@ impl Draft<'_> {
             let is_alike = matches!(operand, Operand::Exact | Operand::Alike);
             let first = args.first().copied().filter(|_| is_alike);
             let again = first.filter(|_| self.chance(8));
-            let arg =
-                again.or_else(|| self.sibling(first?)).or_else(|| self.operand(operand, source));
+            self.next_value =
+                links.map(|it| if index == link { Wanted::Chain(it) } else { Wanted::Constant });
+            let arg = match links {
+                Some(_) => again,
+                None => again.or_else(|| self.sibling(first?)),
+            };
+            let arg = arg.or_else(|| self.operand(operand, source));
+            self.next_value = None;
             self.palette.constants = usual;
             args.push(arg?);
         }

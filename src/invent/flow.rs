@@ -33,6 +33,13 @@ const RESULT: Statement = Statement {
 const STATEMENTS: &[Statement] = &[
     RESULT,
     Statement {
+        weight: 12,
+        fits: |draft, _| {
+            draft.is_live() && !draft.is_closed() && draft.host.swarm().has(Habit::Peepholes)
+        },
+        write: Writer::Simple(|draft, _| draft.peephole()),
+    },
+    Statement {
         weight: 3,
         fits: |draft, exits| draft.may_nest(exits),
         write: Writer::Construct(|draft, exits| draft.selection(exits.in_branch())),

@@ -24,6 +24,7 @@ mod memory;
 mod mutant;
 mod operations;
 mod palette;
+mod peepholes;
 mod places;
 mod program;
 mod repair;

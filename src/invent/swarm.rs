@@ -56,6 +56,7 @@ pub(crate) enum Habit {
     Siblings,
     /// A value is read from a copy of the memory that holds it.
     Snapshots,
+    Peepholes,
     // Only a program's features turn the rest on.
     TwinPointers,
     LongIndices,

@@ -124,7 +124,7 @@ fn the_step_count_obeys_its_option() {
 fn a_seed_gives_the_same_bytes_everywhere() {
     let fuzzer = Fuzzer::new(&corpus("maze_walk.spv")[0].shader, FuzzOptions::default()).unwrap();
     let modules: Vec<u8> = (0..8).flat_map(|seed| fuzzer.fuzz(seed).unwrap().module).collect();
-    assert_eq!(&checks::digest(&modules)[..12], "02139643a0fd", "if a pass changed, pin it anew");
+    assert_eq!(&checks::digest(&modules)[..12], "8d69917b732f", "if a pass changed, pin it anew");
 }
 
 #[test]

@@ -39,7 +39,9 @@ struct Writer<'r, 'a> {
 }
 
 pub(in crate::passes) fn shader_debug_info(run: &mut Run) -> Option<()> {
-    Writer::new(run, SHADER_SET)?.describe_module()
+    let mut writer = Writer::new(run, SHADER_SET)?;
+    // A compiler that keeps its debug information in another file leaves only a note of that.
+    if writer.chance(15) { writer.identify_build() } else { writer.describe_module() }
 }
 
 pub(in crate::passes) fn opencl_debug_info(run: &mut Run) -> Option<()> {
@@ -50,12 +52,13 @@ impl<'r, 'a> Writer<'r, 'a> {
     fn new(run: &'r mut Run<'a>, set_name: &str) -> Option<Self> {
         let (set, name) = (run.import(set_name)?, Arg::Id(run.string("item")?));
         let (is_opencl, types) = (set_name == OPENCL_SET, FxHashMap::default());
-        let mut this = Self { run, set, is_opencl, name, source: name, unit: 0, types };
-        this.source = Arg::Id(this.global(Debug::Source, &[name])?);
-        let language = Number(if this.run.random.coin() { 2 } else { 5 });
-        this.unit =
-            this.global(Debug::CompilationUnit, &[Number(1), Number(4), this.source, language])?;
-        Some(this)
+        Some(Self { run, set, is_opencl, name, source: name, unit: 0, types })
+    }
+
+    fn identify_build(&mut self) -> Option<()> {
+        let flags = Number(self.run.random.range(0..=1));
+        self.global(Debug::BuildIdentifier, &[self.name, flags]);
+        self.global(Debug::StoragePath, &[self.name]).map(drop)
     }
 
     fn add(&mut self, kind: Debug, args: &[Arg], at: Option<Inst>) -> Option<Id> {
@@ -137,6 +140,10 @@ impl<'r, 'a> Writer<'r, 'a> {
     }
 
     fn describe_module(mut self) -> Option<()> {
+        self.source = Arg::Id(self.global(Debug::Source, &[self.name])?);
+        let language = Number(if self.run.random.coin() { 2 } else { 5 });
+        self.unit =
+            self.global(Debug::CompilationUnit, &[Number(1), Number(4), self.source, language])?;
         let mut variables = self.run.sites.variables.clone();
         self.run.random.shuffle(&mut variables);
         for variable in variables.into_iter().take(MOST_VARIABLES) {
@@ -148,9 +155,7 @@ impl<'r, 'a> Writer<'r, 'a> {
             );
         }
         if !self.is_opencl && self.chance(30) {
-            let flags = Number(self.run.random.range(0..=1));
-            self.global(Debug::BuildIdentifier, &[self.name, flags]);
-            self.global(Debug::StoragePath, &[self.name]);
+            self.identify_build();
         }
         let mut functions = self.run.module().functions().to_vec();
         self.run.random.shuffle(&mut functions);
@@ -266,7 +271,7 @@ impl<'r, 'a> Writer<'r, 'a> {
                 let deref = self.global(Debug::Operation, &[Number(0)])?;
                 (Debug::Value, Arg::Id(self.global(Debug::Expression, &[Arg::Id(deref)])?))
             };
-            self.add(kind, &[variable, Arg::Id(id), expression], at);
+            self.add_perhaps_in_own_scope(kind, &[variable, Arg::Id(id), expression], (at, scope));
         }
         Some(())
     }
@@ -277,7 +282,34 @@ impl<'r, 'a> Writer<'r, 'a> {
         let at = random.pick_from(gaps.into_iter().filter(follows_value))?;
         let value = m.id(m.prev(at)?);
         let variable = self.local_variable(value, scope)?;
-        self.add(Debug::Value, &[variable, Arg::Id(value), empty], Some(at)).map(drop)
+        self.add_perhaps_in_own_scope(
+            Debug::Value,
+            &[variable, Arg::Id(value), empty],
+            (Some(at), scope),
+        )
+    }
+
+    /// Once a scope's code has been optimised away, only such an instruction is left of it.
+    fn add_perhaps_in_own_scope(
+        &mut self,
+        kind: Debug,
+        args: &[Arg],
+        (at, (scope, call)): (Option<Inst>, Scope),
+    ) -> Option<()> {
+        if !self.chance(30) {
+            return self.add(kind, args, at).map(drop);
+        }
+        let line = self.line();
+        let inner =
+            self.global(Debug::LexicalBlock, &[self.source, line, COLUMN, Arg::Id(scope)])?;
+        self.enter((inner, call), at);
+        self.add(kind, args, at);
+        self.enter((scope, call), at)
+    }
+
+    fn enter(&mut self, (scope, call): Scope, at: Option<Inst>) -> Option<()> {
+        let args = Vec::from_iter([scope].into_iter().chain(call).map(Arg::Id));
+        self.add(Debug::Scope, &args, at).map(drop)
     }
 
     /// Gives a block its scope and a line, and perhaps others further down.
@@ -287,13 +319,12 @@ impl<'r, 'a> Writer<'r, 'a> {
         while changes.len() < 4 && self.chance(30) {
             changes.push((self.run.random.pick(&gaps)?, self.run.random.pick(scopes)?));
         }
-        for (at, (scope, call)) in changes {
+        for (at, scope) in changes {
             let is_gap = at != gaps[0] && self.chance(15);
             if is_gap {
                 self.add(Debug::NoScope, &[], Some(at));
             } else {
-                let args = Vec::from_iter([scope].into_iter().chain(call).map(Arg::Id));
-                self.add(Debug::Scope, &args, Some(at));
+                self.enter(scope, Some(at));
             }
             if !self.is_opencl && self.chance(50) {
                 let line = self.line();
