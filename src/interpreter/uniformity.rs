@@ -19,6 +19,8 @@ pub(super) enum Uniform {
     Image,
     /// Its sampler must be uniform too.
     SampledImage,
+    /// An image of which only the size or the like is asked.
+    Queried,
     PushIndex,
 }
 
@@ -42,12 +44,12 @@ impl Run<'_> {
                 let Ok((memory, _)) = self.follow(invocation, slot) else { return Ok(()) };
                 (Some(memory), memory as u64)
             }
-            Uniform::Image => (Some((bits % REGION) as usize), bits % REGION),
+            Uniform::Image | Uniform::Queried => (Some((bits % REGION) as usize), bits % REGION),
             Uniform::SampledImage => (Some((bits % REGION) as usize), bits),
         };
         let array = memory.and_then(|memory| self.memories.get(memory)?.array);
         if invocation.is_helper()
-            || array.is_none() && matches!(on, Uniform::Pointer | Uniform::Image)
+            || array.is_none() && matches!(on, Uniform::Pointer | Uniform::Image | Uniform::Queried)
         {
             return Ok(());
         }
@@ -71,7 +73,8 @@ impl Run<'_> {
         if first.value == value {
             return Ok(());
         }
-        if !is_sure || !first.is_sure || self.is_void {
+        // Vulkan does not say clearly whether a query is an access, so no one is blamed either way.
+        if !is_sure || !first.is_sure || self.is_void || on == Uniform::Queried {
             return self.face(invocation, Danger::Possible);
         }
         let cause = match on {

@@ -62,6 +62,13 @@ impl Lowering<'_> {
 
     pub(super) fn prepare_image_access(&mut self, inst: Inst) -> Result<()> {
         let module = self.module;
+        if crate::ir::opcodes::within(module.op(inst), Op::ImageQueryFormat, Op::ImageQuerySamples)
+        {
+            return self.require_uniform_descriptor(
+                module.arg(inst, OpImageAccess::IMAGE),
+                Uniform::Queried,
+            );
+        }
         let Some(first_optional) = images::first_optional(module.op(inst)) else { return Ok(()) };
         let operands = module.args(inst).get(first_optional..).unwrap_or_default();
         let mask = ImageOperands::from_bits_truncate(operands.first().copied().unwrap_or(0));

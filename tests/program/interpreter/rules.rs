@@ -35,6 +35,16 @@ fn a_descriptor_that_varies_needs_its_decoration() {
 }
 
 #[test]
+fn a_query_of_a_descriptor_that_varies_is_open_without_its_decoration() {
+    for (index, is_open) in [("lane", true), ("nonuniformEXT(lane)", false)] {
+        let sandbox =
+            shader("comp", &format!("{ARRAYS} words[id] = textureQueryLevels(t[{index}]);"));
+        let said = sandbox.interpret("compare a.spv a.spv").success().stderr();
+        assert_eq!(said.contains("are open"), is_open, "{said}");
+    }
+}
+
+#[test]
 fn uniformity_is_judged_for_each_instance_of_an_access() {
     let (descriptor, pushed) = ("a descriptor that is not", "an index into push constants");
     for (reason, code) in [
