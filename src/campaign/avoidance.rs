@@ -46,6 +46,12 @@ pub(super) fn avoided(knowledge: &Knowledge, tests: u64, seed: u32) -> Avoided {
             avoided.traits.extend(random.pick(&parts).into_iter().flatten().cloned());
         }
     }
+    // A feature such as debug information has many bugs, which together would keep it from every test.
+    if random.coin() {
+        avoided
+            .traits
+            .retain(|name| trigger::features_with(&[name.clone()].into()).next().is_none());
+    }
     avoided
 }
 
@@ -82,6 +88,12 @@ mod tests {
         assert!(frequent[..2].iter().all(|count| (400..550).contains(count)), "{frequent:?}");
         assert!(frequent[0] + frequent[1] < 1000 && rare[0] + rare[1] < 350, "{rare:?}");
         assert_eq!((&frequent[2..], single), (&[0, 0][..], [0; 4]));
+    }
+
+    #[test]
+    fn half_of_the_tests_may_have_a_feature_however_many_bugs_it_has() {
+        let [avoiding] = counts(&[&["debug information"]], [500, 0], ["debug information"]);
+        assert!((400..550).contains(&avoiding), "{avoiding}");
     }
 
     #[test]

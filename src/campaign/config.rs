@@ -35,6 +35,8 @@ pub(crate) struct Limits {
     pub time: Option<Duration>,
     pub count: Option<u64>,
     pub jobs: NonZeroUsize,
+    /// The run ends once it has reduced a finding that counts for the exit status.
+    pub stops_on_finding: bool,
 }
 
 /// How a finding fared when it was run again.

@@ -28,9 +28,14 @@ mod config;
 
 mod retest;
 
+mod suite;
+
 mod schedule;
 
 mod avoidance;
+
+mod steering;
+
 mod jobs;
 
 mod workers;
@@ -40,10 +45,11 @@ mod start;
 pub(crate) use config::{Config, Limits, Notice, Retested};
 pub(crate) use corpus::{AnotherCampaign, Tree};
 pub(crate) use findings::Known;
-pub(crate) use report::{Conclusion, Report, publish};
+pub(crate) use report::{Conclusion, Report, Scope, publish};
 pub(crate) use retest::{conclude as conclude_retest, retest};
 pub(crate) use start::run;
 pub(crate) use store::{Shard, Store, trust};
+pub(crate) use suite::{Fate, Suite, export};
 pub(crate) use toolchain::{
-    Checks, Command, Driver, Route, Toolchain, read_targets, with_preset_knowledge,
+    Base, Checks, Command, Driver, Route, Toolchain, is_preset, read_targets, with_preset_knowledge,
 };

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::config::Retested;
 use super::findings::files::{self, Files, REDUCED, VARIANT};
-use super::findings::{Frequency, Known, Retest, Sample, Status};
+use super::findings::{Frequency, Known, Novelty, Retest, Sample, Status};
 use super::report::Conclusion;
 use super::store::Store;
 use super::toolchain::{Failure, Kind, Toolchain, Verdict};
@@ -49,7 +49,7 @@ pub(crate) fn conclude(outcomes: &[Retested]) -> Conclusion {
 /// A finding is fixed only if each of its samples has passed.
 pub(super) fn outcomes(store: &Store, doubts: &Doubts, known: &Known) -> Vec<Retested> {
     let mut all = Vec::new();
-    for finding in store.findings() {
+    for finding in store.findings().into_iter().filter(|it| it.novelty() == Novelty::New) {
         let samples = || finding.samples.iter().filter(|sample| !sample.lacks_files);
         let doubt = samples().find_map(|sample| doubts.get(&sample.id));
         let answered = samples().filter(|sample| !doubts.contains_key(&sample.id));
@@ -109,7 +109,9 @@ fn retest_sample(
     toolchain: &Toolchain,
     other_causes: &[KnownCause],
 ) -> Result<(Status, String)> {
-    let (toolchain, signature) = (&details.under_stored_checks(toolchain), &details.signature);
+    // Whether a bug is still there does not depend on the base.
+    let toolchain = &Toolchain { base: None, ..details.under_stored_checks(toolchain) };
+    let signature = &details.signature;
     let target = toolchain.repeating(&details.choice)?;
     ensure!(target.has_place_of(signature), "the target lacks the stage in which it failed");
     let original = files::original(&details.shader, files, toolchain)?;

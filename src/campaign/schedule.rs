@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::config::Limits;
 use super::findings::{Known, Sample, group, symptom};
-use super::store::Run;
-use super::toolchain::Lane;
+use super::store::{Run, Topic};
+use super::toolchain::{Lane, Signature};
 use super::triage::{Knowledge, KnownCause};
 
 /// After the time, new findings may still be reduced for so long. Then all work is dropped.
@@ -17,6 +17,11 @@ const BACKLOG_OF_A_WORKER: usize = 4;
 /// This bounds the folder. The search stops here, so that no failure has to be dropped.
 pub(super) const MOST_OPEN_FINDINGS: usize = 300;
 
+/// The outputs of so many tests are validated together. A short run has smaller batches, so that it
+/// never holds back more than a part of its tests.
+const LARGEST_BATCH: u64 = 256;
+const BATCHES_OF_A_RUN: u64 = 5;
+
 #[derive(Clone)]
 pub(super) enum Job {
     /// Run the user's shader with this index on a lane on which it has failed.
@@ -24,6 +29,8 @@ pub(super) enum Job {
     Test {
         position: u64,
     },
+    /// Validate the outputs of the tests that are held.
+    Validate,
     /// Work on the sample with this id, at most until the campaign has run for so long.
     Minimize {
         id: String,
@@ -70,6 +77,9 @@ pub(super) fn survey(run: &Run, known: &Known) -> (Survey, Knowledge) {
     }
     survey.waiting.sort_by_key(|&(need, ..)| need);
     knowledge.calls = run.calls;
+    let hang = Signature::hang().to_string();
+    knowledge.has_old_hang =
+        run.tallies.iter().any(|it| it.topic == Topic::Old && it.message.contains(&hang));
     (survey, knowledge)
 }
 
@@ -107,8 +117,14 @@ impl Schedule {
         !self.failing_originals.is_empty()
     }
 
-    /// `None` if there is nothing to do until another job has ended.
-    pub(super) fn next(&mut self, run: &Run, survey: &Survey, now: Duration) -> Option<Job> {
+    /// `None` if there is nothing to do until another job has ended. `held` tests wait for the validator.
+    pub(super) fn next(
+        &mut self,
+        run: &Run,
+        survey: &Survey,
+        held: usize,
+        now: Duration,
+    ) -> Option<Job> {
         let done = if self.limits.count.is_some() { &run.round } else { &run.tested };
         let position = done.first_open(self.next_position);
         let is_searching = self.can_search
@@ -116,13 +132,20 @@ impl Schedule {
             && run.plan.number(position) < self.limits.count.unwrap_or(u64::MAX)
             && survey.open_findings < MOST_OPEN_FINDINGS;
         let has_originals = self.has_originals_left() && survey.open_findings < MOST_OPEN_FINDINGS;
+        let batch = (position / BATCHES_OF_A_RUN).min(LARGEST_BATCH);
+        if held > 0 && (held as u64 >= batch || !is_searching) {
+            return Some(Job::Validate);
+        }
 
         let deadline = |need| self.end(if need == Need::Audit { Duration::ZERO } else { OVERTIME });
-        let ready = Vec::from_iter(survey.waiting.iter().filter(|(need, id, _)| {
+        let mut ready = Vec::from_iter(survey.waiting.iter().filter(|(need, id, _)| {
             !self.handed_out.contains(&(id.clone(), *need == Need::Polish))
                 && !self.busy.contains_key(id)
                 && deadline(*need).is_none_or(|end| now < end)
         }));
+        if self.limits.stops_on_finding {
+            ready.sort_by_key(|(need, ..)| *need != Need::Polish);
+        }
         // The first sample with a symptom is likely to explain the others, so they wait for it.
         let is_free = |(need, _, symptom): &&&(Need, String, String)| {
             *need != Need::Diagnosis || self.busy.values().all(|other| other != symptom)

@@ -7,13 +7,13 @@ use anyhow::{Result, bail, ensure};
 
 use super::config::{Config, Notice};
 use super::corpus::{AnotherCampaign, Corpus, Reader, Selection};
-use super::findings::Known;
+use super::findings::{Known, Sample};
 use super::inputs::{Fuzzing, Inputs, Spare, beyond_validator};
 use super::jobs::Context;
-use super::report::{Report, publish};
+use super::report::{Report, Scope, publish};
 use super::retest;
 use super::schedule::Schedule;
-use super::store::{Plan, Positions, Run, Store, trust};
+use super::store::{Plan, Positions, Run, Store, Topic, trust};
 use super::toolchain::{Baseline, Lane, Toolchain, Verdict, empty_shader};
 use super::workers::Loop;
 
@@ -51,10 +51,12 @@ pub(crate) fn run(
     (run.plan, run.toolchain, run.versions) = (plan, toolchain.clone(), versions.clone());
     begin(run, &config, &inputs.corpus, build, has_finding);
     let failing = unrecorded_failures(run, &inputs.corpus);
-    publish(store, known)?;
+    publish(store, known, Scope::Shard)?;
 
     let can_search = !inputs.is_empty();
-    let context = Context { inputs, known: known.clone(), versions };
+    let validates_folders = toolchain.writes_modules()
+        && toolchain.checks.validator.as_ref().is_some_and(|it| it.takes_folders(&empty_shader()));
+    let context = Context { inputs, known: known.clone(), versions, validates_folders };
     let outcome =
         Loop::new(store, context, Schedule::new(*limits, failing, can_search), notify).run(*limits);
     let outcome = outcome.and_then(|()| {
@@ -63,7 +65,7 @@ pub(crate) fn run(
     });
     // What was found before an error is still worth saving.
     store.run_mut(0).trouble = outcome.err().map(|error| format!("{error:#}"));
-    publish(store, known)
+    publish(store, known, Scope::Shard)
 }
 
 fn prepare(
@@ -101,6 +103,7 @@ fn prepare(
     let corpus =
         Corpus::admit(selection, (toolchain, build), reader, |it| notify(Notice::Trying(it)))?;
     notify(Notice::Admitted(&corpus));
+    check_base_works(toolchain, &corpus)?;
     let program_lanes =
         if config.generates { working_lanes(toolchain, &corpus)? } else { Vec::new() };
     let has_spares = config.shaders.is_none() && !program_lanes.is_empty();
@@ -121,6 +124,36 @@ fn prepare(
         program_lanes,
     };
     Ok((plan, inputs))
+}
+
+/// Beside a base that fails on everything, every failure would be old.
+fn check_base_works(toolchain: &Toolchain, corpus: &Corpus) -> Result<()> {
+    /// The change may fix a bug that many originals have, but hardly one that so many have.
+    const MOST_ORIGINALS: usize = 16;
+    let (Some(base), limit) = (toolchain.on_base(), toolchain.checks.time_limit) else {
+        return Ok(());
+    };
+    'routes: for lanes in toolchain.lanes().chunk_by(|a, b| a.route == b.route) {
+        let target = base.on(lanes[0], 0);
+        let mut verdict = target.test(&empty_shader(), &Baseline::default(), limit)?;
+        let mut passed = corpus.tried().filter(|(_, it)| it.passed.contains(&lanes[0]));
+        for _ in 0..MOST_ORIGINALS {
+            if matches!(verdict, Verdict::Passed(_)) {
+                continue 'routes;
+            }
+            let Some((index, _)) = passed.next() else { break };
+            let original = corpus.original(index, toolchain)?;
+            verdict = target.test(&original.shader.to_bytes(), &original.baseline, limit)?;
+        }
+        match verdict {
+            Verdict::Passed(_) => {}
+            Verdict::Failed(it) => bail!("the base passes no shader: {}", it.signature),
+            Verdict::Skipped(why) | Verdict::NoAnswer { reason: why, .. } => {
+                bail!("the base passes no shader: {why}")
+            }
+        }
+    }
+    Ok(())
 }
 
 /// There are none if the toolchain takes neither an original nor an empty shader.
@@ -150,6 +183,13 @@ fn begin(run: &mut Run, config: &Config, corpus: &Corpus, build: u32, has_findin
     }
     if starts_anew || !is_same_build {
         run.scores.clear();
+        run.tallies.retain(|tally| tally.topic != Topic::Old);
+    }
+    if !is_same_build && run.toolchain.base.is_some() {
+        // The base may have gained or lost a bug, so each sample must be compared with it again.
+        for Sample { details, .. } in run.samples.iter_mut().filter(|it| it.is_current()) {
+            (details.cause, details.is_finished) = (None, false);
+        }
     }
     for lane in corpus.tried().flat_map(|(_, tried)| &tried.passed) {
         let route = run.toolchain.routes[lane.route].label.clone();

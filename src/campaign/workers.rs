@@ -8,11 +8,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 
 use super::config::{Limits, Notice};
-use super::jobs::{self, Context, Experience};
+use super::jobs::{self, Context, Done, Experience, Held, Tester};
 use super::minimize::{Outcome, minimize};
-use super::report;
+use super::report::{self, Scope};
 use super::schedule::{Job, MOST_OPEN_FINDINGS, Schedule, Survey, survey};
-use super::store::{Event, News, Store};
+use super::steering::Steering;
+use super::store::{Event, News, Store, Topic};
 use super::triage::{Budget, Knowledge};
 use crate::parallel::STACK_BYTES;
 
@@ -26,12 +27,12 @@ const PARTS_OF_THE_TIME: u32 = 20;
 const UNFINISHED: &str = "a test that may be a hang was still running when the time was up; the \
 same command goes on with it, and needs a longer --time or a shorter --timeout";
 
-type Work = Box<dyn FnOnce() -> Result<Vec<Event>> + Send>;
+type Work = Box<dyn FnOnce() -> Result<Done> + Send>;
 
 /// Threads are never joined, so that one which is stuck in a test cannot hold up the end.
 fn spawn_workers(
     count: usize,
-    answers: &Sender<(Job, Result<Vec<Event>>)>,
+    answers: &Sender<(Job, Result<Done>)>,
 ) -> Result<Sender<(Job, Work)>> {
     let (sender, receiver) = mpsc::channel::<(Job, Work)>();
     let receiver = Arc::new(Mutex::new(receiver));
@@ -40,9 +41,11 @@ fn spawn_workers(
         let next = move || receiver.lock().unwrap_or_else(PoisonError::into_inner).recv();
         let serve = move || {
             while let Ok((job, work)) = next() {
-                let events = catch_unwind(AssertUnwindSafe(work));
-                _ = answers
-                    .send((job, events.unwrap_or_else(|_| Err(anyhow!("a worker panicked")))));
+                let done = catch_unwind(AssertUnwindSafe(work));
+                _ = answers.send((
+                    job,
+                    done.unwrap_or(Ok(Done { has_panicked: true, ..Done::default() })),
+                ));
             }
         };
         std::thread::Builder::new()
@@ -64,6 +67,10 @@ pub(super) struct Loop<'a> {
     survey: Survey,
     knowledge: Arc<Knowledge>,
     has_news: bool,
+    /// Whether this start has reduced a finding that counts for the exit status.
+    has_finished_finding: bool,
+    held: Vec<Held>,
+    steering: Steering,
 }
 
 impl<'a> Loop<'a> {
@@ -86,6 +93,9 @@ impl<'a> Loop<'a> {
             survey,
             knowledge,
             has_news: false,
+            has_finished_finding: false,
+            held: Vec::new(),
+            steering: Steering::default(),
         }
     }
 
@@ -93,12 +103,16 @@ impl<'a> Loop<'a> {
     pub(super) fn run(&mut self, limits: Limits) -> Result<()> {
         let (answer, answers) = mpsc::channel();
         let workers = spawn_workers(limits.jobs.get(), &answer)?;
-        let (mut running, mut testing) = (0, 0);
+        let (mut running, mut testing, mut is_incomplete) = (0, 0, false);
         let (mut next_tick, mut next_save, mut next_publish) = (TICK, SAVE_EVERY, PUBLISH_EVERY);
         loop {
             while running < limits.jobs.get()
-                && let Some(job) =
-                    self.schedule.next(&self.store.runs[0], &self.survey, self.start.elapsed())
+                && let Some(job) = self.schedule.next(
+                    &self.store.runs[0],
+                    &self.survey,
+                    self.held.len(),
+                    self.start.elapsed(),
+                )
             {
                 running += 1;
                 testing += usize::from(!matches!(job, Job::Minimize { .. }));
@@ -111,13 +125,20 @@ impl<'a> Loop<'a> {
             let answer = answers.recv_timeout(TICK);
             let now = self.start.elapsed();
             self.store.runs[0].seconds = self.earlier + now.as_secs_f64();
-            if let Ok((job, events)) = answer {
+            if let Ok((job, done)) = answer {
                 running -= 1;
                 match job {
                     Job::Minimize { id, .. } => _ = self.schedule.busy.remove(&id),
                     _ => testing -= 1,
                 }
-                self.apply(events?)?;
+                let Done { events, held, lessons, has_panicked } = done?;
+                is_incomplete |= has_panicked;
+                self.held.extend(held.map(|held| *held));
+                lessons.into_iter().for_each(|lesson| self.steering.learn(lesson));
+                self.apply(events)?;
+                if limits.stops_on_finding && self.has_finished_finding {
+                    return Ok(());
+                }
             }
             if now >= next_tick {
                 self.show_progress();
@@ -125,7 +146,7 @@ impl<'a> Loop<'a> {
             }
             if now >= next_save {
                 if std::mem::take(&mut self.has_news) || now >= next_publish {
-                    report::publish(self.store, &self.context.known)?;
+                    report::publish(self.store, &self.context.known, Scope::Shard)?;
                     next_publish = now + PUBLISH_EVERY;
                 } else {
                     self.store.save()?;
@@ -136,17 +157,21 @@ impl<'a> Loop<'a> {
         if self.survey.open_findings >= MOST_OPEN_FINDINGS {
             bail!("the search has stopped at {MOST_OPEN_FINDINGS} open findings; fix or mute some");
         }
+        ensure!(
+            !is_incomplete,
+            "a bug in spirv-fuzz has cut a job short, so a failure may be missing"
+        );
         ensure!(testing == 0 && !self.schedule.has_originals_left(), UNFINISHED);
         Ok(())
     }
 
     /// A job gets all that it needs of the state, so no worker ever looks at the store.
-    fn work_for(&self, job: &Job) -> Result<Work> {
+    fn work_for(&mut self, job: &Job) -> Result<Work> {
         let (run, context, knowledge) =
             (&self.store.runs[0], self.context.clone(), self.knowledge.clone());
         Ok(match job.clone() {
             Job::Original(index, lane) => {
-                Box::new(move || jobs::original(&context, &knowledge, index, lane))
+                Box::new(move || Tester::new(context, knowledge, 0).original(index, lane))
             }
             Job::Test { position } => {
                 let number = run.plan.number(position);
@@ -156,8 +181,14 @@ impl<'a> Loop<'a> {
                     let is_tested = score.is_some_and(|it| it.counted > 0);
                     Experience { lacking: &route.unsupported | &learnt, is_tested }
                 }));
-                let test = (position, number, run.plan.test_seed(number));
-                Box::new(move || jobs::search(&context, &knowledge, test, &experience))
+                let seed = run.plan.test_seed(number);
+                let (tester, course) =
+                    (Tester::new(context, knowledge, seed), self.steering.course(seed));
+                Box::new(move || tester.search((position, number), &experience, course))
+            }
+            Job::Validate => {
+                let held = std::mem::take(&mut self.held);
+                Box::new(move || jobs::release(held, &knowledge))
             }
             Job::Minimize { id, deadline } => {
                 let sample = run.samples.iter().find(|sample| sample.id == id);
@@ -177,6 +208,7 @@ impl<'a> Loop<'a> {
                         Outcome::Repeat(_) => {
                             "dropped, as it needs a trigger that is known by now".into()
                         }
+                        Outcome::Old => "dropped, as the base fails alike".to_owned(),
                         Outcome::Gone => "it passes now".to_owned(),
                         Outcome::Stuck(reason) => format!("it stays as it is, as {reason}"),
                     };
@@ -184,7 +216,10 @@ impl<'a> Loop<'a> {
                         "'{shader}' with seed {seed}, kept as {id}, after {calls} calls in {:.1?}: {what}",
                         start.elapsed()
                     );
-                    Ok(vec![Event::Minimized { id, outcome, calls }])
+                    Ok(Done {
+                        events: vec![Event::Minimized { id, outcome, calls }],
+                        ..Done::default()
+                    })
                 })
             }
         })
@@ -192,14 +227,16 @@ impl<'a> Loop<'a> {
 
     fn apply(&mut self, events: Vec<Event>) -> Result<()> {
         let (known, mut is_stale) = (&self.context.known, false);
+        let has_base = self.context.inputs.toolchain.base.is_some();
         for event in events {
             self.has_news |= matches!(event, Event::Kept { .. } | Event::Minimized { .. });
             is_stale |= matches!(
                 event,
                 Event::Kept { .. } | Event::Minimized { .. } | Event::Repeated { .. }
-            );
+            ) || matches!(&event, Event::Tallied { tally, .. } if tally.topic == Topic::Old);
             match self.store.apply(event)? {
-                Some(News::Found(signature)) if !known.mutes(&signature) => {
+                // Beside a base, only the reduced module tells whether a failure is a finding.
+                Some(News::Found(signature)) if !known.mutes(&signature) && !has_base => {
                     (self.notify)(Notice::Found(&signature.to_string()));
                 }
                 Some(News::Finished(name)) => {
@@ -212,6 +249,7 @@ impl<'a> Loop<'a> {
                         let reduced = finding.shown().details.reduced.as_ref();
                         let instructions = reduced.map_or(0, |reduced| reduced.instructions);
                         (self.notify)(Notice::Reduced { title: &finding.title, instructions });
+                        self.has_finished_finding = true;
                     }
                 }
                 Some(News::OwnFault(it)) => {

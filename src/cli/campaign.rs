@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 
 use super::console::{self, StatusLine, counted};
 use super::fuzz::ShapeArgs;
@@ -14,13 +14,14 @@ use super::report::{self, FolderArgs};
 use super::target::{self, RunningArgs, TargetArgs};
 use super::validation::ValidatorArgs;
 use super::values;
-use crate::campaign::{self, Config, Known, Limits, Notice, Shard, Store, Tree};
+use crate::campaign::{self, Base, Config, Known, Limits, Notice, Scope, Shard, Store, Tree};
 use crate::scene::Output;
 use crate::system::interrupt;
 
 const AFTER_HELP: &str = "Examples:
   spirv-fuzz campaign shaders/ -o bugs --time 10m -- spirv-cross -V {}
   spirv-fuzz campaign -o bugs --time 10m -- spirv-opt -O {} -o {out}
+  spirv-fuzz campaign -o bugs --time 3m --base main/spirv-opt -- pr/spirv-opt -O {} -o {out}
   spirv-fuzz campaign shaders/ -o bugs --time 1h --vulkan
   spirv-fuzz campaign shaders/ -o bugs --time 1h --target spirv-opt --target ours.toml
 
@@ -39,6 +40,9 @@ pub(super) struct CampaignArgs {
     targets: TargetArgs,
     #[command(flatten)]
     folder: FolderArgs,
+    /// Report only what this build passes: a program for the command's first word, a driver's manifest, or a folder with a target's programs
+    #[arg(long, value_name = "PATH")]
+    base: Option<PathBuf>,
     /// Test generated programs beside SHADERS, as a campaign with no SHADERS always does
     #[arg(long)]
     generate: bool,
@@ -54,6 +58,9 @@ pub(super) struct CampaignArgs {
     /// Stop at N tests in all, over every shard and every earlier start on this build
     #[arg(long, value_name = "N")]
     count: Option<u64>,
+    /// Stop once a new finding has been reduced
+    #[arg(long)]
+    stop_on_finding: bool,
     /// Chooses the variants
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u32,
@@ -97,8 +104,13 @@ impl CampaignArgs {
         // Whoever names the passes wants the variants that those make.
         let has_all_passes = fuzz_options.passes.is_none();
         fuzz_options.dressing = has_all_passes && !fuzz_options.khronos_kinds && !self.no_dressing;
+        let mut toolchain = self.running.toolchain(tested, validator, self.timeout)?;
+        if let Some(path) = &self.base {
+            let base = Base::new(path, &toolchain);
+            toolchain.base = Some(base.with_context(|| format!("the base '{}'", path.display()))?);
+        }
         let config = Config {
-            toolchain: self.running.toolchain(tested, validator, self.timeout)?,
+            toolchain,
             shaders: self.shaders.as_deref().map(Tree::search).transpose()?,
             generates: self.generate || self.shaders.is_none(),
             makes_mutants: has_all_passes && !self.no_mutants,
@@ -107,7 +119,12 @@ impl CampaignArgs {
             fuzzing_flags: &|stored| self.fuzzing.description_like(stored),
             seed: self.seed,
             shard: self.shard,
-            limits: Limits { time: self.time, count: self.count, jobs },
+            limits: Limits {
+                time: self.time,
+                count: self.count,
+                jobs,
+                stops_on_finding: self.stop_on_finding,
+            },
         };
         config.toolchain.check_exists()?;
         let mut store = Store::open(&self.folder.output)?;
@@ -116,7 +133,7 @@ impl CampaignArgs {
         let report = campaign::run(&mut store, config, known, &|notice| show(&status, notice))?;
         drop(status);
         report::summarize(&report, &store.path, known)?;
-        Ok(report::conclude(&report.conclusion(false)))
+        Ok(report::conclude(&report.conclusion(Scope::Shard)))
     }
 }
 

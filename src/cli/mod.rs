@@ -15,6 +15,7 @@ mod report;
 mod retest;
 mod running;
 mod shrink;
+mod suite;
 mod target;
 mod user_test;
 mod validation;
@@ -51,8 +52,10 @@ enum Command {
     Report(report::ReportArgs),
     /// Cuts a module down to the few instructions that a test needs
     Reduce(reduce::ReduceArgs),
-    /// Runs a campaign's findings again, and says which are fixed
-    Retest(retest::RetestArgs),
+    /// Runs a campaign's findings or a regression suite again, and says which are fixed
+    Retest(Box<retest::RetestArgs>),
+    /// Writes each finding as a small text file, for a regression suite
+    Export(suite::ExportArgs),
     /// Makes up shaders whose results are known exactly
     Generate(generate::GenerateArgs),
     /// Lists the steps of a sequence in plain words
@@ -85,6 +88,7 @@ impl Cli {
             Command::Campaign(args) => args.run(),
             Command::Report(args) => args.run(),
             Command::Retest(args) => args.run(),
+            Command::Export(args) => args.run(),
             Command::Completions(args) => args.run().map(|()| ExitCode::SUCCESS),
             Command::Man(args) => args.run().map(|()| ExitCode::SUCCESS),
             Command::Reduce(args) => args.run().map(|()| ExitCode::SUCCESS),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::console::{self, counted};
-use crate::campaign::{self, AnotherCampaign, Conclusion, Known, Report, Store};
+use crate::campaign::{self, AnotherCampaign, Conclusion, Known, Report, Scope, Store};
 
 /// The summary names so many untested features. The page has them all.
 const MOST_NAMED: usize = 6;
@@ -47,6 +47,10 @@ pub(super) struct KnownArgs {
 }
 
 impl KnownArgs {
+    pub(super) fn is_given(&self) -> bool {
+        self.known.is_some()
+    }
+
     pub(super) fn read(&self) -> Result<Known> {
         Known::read(self.known.as_deref())
     }
@@ -70,12 +74,11 @@ impl ReportArgs {
         let status = self.folder.exit_status(|known| {
             let mut merged = Store::open(&self.folder.output)?;
             let errors = merged.merge(&self.folders);
+            let errors = Vec::from_iter(errors.iter().map(|error| format!("{error:#}")));
             merged.warnings.iter().for_each(console::warning);
-            let report = campaign::publish(&mut merged, known)?;
+            let report = campaign::publish(&mut merged, known, Scope::Campaign(&errors))?;
             summarize(&report, &merged.path, known)?;
-            let mut conclusion = report.conclusion(true);
-            conclusion.doubts.extend(errors.iter().map(|error| format!("{error:#}")));
-            Ok(conclude(&conclusion))
+            Ok(conclude(&report.conclusion(Scope::Campaign(&errors))))
         });
         Ok(status.into())
     }
@@ -95,6 +98,9 @@ pub(super) fn summarize(report: &Report, folder: &Path, known: &Known) -> Result
         }
     }
     writeln!(text, "; see {}", folder.join("index.html").display())?;
+    if let Some(comparison) = &report.base {
+        writeln!(text, "{comparison}")?;
+    }
     for route in &report.routes {
         writeln!(text, "{route}")?;
     }
@@ -114,16 +120,8 @@ pub(super) fn summarize(report: &Report, folder: &Path, known: &Known) -> Result
             writeln!(text, "{count} of {}: {what}", counted(originals, "original"))?;
         }
     }
-    for (counts, what) in [
-        (&report.unsupported, "used a feature that the target does not support"),
-        (&report.rejected_programs, "came from the generator, and the target rejected them"),
-        (&report.not_reproduced, "failed, but not again"),
-        (&report.inconclusive, "got no verdict"),
-        (&report.own_faults, "went wrong through a bug in spirv-fuzz"),
-    ] {
-        if let total @ 1.. = counts.iter().map(|x| x.count).fold(0, u64::saturating_add) {
-            writeln!(text, "{} {what}", counted(total as usize, "variant"))?;
-        }
+    for (total, what) in report.other_outcomes() {
+        writeln!(text, "{} {what}", counted(total as usize, "variant"))?;
     }
     console::print(&text)?;
     for line in known.idle_lines() {

@@ -26,6 +26,18 @@ impl TargetArgs {
         !self.target.is_empty()
     }
 
+    /// With the interpreter, on the standard scene.
+    pub(super) fn checks(&self, validator: Option<Validator>, time_limit: Duration) -> Checks {
+        Checks {
+            validator,
+            interprets: true,
+            settings: Default::default(),
+            time_limit,
+            memory_limit_mib: self.memory_limit.unwrap_or(Checks::DEFAULT_MEMORY_LIMIT_MIB),
+            is_always_robust: false,
+        }
+    }
+
     pub(super) fn routes(&self) -> Result<Vec<Route>> {
         campaign::read_targets(&self.target)
     }
@@ -35,6 +47,14 @@ impl TargetArgs {
 pub(super) fn confine_commands() -> Result<()> {
     process::turn_off_core_files()?;
     janitor::start()
+}
+
+pub(super) fn bare_route(command: Option<Command>, driver: Option<Driver>) -> Result<Route> {
+    ensure!(
+        driver.is_none() || command.as_ref().is_none_or(Command::writes_module),
+        "with --vulkan, the command needs {{out}}, the module to run"
+    );
+    Ok(Route::bare(command, driver))
 }
 
 /// The command after `--`, if there is one.
@@ -80,10 +100,6 @@ impl RunningArgs {
             !targets.is_given() || !self.vulkan && self.tolerance.is_none(),
             "with --target, a driver is a stage in a target file, and has no --tolerance"
         );
-        ensure!(
-            !self.vulkan || command.as_ref().is_none_or(Command::writes_module),
-            "with --vulkan, the command needs {{out}}, the module to run"
-        );
         // With no interpreter, the default tolerance is the same whether it is given or not.
         let tolerance = self.tolerance.filter(|&given| interprets || given != Tolerance::DEFAULT);
         let crate::vulkan::Driver { wanted: device, icd, env } =
@@ -95,17 +111,9 @@ impl RunningArgs {
         let compile_only = self.compile_only;
         let driver = self.vulkan.then_some(Driver { device, icd, env, compile_only, tolerance });
         let routes =
-            if targets.is_given() { targets.routes()? } else { vec![Route::bare(command, driver)] };
-        let memory_limit_mib = targets.memory_limit.unwrap_or(Checks::DEFAULT_MEMORY_LIMIT_MIB);
+            if targets.is_given() { targets.routes()? } else { vec![bare_route(command, driver)?] };
         let settings = self.inputs.settings();
-        let checks = Checks {
-            validator,
-            interprets,
-            settings,
-            time_limit,
-            memory_limit_mib,
-            is_always_robust: false,
-        };
-        Ok(Toolchain { routes, checks })
+        let checks = Checks { interprets, settings, ..targets.checks(validator, time_limit) };
+        Ok(Toolchain { routes, checks, base: None })
     }
 }

@@ -12,10 +12,10 @@ use super::stages::{STAGES, Stage};
 use super::swarm::Swarm;
 use super::workshop::Workshop;
 use crate::random::Random;
-use crate::scene::Place;
+use crate::scene::{Inputs, Output, Place};
 use crate::semantics::Operation;
 use crate::semantics::features::{Features, features_of};
-use crate::semantics::named_features::{BEFORE_LEGALIZATION, stage_name, version_name};
+use crate::semantics::named_features::{self, BEFORE_LEGALIZATION, stage_name, version_name};
 
 const WIDTHS: [Capability; 5] = [
     Capability::Int8,
@@ -59,6 +59,9 @@ pub(crate) struct Program {
     pub module: Module,
     /// Whether it is defined, and all its results are exact.
     pub is_exact: bool,
+    pub features: Features,
+    /// If they are exact: its standard inputs, and its results on them.
+    pub results: Option<(Inputs, Output)>,
 }
 
 struct Plan {
@@ -127,7 +130,6 @@ impl Recipe<'_> {
                 || capability.is_some_and(is_for_arithmetic)
         };
         module.preamble_insts(Op::Capability).all(is_offered)
-            && (self.lacking.is_empty() || self.lacking.is_disjoint(&features_of(module)))
     }
 }
 
@@ -165,11 +167,17 @@ pub(crate) fn program(seed: u32, recipe: &Recipe) -> Option<Program> {
 
     // What cannot be made exact is still repaired as far as it runs.
     require!(recipe.takes(shop.module()));
-    require!(repair(&mut shop, room).is_some() || !is_exact);
+    // A plan has no named feature that is lacking, but a draft may have anything else.
+    if recipe.lacking.iter().any(|name| named_features::all().all(|named| named != name)) {
+        require!(recipe.lacking.is_disjoint(&features_of(shop.module())));
+    }
+    let results = repair(&mut shop, room);
+    require!(results.is_some() || !is_exact);
     let module = shop.code.finish();
-    let has = |name: &str| features_of(&module).contains(name);
-    require!(recipe.required.iter().all(|feature| has(feature.name)));
-    Some(Program { module, is_exact })
+    let features = features_of(&module);
+    require!(recipe.lacking.is_disjoint(&features));
+    require!(recipe.required.iter().all(|feature| features.contains(feature.name)));
+    Some(Program { module, is_exact, features, results })
 }
 
 fn write_functions(
@@ -230,7 +238,7 @@ pub(crate) fn computation(seed: u32, like: &Module, size: u32) -> Option<Compute
     shop.entry_points.push(main);
     shop.modes.push((ExecutionMode::LocalSize, vec![1; 3]));
     add_entry_points(&mut shop, stage);
-    let value = repair(&mut shop, size)?.bits(Place { result: 0, index: 0 }) as u32;
+    let value = repair(&mut shop, size)?.1.bits(Place { result: 0, index: 0 }) as u32;
     Some(Computed { module: shop.code.finish(), function, value })
 }
 

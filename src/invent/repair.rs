@@ -20,8 +20,8 @@ const ROUNDS_FOR_DANGERS: usize = 2;
 /// The steps that one invocation may take, for each instruction of the size that was asked for.
 const STEPS_PER_INSTRUCTION: u64 = 150;
 
-/// The results, all of which are exact; `None` if the program is beyond repair.
-pub(super) fn repair(shop: &mut Workshop, size: u32) -> Option<Output> {
+/// The standard inputs, and the results, all of which are exact; `None` if the program is beyond repair.
+pub(super) fn repair(shop: &mut Workshop, size: u32) -> Option<(Inputs, Output)> {
     let inputs =
         Inputs::derive(shop.module(), &FactSequence::default(), &Settings::default()).ok()?;
     let invocations = if shop.module().is_all_fragment() { 64 } else { 8 };
@@ -33,7 +33,8 @@ pub(super) fn repair(shop: &mut Workshop, size: u32) -> Option<Output> {
             let is_exact = |output: &Output| {
                 output.places().all(|place| output.allowed(place) == Allowed::Exact)
             };
-            return output.filter(|output| is_exact(output) && verify(shop.module()).is_ok());
+            let output = output.filter(|it| is_exact(it) && verify(shop.module()).is_ok())?;
+            return Some((inputs, output));
         }
         for offence in offences {
             let is_first = mended.insert(offence.inst);

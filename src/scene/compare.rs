@@ -63,16 +63,21 @@ impl Yardstick<'_> {
         }
     }
 
-    fn describe(self, first: &Output, second: &Output, place: Place) -> String {
+    /// The first description has both values, and the second only what is needed to see the fault.
+    fn describe(self, first: &Output, second: &Output, place: Place) -> [String; 2] {
         let readings = [first.reading(place), second.reading(place)];
         let mut values = readings.map(Reading::show);
         if values[0] == values[1] {
             // Two NaNs.
             values = readings.map(|reading| format!("{:#x}", reading.bits));
         }
-        let right = self.right_value(first, place).map(|it| format!("; the right value is {it}"));
-        let [a, b] = values;
-        format!("{}: {a} against {b}{}", first.name(place), right.unwrap_or_default())
+        let ([a, b], name, right) = (values, first.name(place), self.right_value(first, place));
+        let remark = right.as_ref().map(|it| format!("; the right value is {it}"));
+        let expected = right.filter(|right| *right != b).unwrap_or_else(|| a.clone());
+        [
+            format!("{name}: {a} against {b}{}", remark.unwrap_or_default()),
+            format!("{name}: expected {expected}, got {b}"),
+        ]
     }
 }
 
@@ -81,13 +86,23 @@ impl Yardstick<'_> {
 pub(crate) struct Difference {
     /// The place, the two values and, if it is known, the right one.
     first: String,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    plain: String,
     differing: usize,
     total: usize,
 }
 
+impl Difference {
+    /// For a report, in which the first output is the expected one.
+    #[cfg(feature = "cli")]
+    pub(crate) fn in_plain_words(&self) -> String {
+        format!("{} ({} of {} values differ)", self.plain, self.differing, self.total)
+    }
+}
+
 impl std::fmt::Display for Difference {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { first, differing, total } = self;
+        let Self { first, differing, total, .. } = self;
         write!(f, "{differing} of {total} values differ, first at {first}")
     }
 }
@@ -102,13 +117,23 @@ impl Output {
     ) -> Option<Difference> {
         let yardstick = yardstick.into();
         let mut differing = self.places().filter(|&place| !yardstick.admits(self, other, place));
-        let first = yardstick.describe(self, other, differing.next()?);
-        Some(Difference { first, differing: 1 + differing.count(), total: self.len() })
+        let [first, plain] = yardstick.describe(self, other, differing.next()?);
+        Some(Difference { first, plain, differing: 1 + differing.count(), total: self.len() })
     }
 
     /// Holds `found` to this output, which is the interpreter's.
     pub(crate) fn check(&self, found: &Self) -> Option<Difference> {
         self.difference(found, Yardstick::First)
+    }
+
+    /// The name of each exact or bounded value, and what is allowed there.
+    #[cfg(feature = "cli")]
+    pub(crate) fn in_words(
+        &self,
+        places: impl Iterator<Item = Place>,
+    ) -> impl Iterator<Item = (String, String)> {
+        let pinned = places.filter(|&place| self.allowed(place).is_pinned());
+        pinned.map(|place| (self.name(place), self.reading(place).show_allowed()))
     }
 
     /// Every place at which [`Self::check`] objects.

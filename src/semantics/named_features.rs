@@ -114,10 +114,12 @@ pub(crate) fn stage_name(model: ExecutionModel) -> &'static str {
 
 /// In the order of a report's table.
 pub(crate) fn all() -> impl Iterator<Item = &'static str> {
-    VERSIONS
-        .into_iter()
-        .chain(STAGES.iter().map(|&(_, name)| name))
-        .chain(ROWS.iter().map(|&(name, ..)| name))
+    VERSIONS.into_iter().chain(STAGES.iter().map(|&(_, name)| name)).chain(optional())
+}
+
+/// All but the versions and the stages.
+pub(crate) fn optional() -> impl Iterator<Item = &'static str> {
+    ROWS.iter().map(|&(name, ..)| name)
 }
 
 pub(crate) fn of(module: &Module) -> Vec<&'static str> {

@@ -15,7 +15,7 @@ pub(crate) mod module_file;
 pub(crate) mod process;
 pub(crate) mod scene_file;
 pub(crate) mod shader_search;
-mod source_text;
+pub(crate) mod source_text;
 pub(crate) mod test_command;
 pub(crate) mod text;
 pub(crate) mod validator;

@@ -175,9 +175,16 @@ fn decode_png(bytes: &[u8]) -> Result<([u32; 2], Vec<[u8; 4]>)> {
 
 /// A file that gives `module` these inputs again, along with their facts. `None` if none is needed.
 pub(crate) fn of(module: &Module, inputs: &Inputs) -> Result<Option<Vec<u8>>> {
-    let Some(Description { choices, buffers, textures, .. }) = inputs.description(module)? else {
-        return Ok(None);
-    };
+    let text = inputs.description(module)?.map(text_of).transpose()?;
+    Ok(text.filter(|text| !text.is_empty()).map(String::into_bytes))
+}
+
+/// A file that spells out every buffer, and so needs no facts.
+pub(crate) fn whole(module: &Module, inputs: &Inputs) -> Result<String> {
+    text_of(inputs.whole_description(module)?)
+}
+
+fn text_of(Description { choices, buffers, textures, .. }: Description) -> Result<String> {
     let mut text = String::new();
     let quoted = |text: String| toml::Value::String(text);
     let settings = [
@@ -200,7 +207,7 @@ pub(crate) fn of(module: &Module, inputs: &Inputs) -> Result<Option<Vec<u8>>> {
             text += &values_line(&values);
         }
     }
-    Ok((!text.is_empty()).then(|| text.trim_start().into()))
+    Ok(text.trim_start().to_owned())
 }
 
 fn heading(table: &str, address: &Address) -> String {

@@ -16,7 +16,7 @@ const VULKAN_VERSIONS: [&str; 4] = ["vulkan1.0", "vulkan1.1", "vulkan1.2", "vulk
 const RELAXED_RULES: [&str; 3] = ["-R", "--auto-map-bindings", "--auto-map-locations"];
 const LINES_OF_AN_ERROR: usize = 8;
 
-pub(super) fn assemble(text: &str) -> Result<Vec<u8>> {
+pub(crate) fn assemble(text: &str) -> Result<Vec<u8>> {
     let mut command = Command::new(find(&["spirv-as"], "spirv-tools")?);
     // The ids in sequences, facts and messages are then those of the text.
     command.args(["--preserve-numeric-ids", "-"]);

@@ -1,13 +1,15 @@
 //! Khronos' `spirv-val`, the authority on whether a module is valid.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context as _, Error, Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
-use super::process::{self, Ending};
+use super::interrupt;
+use super::process::{self, Ending, Finished};
 
 /// It takes milliseconds on a shader of ordinary size.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
@@ -158,14 +160,56 @@ impl Validator {
         Ok(Ok(rules(BlockLayout::LAXEST)))
     }
 
+    fn environment(&self, module: &[u8]) -> String {
+        self.target_env.clone().unwrap_or_else(|| universal_env(module))
+    }
+
+    fn run(&self, environment: &str, path: &Path, input: Option<&[u8]>) -> Result<Finished> {
+        let mut command = Command::new(&self.program);
+        command.args(["--target-env", environment]).args(&self.flags).arg(path);
+        process::supervise(&mut command, input, Some(self.time_limit))
+            .with_context(|| format!("cannot run the validator '{}'", self.program.display()))
+    }
+
+    /// Whether it judges each module in a folder, as it does from version 2025.4 on.
+    pub(crate) fn takes_folders(&self, valid: &[u8]) -> bool {
+        let modules = [valid, &valid[..valid.len() - 4], valid];
+        let environment = self.environment(valid);
+        self.valid_in_folder(&environment, &modules).is_ok_and(|it| it == [true, false, true])
+    }
+
+    /// Only a call that succeeds is evidence. After one that fails, the modules that it names go, and
+    /// the others get another.
+    fn valid_in_folder(&self, environment: &str, modules: &[&[u8]]) -> Result<Vec<bool>> {
+        let (folder, _removal) = interrupt::temporary_folder()?;
+        let path = |index: usize| folder.join(format!("module-{index}.spv"));
+        let no_room = || format!("cannot write in '{}'", folder.display());
+        for (index, module) in modules.iter().enumerate() {
+            std::fs::write(path(index), module).with_context(no_room)?;
+        }
+        let mut are_valid = vec![true; modules.len()];
+        while are_valid.contains(&true) {
+            let finished = self.run(environment, &folder, None)?;
+            if finished.succeeded() {
+                break;
+            }
+            let (said, before) = (finished.output(), are_valid.clone());
+            for (index, is_valid) in are_valid.iter_mut().enumerate() {
+                if *is_valid && said.contains(&format!("module-{index}.spv")) {
+                    std::fs::remove_file(path(index)).with_context(no_room)?;
+                    *is_valid = false;
+                }
+            }
+            if are_valid == before {
+                are_valid.fill(false);
+            }
+        }
+        Ok(are_valid)
+    }
+
     /// Why a binary module is invalid, or `None` if it is valid. An error means no verdict.
     pub(crate) fn objection(&self, module: &[u8]) -> Result<Option<String>> {
-        let cannot_run = || format!("cannot run the validator '{}'", self.program.display());
-        let environment = self.target_env.clone().unwrap_or_else(|| universal_env(module));
-        let mut command = Command::new(&self.program);
-        command.arg("--target-env").arg(environment).args(&self.flags).arg("-");
-        let finished = process::supervise(&mut command, Some(module), Some(self.time_limit))
-            .with_context(cannot_run)?;
+        let finished = self.run(&self.environment(module), Path::new("-"), Some(module))?;
         let said = finished.stderr.trim().trim_start_matches("error: ");
         let program = self.program.display();
         match finished.ending {
@@ -200,6 +244,22 @@ impl Validator {
         let stdout = finished.map(|finished| finished.stdout).unwrap_or_default();
         stdout.lines().next().unwrap_or("unknown version").to_owned()
     }
+}
+
+/// For each module, whether its validator passes it, with one call for all that share their rules. The
+/// validators must be one program, which [takes folders](Validator::takes_folders).
+pub(crate) fn surely_valid(modules: &[(Validator, &[u8])]) -> Result<Vec<bool>> {
+    let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for (index, (validator, module)) in modules.iter().enumerate() {
+        groups.entry((validator.environment(module), &validator.flags)).or_default().push(index);
+    }
+    let mut are_valid = vec![false; modules.len()];
+    for ((environment, _), indices) in groups {
+        let group = Vec::from_iter(indices.iter().map(|&index| modules[index].1));
+        let verdicts = modules[indices[0]].0.valid_in_folder(&environment, &group)?;
+        indices.into_iter().zip(verdicts).for_each(|(index, is_valid)| are_valid[index] = is_valid);
+    }
+    Ok(are_valid)
 }
 
 /// The second word's bytes are 0, major, minor, 0, in either order.

@@ -109,7 +109,7 @@ fn all_that_a_campaign_makes_is_valid_and_the_report_says_what_it_had() {
 
 #[test]
 fn a_feature_that_is_always_refused_is_listed_so() {
-    let sandbox = with_compiler("has 'DebugSource' && echo error: unsupported >&2 && exit 1");
+    let sandbox = with_compiler("has 'Shader.DebugInfo' && echo error: unsupported >&2 && exit 1");
     let is_listed = |count| {
         campaign(&sandbox, &format!("shaders --count {count} -- ./cc {{}}")).success();
         row(&sandbox.report("bugs"), "", "shader-debug-info")["status"] == "always-refused"

@@ -29,7 +29,7 @@ fn a_wrong_result_needs_no_driver_and_stays_defined_as_it_is_reduced() {
     assert_eq!(finding["signature"], "wrong result: differs from the original");
     assert!(finding["title"].as_str().unwrap().contains("OpIAdd"), "{finding}");
     assert_eq!(sandbox.column("bugs", "originals", "oracle"), ["interpreter"]);
-    assert!(sandbox.text(&format!("{folder}/README.md")).contains("the right value is"));
+    assert!(sandbox.text(&format!("{folder}/README.md")).contains(": expected "));
     sandbox.run(&format!("run {folder}/reduced.spv --device interpreter")).success();
     sandbox.test_script(&folder).success();
     sandbox.run("retest bugs").status(2);

@@ -7,6 +7,7 @@ mod sandbox;
 
 mod behaviour;
 mod campaign;
+mod campaign_base;
 mod campaign_causes;
 mod campaign_folders;
 mod campaign_generated;
@@ -34,5 +35,6 @@ mod layouts;
 mod live_calls;
 mod scenes;
 mod sources;
+mod suites;
 mod vulkan;
 mod vulkan_drivers;

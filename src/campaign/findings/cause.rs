@@ -38,6 +38,8 @@ pub(crate) fn symptom(signature: &Signature) -> String {
     }
     // A validator names the sorts of the types that it compares, which are chance.
     let text = regex!(r" \(OpType\w+\)").replace_all(&signature.text, "");
+    // A driver has one compiler for all sorts of pipeline.
+    let text = regex!(r"vkCreate\w+Pipelines\w*").replace(&text, "vkCreatePipelines");
     format!("{place}{}: {text}", signature.kind)
 }
 

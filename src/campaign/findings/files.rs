@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context as _, Result, ensure};
 use prost::Message as _;
 
-use super::Details;
+use super::{Details, glsl};
 use crate::amber::{self, Expected};
 use crate::campaign::corpus::Original;
 use crate::campaign::toolchain::{
@@ -48,6 +48,7 @@ pub(crate) struct CaseFiles {
     pub log: &'static str,
     /// For a driver's failure.
     pub amber: &'static str,
+    pub glsl: &'static str,
     /// What the compiler wrote.
     pub output: &'static str,
     pub output_assembly: &'static str,
@@ -64,6 +65,7 @@ macro_rules! case_files {
             scene: concat!($stem, ".scene.toml"),
             log: concat!($stem, ".log"),
             amber: concat!($stem, ".amber"),
+            glsl: concat!($stem, ".glsl"),
             output: concat!($stem, ".out.spv"),
             output_assembly: concat!($stem, ".out.spvasm"),
             translation: concat!($stem, ".out.txt"),
@@ -234,9 +236,20 @@ fn amber_script(
 }
 
 impl CaseFiles {
-    pub(crate) fn names(&self) -> [&'static str; 9] {
-        let Self { module, assembly, facts, scene, log, amber, output, .. } = *self;
-        [module, assembly, facts, scene, log, amber, output, self.output_assembly, self.translation]
+    pub(crate) fn names(&self) -> [&'static str; 10] {
+        let Self { module, assembly, facts, scene, log, amber, glsl, output, .. } = *self;
+        [
+            module,
+            assembly,
+            facts,
+            scene,
+            log,
+            amber,
+            glsl,
+            output,
+            self.output_assembly,
+            self.translation,
+        ]
     }
 
     pub(crate) fn of(
@@ -250,7 +263,10 @@ impl CaseFiles {
         let mut files =
             Files::from([(self.module, module.to_vec()), (self.log, lines(&failure.log))]);
         let written = failure.written.as_deref();
+        let glsl =
+            failure.involves_driver().then(|| glsl::of(written.unwrap_or(module), &target.checks));
         let optional = [
+            (self.glsl, glsl.flatten()),
             (self.assembly, assembly(module, failure)),
             (self.facts, facts.map(messages::to_json).transpose()?),
             (self.scene, scene(&Module::from_bytes(module)?, baseline)?),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Known, Sample, Shrinking, Status};
+use super::{Known, Novelty, Sample, Shrinking, Status};
 use crate::campaign::toolchain::Signature;
 use crate::system::text::{MAX_CHARACTERS_OF_A_TITLE, shortened, shortened_to};
 
@@ -57,7 +57,7 @@ fn rank(sample: &Sample) -> impl Ord {
     let work_left = (instructions.is_none(), details.shrinking == Shrinking::Unshrunk);
     let size = (!details.is_finished, instructions, details.steps, details.bytes);
     let standing = (sample.lacks_files, sample.status(), sample.is_damaged, sample.is_audit);
-    (standing, work_left, size, &sample.id)
+    (details.novelty(), standing, work_left, size, &sample.id)
 }
 
 impl<'a> Finding<'a> {
@@ -85,8 +85,14 @@ impl<'a> Finding<'a> {
         by_name + texts.filter_map(|text| known.line_for(&text)).count() > 0
     }
 
+    pub(crate) fn novelty(&self) -> Novelty {
+        self.shown().details.novelty()
+    }
+
     /// Whether it counts for the exit status.
     pub(crate) fn is_open(&self, known: &Known) -> bool {
-        self.shown().status() != Status::Fixed && !self.is_muted(known)
+        self.novelty() == Novelty::New
+            && self.shown().status() != Status::Fixed
+            && !self.is_muted(known)
     }
 }

@@ -6,7 +6,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Cause;
-use crate::campaign::toolchain::{Checks, Choice, Judge, Kind, Scale, Signature, Toolchain};
+use crate::campaign::toolchain::{
+    Checks, Choice, Judge, Kind, OnBase, Scale, Signature, Toolchain,
+};
 use crate::system::text::regex;
 
 /// One wrong pointer is often followed in a helper that all code calls, so one frame is too few.
@@ -50,6 +52,8 @@ pub(crate) struct Details {
     pub signature: Signature,
     /// How the reduced module fails, if it shows the guilty pass alone and that fails in another way.
     pub signature_of_pass: Option<Signature>,
+    /// How the base does on the smallest module so far, if the campaign has one.
+    pub on_base: Option<OnBase>,
     pub shader: String,
     pub seed: u32,
     /// These three say how it was tested, and so how it must be tested again.
@@ -223,7 +227,31 @@ impl Sample {
     }
 }
 
+/// Whether the change under test has brought a failure in. With no base, every failure is new.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Novelty {
+    New,
+    Old,
+    /// Only its reduced module can tell.
+    Undecided,
+}
+
 impl Details {
+    pub(crate) fn novelty(&self) -> Novelty {
+        match self.on_base {
+            None => Novelty::New,
+            Some(OnBase::Passes) if self.reduced.is_some() => Novelty::New,
+            Some(_) if self.cause.is_some() => Novelty::Old,
+            Some(_) => Novelty::Undecided,
+        }
+    }
+
+    /// The name that its cause gives it. An old bug must not take the name of a new one that is like it.
+    pub(crate) fn name_by_cause(&self) -> Option<String> {
+        let suffix = if self.novelty() == Novelty::Old { "-old" } else { "" };
+        Some(self.cause.as_ref()?.name() + suffix)
+    }
+
     /// The toolchain with the checks and the limits under which this failure was seen.
     pub(crate) fn under_stored_checks(&self, toolchain: &Toolchain) -> Toolchain {
         let (stored, mut checks) = (&self.checks, toolchain.checks.clone());
@@ -242,7 +270,7 @@ impl Details {
             }
             *own = own.clone().or_as(Some(stored));
         }
-        Toolchain { routes: toolchain.routes.clone(), checks }
+        Toolchain { checks, ..toolchain.clone() }
     }
 
     /// The signature that the report and its script show.
@@ -267,7 +295,18 @@ impl Details {
             (true, false) if says_nothing => trigger.clone(),
             (true, false) => format!("{text} [{trigger}]"),
         };
-        format!("{}{kind}{}: {what}", signature.heading(), pass.unwrap_or_default())
+        let driver = self.driver().map(|name| format!("{name}: ")).unwrap_or_default();
+        format!("{driver}{}{kind}{}: {what}", signature.heading(), pass.unwrap_or_default())
+    }
+
+    /// The name of the driver that failed, if one did and the versions leave no doubt which.
+    fn driver(&self) -> Option<&str> {
+        let is_drivers = !matches!(self.judge, None | Some(Judge::Validator | Judge::Interpreter));
+        // A device's line ends with the name of its driver, and then that one's version.
+        let name = regex!(r"^device: .*; Vulkan [\d.]+; (\w+)");
+        let mut names = self.versions.iter().filter_map(|line| name.captures(line)?.get(1));
+        let only = names.next().filter(|_| is_drivers && names.next().is_none());
+        only.map(|name| name.as_str())
     }
 }
 

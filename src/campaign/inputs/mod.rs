@@ -1,5 +1,6 @@
 //! Where tests come from. Each [`Input`] makes a [`Test`], and nothing after that asks which one did.
 
+mod leads;
 mod programs;
 mod shaders;
 mod variants;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 
+pub(super) use leads::Lead;
 pub(super) use programs::beyond_validator;
 pub(super) use shaders::Spare;
 pub(crate) use variants::Fuzzing;
@@ -18,9 +20,11 @@ use super::corpus::{Corpus, Original};
 use super::toolchain::{Lane, Toolchain, Verdict};
 use crate::Variant;
 use crate::engines::trigger::{self, Traits};
+use crate::ir::Module;
 use crate::random::Random;
-use crate::semantics::features::Features;
+use crate::semantics::features::{Features, features_of};
 use crate::system::text::digest;
+use leads::Following;
 use programs::Program;
 use shaders::{MutantOf, SpareShader, TriedShader};
 use variants::VariantOf;
@@ -51,6 +55,18 @@ const SOURCES: [Source; 5] = [
     Source { is_program: false, change: Change::None, weight: 2, dressed: 100 },
 ];
 
+/// A campaign on shaders alone opens with so many plain variants. Whoever asks for only a few tests is
+/// trying out a command or the fuzzing flags, and those shape nothing else.
+const OPENING_TESTS: u64 = 16;
+const OPENING: [Source; 1] =
+    [Source { is_program: false, change: Change::Variant, weight: 1, dressed: 0 }];
+
+/// A mutant is more likely than a variant to keep what reached the change, and to vary what that does.
+const NEIGHBOURS: [Source; 2] = [
+    Source { is_program: false, change: Change::Mutant, weight: 3, dressed: 30 },
+    Source { is_program: false, change: Change::Variant, weight: 1, dressed: 30 },
+];
+
 pub(super) struct Test {
     /// This has the scene and the expected results.
     pub original: Arc<Original>,
@@ -58,11 +74,20 @@ pub(super) struct Test {
     pub variant: Variant,
     /// Every start and every shard meets such a shader again, so its failure counts only once.
     pub is_users_shader: bool,
+    /// They are here if whoever made the module has found them out.
+    features: Option<Arc<Features>>,
 }
 
 impl Test {
     fn of(original: Arc<Original>) -> Self {
-        Self { variant: original.as_variant(), original, is_users_shader: false }
+        Self { variant: original.as_variant(), original, is_users_shader: false, features: None }
+    }
+
+    pub(super) fn features(&self) -> Result<Arc<Features>> {
+        match &self.features {
+            Some(features) => Ok(features.clone()),
+            None => Ok(Arc::new(features_of(&Module::from_bytes(&self.variant.module)?))),
+        }
     }
 }
 
@@ -124,11 +149,11 @@ impl Inputs {
         TriedShader { inputs: self, index }
     }
 
-    fn has(&self, source: &Source) -> bool {
+    fn has(&self, source: &Source, has_lead: bool) -> bool {
         let has_base = if source.is_program {
             !self.program_lanes.is_empty()
         } else {
-            !self.corpus.usable.is_empty()
+            has_lead || !self.corpus.usable.is_empty()
         };
         has_base
             && match source.change {
@@ -139,25 +164,37 @@ impl Inputs {
     }
 
     /// The input of the test with this number. Its own stream decides, so every shard gets some of each.
-    pub(super) fn for_number(&self, number: u64) -> Box<dyn Input + '_> {
+    /// With a lead, the test is a neighbour of that.
+    pub(super) fn for_number<'a>(
+        &'a self,
+        number: u64,
+        lead: Option<&'a Lead>,
+    ) -> Box<dyn Input + 'a> {
         let mut random = Random::new(digest(number.to_le_bytes()));
-        let source = random.pick_weighted(&SOURCES, |it| if self.has(it) { it.weight } else { 0 });
+        let sources = match lead {
+            Some(_) => &NEIGHBOURS[..],
+            None if number < OPENING_TESTS && self.program_lanes.is_empty() => &OPENING,
+            None => &SOURCES,
+        };
+        let weight = |it: &Source| if self.has(it, lead.is_some()) { it.weight } else { 0 };
+        let source = random.pick_weighted(sources, weight);
         let source = source.expect("a campaign that searches has programs or shaders");
         let usable = &self.corpus.usable;
         let place = (number % (usable.len() + self.spares.len()).max(1) as u64) as usize;
-        let mut input: Box<dyn Input> = match usable.get(place) {
+        let mut input: Box<dyn Input> = match (lead, usable.get(place)) {
+            (Some(lead), _) => Box::new(Following(self, lead)),
             _ if source.is_program => {
                 Box::new(Program { toolchain: &self.toolchain, lanes: &self.program_lanes })
             }
-            Some(&index) => Box::new(self.shader(index)),
-            None => Box::new(SpareShader(self, &self.spares[place - usable.len()])),
+            (_, Some(&index)) => Box::new(self.shader(index)),
+            _ => Box::new(SpareShader(self, &self.spares[place - usable.len()])),
         };
         if source.change == Change::Mutant {
             input = Box::new(MutantOf::new(input, &self.toolchain));
         }
         let is_dressed = self.fuzzing.dresses() && random.chance(source.dressed);
         let is_transformed = source.change == Change::Variant;
-        if is_dressed || is_transformed {
+        if is_dressed || is_transformed || !source.is_program {
             input =
                 Box::new(VariantOf { input, fuzzing: &self.fuzzing, is_transformed, is_dressed });
         }

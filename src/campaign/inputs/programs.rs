@@ -12,7 +12,7 @@ use crate::invent::{self, Audience, FEATURES};
 use crate::ir::{Capability, Module};
 use crate::scene::Settings;
 use crate::semantics::features::Features;
-use crate::semantics::named_features::{self, BEFORE_LEGALIZATION};
+use crate::semantics::named_features::BEFORE_LEGALIZATION;
 use crate::system::text::digest;
 use crate::system::validator::{BlockLayout, Rules};
 use crate::{GenerateOptions, Shader};
@@ -45,11 +45,15 @@ impl Input for Program<'_> {
             avoided: restraint.avoided.traits.clone(),
             ..Default::default()
         };
-        let invent::Program { module, is_exact } =
+        let invent::Program { module, is_exact, features, results } =
             super::ours(|| Ok(generate_program(seed, &options)))?.map_err(Verdict::no_answer)?;
         let shader = super::ours(|| Shader::load(&module.to_bytes()))?;
 
-        let baseline = self.toolchain.baseline_of_program(shader.module(), rules_of(&module));
+        let baseline = self.toolchain.baseline_of_program(
+            shader.module(),
+            rules_of(&module, &features),
+            results,
+        );
         let baseline = baseline.map_err(|reason| Verdict::no_answer(format!("{reason:#}")))?;
         // A program is made to be defined only on the standard scene.
         if let Some(Doubt::Undefined(why)) = &baseline.doubt
@@ -59,20 +63,19 @@ impl Input for Program<'_> {
             return Err(Verdict::own_fault(why));
         }
         let original = Original::with_baseline(self.name(), shader, &Default::default(), baseline);
-        Ok(Test::of(Arc::new(original)))
+        Ok(Test { features: Some(Arc::new(features)), ..Test::of(Arc::new(original)) })
     }
 }
 
 /// The strictest rules that a program meets. They follow from its features, with no call of the validator.
-fn rules_of(program: &Module) -> Rules {
-    let features = named_features::of(program);
+fn rules_of(program: &Module, features: &Features) -> Rules {
     let layouts =
         [("scalar-layout", BlockLayout::Scalar), ("relaxed-layout", BlockLayout::Relaxed)];
-    let layout = layouts.into_iter().find(|(name, _)| features.contains(name));
+    let layout = layouts.into_iter().find(|&(name, _)| features.contains(name));
     Rules {
         for_vulkan: !program.has(Capability::Linkage),
         layout: layout.map_or(BlockLayout::Standard, |(_, layout)| layout),
-        is_before_legalization: features.contains(&BEFORE_LEGALIZATION),
+        is_before_legalization: features.contains(BEFORE_LEGALIZATION),
     }
 }
 

@@ -10,11 +10,14 @@ use crate::campaign::corpus::Original;
 use crate::campaign::toolchain::{Lane, Toolchain, Verdict};
 use crate::corpus::Embedded;
 use crate::invent::{Definedness, mutant};
+use crate::ir::Module;
 use crate::system::messages;
 
 /// A mutant that takes this many times its original's steps, and a few more, is dropped.
 const SLOWDOWN: u64 = 4;
 const SPARE_STEPS: u64 = 10_000;
+/// More invocations of a built-in shader cost the interpreter time, and the compiler none.
+const SMALL_SCENE: &str = "size = [8, 4]\nworkgroups = [1]";
 
 /// One that the campaign has tried before its start.
 pub(super) struct TriedShader<'a> {
@@ -67,7 +70,16 @@ impl Input for SpareShader<'_> {
         let Embedded { name, module, facts } = self.1.embedded;
         let load = || -> Result<_> {
             let facts = messages::parse_facts(facts.as_bytes())?;
-            Ok(Arc::new(Original::stored(name, module.to_vec(), facts, None, &self.0.toolchain)?))
+            let toolchain = &self.0.toolchain;
+            let runs = crate::scene::Inputs::derive(
+                &Module::from_bytes(module)?,
+                &facts,
+                &toolchain.checks.settings,
+            )
+            .is_ok();
+            let scene = (runs && toolchain.checks.settings == Default::default())
+                .then(|| SMALL_SCENE.into());
+            Ok(Arc::new(Original::stored(name, module.to_vec(), facts, scene, toolchain)?))
         };
         let original = self.1.original.get_or_init(|| load().map_err(|why| format!("{why:#}")));
         original.clone().map(Test::of).map_err(Verdict::no_answer)
@@ -98,7 +110,7 @@ impl Input for MutantOf<'_> {
 
     fn make(&self, seed: u32, restraint: &Restraint) -> Result<Test, Verdict> {
         let test = self.shader.make(seed, restraint)?;
-        let Original { shader, facts, baseline, .. } = &*test.original;
+        let Original { shader, baseline, .. } = &*test.original;
         let known = baseline.inputs.as_ref().zip(baseline.right.as_ref());
         let definedness =
             known.filter(|_| baseline.is_defined()).map(|(inputs, right)| Definedness {
@@ -110,11 +122,21 @@ impl Input for MutantOf<'_> {
         let mutate =
             || Ok(mutant(shader.module(), definedness.as_ref(), seed).filter(|_| can_change));
         let Some(module) = super::ours(mutate)? else {
-            return Ok(Test { is_users_shader: false, ..test });
+            return Ok(test);
         };
         let shader = super::ours(|| Shader::load(&module.to_bytes()))?;
-        let baseline = self.toolchain.baseline_of_mutant(shader.module(), facts, baseline);
-        let baseline = baseline.map_err(|reason| Verdict::no_answer(format!("{reason:#}")))?;
-        Ok(Test::of(Arc::new(Original::with_baseline(&self.name, shader, facts, baseline))))
+        as_original(shader, &self.name, &test.original, self.toolchain)
     }
+}
+
+/// The test of a shader that comes of `source`, and is held to its own results on the same inputs.
+pub(super) fn as_original(
+    shader: Shader,
+    name: &str,
+    source: &Original,
+    toolchain: &Toolchain,
+) -> Result<Test, Verdict> {
+    let baseline = toolchain.baseline_of_mutant(shader.module(), &source.facts, &source.baseline);
+    let baseline = baseline.map_err(|reason| Verdict::no_answer(format!("{reason:#}")))?;
+    Ok(Test::of(Arc::new(Original::with_baseline(name, shader, &source.facts, baseline))))
 }

@@ -61,16 +61,31 @@ impl Input for VariantOf<'_> {
         // Passes that the user has named stay.
         if options.passes.is_none() {
             options.wgsl |= restraint.is_for_wgsl;
-            let unwanted = restraint.unwanted();
+            let mut unwanted = restraint.unwanted();
+            // Both sets have every part of debug information.
+            if unwanted.iter().any(|name| name.starts_with("debug-")) {
+                unwanted.extend(["shader-debug-info", "opencl-debug-info"].map(str::to_owned));
+            }
             let sources = SOURCES.iter().filter(|(feature, _)| unwanted.contains(*feature));
             options.disabled_passes.extend(sources.map(|(_, pass)| (*pass).to_owned()));
         }
         options.dressing = self.is_dressed;
-        if !self.is_transformed {
-            options.passes = Some(Vec::new());
+        // The ordinary steps take every pointer for a legal one.
+        let is_legal = !test.original.baseline.rules.is_before_legalization;
+        let fuzz =
+            |options| super::ours(|| self.fuzzing.fuzz(&test.original.shader, seed, options));
+        let mut variant = match (self.is_transformed && is_legal, self.is_dressed) {
+            (true, _) => fuzz(options.clone())?,
+            (false, true) => fuzz(FuzzOptions { passes: Some(Vec::new()), ..options.clone() })?,
+            (false, false) => test.variant.clone(),
+        };
+        // The user's shader has passed already, and to pass it again must not count as a test.
+        let is_same = variant.module == test.variant.module;
+        if test.is_users_shader && is_same && !(self.is_transformed && is_legal) {
+            let passes = if is_legal { options.passes } else { Some(vec!["add-names".to_owned()]) };
+            variant = fuzz(FuzzOptions { passes, ..options })?;
         }
-        let variant = super::ours(|| self.fuzzing.fuzz(&test.original.shader, seed, options))?;
-        Ok(Test { variant, is_users_shader: false, ..test })
+        Ok(Test { variant, is_users_shader: false, features: None, ..test })
     }
 }
 

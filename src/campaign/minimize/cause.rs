@@ -361,7 +361,8 @@ pub(super) fn find_trigger(case: &Case, reduced: &Module, cause: &mut Cause) -> 
         });
     }
     let constants = if is_small { subject.needed_constants()? } else { Vec::new() };
-    if constants.iter().any(|sort| NULLS.contains(sort)) {
+    let needs_null = constants.iter().any(|sort| NULLS.contains(sort));
+    if needs_null {
         // The bug is then where constants are read, and not in each operation that gets there.
         let is_assertion = case.signature.kind == Kind::Crash && !case.signature.vague;
         parts.retain(|stand_ins| stand_ins.len() == 1 && !is_assertion);
@@ -370,7 +371,8 @@ pub(super) fn find_trigger(case: &Case, reduced: &Module, cause: &mut Cause) -> 
     let features = trigger::needless_features(reduced);
     parts.extend(features.iter().map(|name| vec![name.clone()]));
     words.extend(features);
-    if words.is_empty() {
+    // With a pass and a null constant to go by, the declarations would only add what is chance.
+    if words.is_empty() && !(needs_null && cause.pass.is_some()) {
         words = telling_declarations(case, reduced, cause)?;
         parts.extend(words.iter().map(|name| vec![name.clone()]));
     }

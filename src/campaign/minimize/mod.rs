@@ -14,7 +14,8 @@ use super::corpus::Original;
 use super::findings::files::{self, CaseFiles, Files, PASS, REDUCED, VARIANT};
 use super::findings::{Cause, Details, Frequency, Reduced, Sample, Shrinking};
 use super::toolchain::{
-    Choice, Failure, FileNames, Kind, Oracle, Reproduction, Scale, Target, Toolchain, Verdict,
+    Choice, Failure, FileNames, Kind, OnBase, Oracle, Reproduction, Scale, Target, Toolchain,
+    Verdict,
 };
 use super::triage::{
     Budget, Case, Explanation, Isolated, Knowledge, KnownCause, OutOfBudget, Standard, explain,
@@ -32,6 +33,8 @@ pub(crate) enum Outcome {
     Improved(Box<Details>, Files),
     /// It repeats the sample with this id.
     Repeat(String),
+    /// The base fails in the same way.
+    Old,
     /// The module passes now.
     Gone,
     /// It cannot be worked on in this start, for this reason.
@@ -67,6 +70,14 @@ pub(super) fn minimize(
                 Verdict::Passed(judges) if details.judge.is_none_or(|it| judges.contains(&it)) => {
                     Outcome::Gone
                 }
+                Verdict::Failed(failure)
+                    if details.cause.is_none()
+                        && case
+                            .on_base(&files[VARIANT], &failure)?
+                            .is_some_and(|it| it < OnBase::Passes) =>
+                {
+                    Outcome::Old
+                }
                 _ => Outcome::Stuck("the failure did not come again".to_owned()),
             },
         );
@@ -94,7 +105,12 @@ impl Work {
         sample: &Sample,
         (knowledge, toolchain): (&Knowledge, &Toolchain),
     ) -> Result<Option<Outcome>> {
+        let on_base = case.on_base(&self.files[VARIANT], failure)?;
+        let case = &case.clone().beside(on_base);
         let mut isolated = self.isolate_smallest(case, failure)?;
+        if isolated.is_old || on_base == Some(OnBase::FailsAlike) {
+            return Ok(Some(Outcome::Old));
+        }
         // The cause may have been found since the sample was kept.
         if !sample.is_audit && sample.stored_title.is_none() {
             let steps = messages::parse_sequence(&self.files[files::SEQUENCE])?.transformation;
@@ -109,7 +125,7 @@ impl Work {
                 Explanation::By(_) => {}
             }
         }
-        let Isolated { case: alone, module, mut cause } = isolated;
+        let Isolated { case: alone, module, mut cause, .. } = isolated;
         let mut reduced = None;
         if alone.standard == Standard::Itself {
             let (scale, alone) = at_least_scale(&alone, &module)?;
@@ -124,6 +140,8 @@ impl Work {
         }
         self.details.scale = scale;
         self.show(&alone, &small)?;
+        self.details.on_base = alone.on_base(&small.module, &small.failure)?;
+        let alone = alone.beside(self.details.on_base);
         if let Some(pass) = &cause.pass {
             let (instructions, command) = self.add_case(&PASS, &alone, &small)?;
             let reduced = self.details.reduced.get_or_insert_default();
@@ -189,6 +207,7 @@ impl Work {
         };
         self.details.scale = Scale::Full;
         self.show(case, &small)?;
+        self.details.on_base = case.on_base(&small.module, &small.failure)?;
         let baseline = &case.original.baseline;
         let obstacle = match baseline.oracle(case.target.driver()) {
             _ if !baseline.is_defined() => {
@@ -233,7 +252,9 @@ impl Work {
         }
 
         let target = &case.whole.at_scale(self.details.scale);
-        let mut alone = case.on(target, &case.signature).held_to(Standard::Itself);
+        // The variant may hold an old bug too, but the module that is shown must not.
+        let by_itself = case.held_to(Standard::Itself).beside(self.details.on_base);
+        let mut alone = by_itself.on(target, &case.signature);
         let mut start = self.files[REDUCED.module].clone();
         if has_pass && !has_cause(&alone, &start)? {
             // The whole command's failure may then be another bug's, which a search would keep too.
@@ -243,7 +264,7 @@ impl Work {
             }
             start = self.files[VARIANT].clone();
             let scale;
-            (scale, alone) = at_least_scale(&case.held_to(Standard::Itself), &start)?;
+            (scale, alone) = at_least_scale(&by_itself, &start)?;
             let mut small = None;
             if has_cause(&alone, &start)? {
                 small = search::reduce(&alone, &start, any)?;

@@ -58,9 +58,8 @@ pub(super) fn reduce(
         settings: case.target.settings_like(&case.original.baseline),
         ..Default::default()
     };
-    // Most candidates pass, so an interpreted target is asked before the validator is. Any other
-    // might crash or hang on an invalid module, which would cost more than it saves.
-    let validates_late = keep_defined && case.target.driver().is_none();
+    // Most candidates pass, so a compiler is asked before the validator is.
+    let validates_late = case.target.driver().is_none();
     let is_valid = |module: &[u8]| Ok(validates_late || module == start || case.is_valid(module));
     let (mut bests, last_call) = (Vec::<Vec<u8>>::new(), case.budget.calls() + calls);
     let hooks = reduce::Hooks {

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use regex_lite::Captures;
 use serde::Serialize;
 
 use super::summary::tenths;
 use crate::campaign::findings::files::{self, Files, LOG, REDUCED, VARIANT};
 use crate::campaign::findings::{Finding, Frequency, Reduced, Retest, Shrinking, Status};
-use crate::campaign::toolchain::Kind;
-use crate::system::text::{Secrets, shortened, with_bare_names, without_local_paths};
+use crate::campaign::toolchain::{ICD_FLAG, Kind};
+use crate::system::text::{Secrets, regex, shortened, with_bare_names, without_local_paths};
 
 #[derive(Serialize)]
 pub(crate) struct Entry {
@@ -118,11 +119,24 @@ impl Entry {
 
     /// For [`Self::module`], with programs by their bare names.
     pub(super) fn command(&self) -> String {
-        with_bare_names(self.reduced.as_ref().map_or(&self.reproduction, |r| &r.command))
+        let command = self.reduced.as_ref().map_or(&self.reproduction, |r| &r.command);
+        // A manifest's bare name leads nowhere.
+        let manifest = regex!(
+            r#"(spirv-fuzz (?:run|compare) .*?) --icd (?:'[^']*'|"(?:[^"\\]|\\.)*"|[^\s'"])+"#
+        );
+        with_bare_names(
+            &manifest.replace(command, |found: &Captures| format!("{} {ICD_FLAG}", &found[1])),
+        )
     }
 
     pub(super) fn pass_command(&self) -> Option<String> {
         self.reduced.as_ref()?.pass_command.as_deref().map(with_bare_names)
+    }
+
+    /// The line of the log that says what was expected and what came, for a wrong result.
+    pub(super) fn wrong_value(&self) -> Option<String> {
+        let log = self.log(1);
+        Some(regex!(r"at .*: expected .*, got [^(]*[^( ]").find(&log)?.as_str().to_owned())
     }
 
     /// What happens to [`Self::module`].
@@ -134,7 +148,7 @@ impl Entry {
     pub(super) fn expectation(&self) -> &'static str {
         match self.kind {
             Kind::WrongResult => {
-                "The module is valid, so it must give the first of the two values."
+                "The module is valid and defined, so it must give the expected values."
             }
             Kind::UndefinedBehaviour => {
                 "The module is valid and defined, so the output must be too."

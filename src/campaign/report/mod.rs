@@ -2,6 +2,9 @@
 
 mod entry;
 mod features;
+mod junit;
+mod markdown;
+mod overview;
 mod page;
 mod plot;
 mod readme;
@@ -15,22 +18,21 @@ use anyhow::Result;
 
 pub(crate) use routes::Yield;
 pub(super) use routes::yields;
-pub(crate) use status::Conclusion;
+pub(crate) use status::{Conclusion, Scope};
 pub(crate) use summary::Report;
 
-use super::findings::Known;
 use super::findings::files::{self, BACKTRACE, EARLIER_TEST, LOG, PASS, README, REDUCED};
-use super::store::{FINDINGS, PAGE_FILE, PATHS, REPORT_FILE, Store};
-use crate::system::text::{Secrets, without_local_paths};
+use super::findings::{Known, Novelty};
+use super::store::{FINDINGS, JUNIT_FILE, PAGE_FILE, PATHS, REPORT_FILE, SUMMARY_FILE, Store};
+use crate::system::text::without_local_paths;
 use entry::Entry;
 
 /// Saves the state, and renders it.
-pub(crate) fn publish(store: &mut Store, known: &Known) -> Result<Report> {
+pub(crate) fn publish(store: &mut Store, known: &Known, scope: Scope) -> Result<Report> {
     store.save()?;
-    let stages = store.runs.iter().flat_map(|run| run.toolchain.stages());
-    let secrets = Secrets::among(stages.flat_map(|stage| stage.env()));
+    let secrets = store.secrets();
     let (findings, mut unmuted, mut muted) = (store.findings(), Vec::new(), Vec::new());
-    for finding in &findings {
+    for finding in findings.iter().filter(|it| it.novelty() == Novelty::New || it.is_muted(known)) {
         let sample = finding.shown();
         let mut files =
             if sample.is_damaged { Default::default() } else { store.files_of(sample)? };
@@ -44,10 +46,18 @@ pub(crate) fn publish(store: &mut Store, known: &Known) -> Result<Report> {
         entry.files.insert(README, readme.into_bytes());
         if finding.is_muted(known) { &mut muted } else { &mut unmuted }.push(entry);
     }
-    let routes = yields(&store.runs, &findings, known);
+    let report = Report::new(&store.runs, (&findings, known), unmuted, muted);
 
-    let (mut wanted, mut kept) = (BTreeMap::new(), Vec::new());
-    for Entry { name, files, is_damaged, .. } in &unmuted {
+    let conclusion = report.conclusion(scope);
+    let (overview, junit) =
+        (overview::Overview(&report, &conclusion), junit::of(&report, &conclusion));
+    let overview = overview.to_string();
+    let mut wanted = BTreeMap::from([
+        (SUMMARY_FILE.to_owned(), overview.as_bytes()),
+        (JUNIT_FILE.to_owned(), junit.as_bytes()),
+    ]);
+    let mut kept = Vec::new();
+    for Entry { name, files, is_damaged, .. } in report.findings.iter().chain(&report.fixed) {
         kept.extend(is_damaged.then(|| format!("{FINDINGS}/{name}")));
         for (&file, bytes) in files {
             let path = match file {
@@ -59,7 +69,6 @@ pub(crate) fn publish(store: &mut Store, known: &Known) -> Result<Report> {
         }
     }
     store.publish(&wanted, &kept)?;
-    let report = Report::new(&store.runs, unmuted, muted, routes);
     store.write(REPORT_FILE, (serde_json::to_string_pretty(&report)? + "\n").as_bytes())?;
     store.write(PAGE_FILE, page::page(&report).into_string().as_bytes())?;
     Ok(report)

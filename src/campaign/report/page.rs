@@ -1,7 +1,5 @@
 //! `index.html`: one file, with no script and nothing to fetch. Every `(value)` is escaped.
 
-use std::cmp::Reverse;
-
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -17,9 +15,7 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src dat
 
 pub(super) fn page(report: &Report) -> Markup {
     let found = report.findings.len();
-    // Wrong code does its harm in silence, so it comes first.
-    let mut by_urgency = Vec::from_iter(&report.findings);
-    by_urgency.sort_by_key(|finding| (finding.kind, Reverse(finding.hits)));
+    let by_urgency = report.by_urgency();
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -30,6 +26,7 @@ pub(super) fn page(report: &Report) -> Markup {
             style { (PreEscaped(include_str!("page.css"))) }
             h1 { (found) " finding" @if found != 1 { "s" } " in " (report.variants) " variants" }
             @for gap in &report.untested { p { mark { "Not tested: " (without_local_paths(gap)) } } }
+            @if let Some(comparison) = &report.base { p { "Beside the base: " (comparison) "." } }
             (table("", &["Target", "Versions", "Seed", "Shard", "Variants", "Time"], &report.runs, |run| html! {
                 td { code { (with_bare_names(&run.target)) } }
                 td { @for line in &run.versions { (without_local_paths(line)) br; } }
@@ -45,6 +42,7 @@ pub(super) fn page(report: &Report) -> Markup {
             (findings("Muted", &report.muted, false))
             @if found > 0 { h2 { "Findings over time" } (plot(report)) }
             @for finding in by_urgency { (details(finding)) }
+            (counts("Old failures, which the base shows too", &report.old))
             (features(report))
             (counts("Features that the target does not support", &report.unsupported))
             (counts("Generated programs that the target rejects", &report.rejected_programs))

@@ -3,13 +3,16 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::entry::Entry;
+use super::markdown::{block, inline, section};
 use crate::campaign::findings::files::{
     self, BACKTRACE, DIFF, PASS, PICTURES, REDUCED, STEPS, TEST, TWIN,
 };
+use crate::campaign::toolchain::ICD_FLAG;
 use crate::system::text::without_local_paths;
 
 /// A tracker takes some 60,000 characters.
 const LINES_OF_ASSEMBLY: usize = 200;
+const LONGEST_SCRIPT: usize = 30_000;
 
 pub(super) struct Readme<'a>(pub &'a Entry);
 
@@ -25,11 +28,19 @@ impl Display for Readme<'_> {
         section(f, "Remarks", "text", &finding.remarks().join("\n"))?;
         section(f, "Versions", "text", &without_local_paths(&finding.versions.join("\n")))?;
         section(f, "To reproduce", "sh", &finding.command())?;
+        if finding.command().contains(ICD_FLAG) {
+            writeln!(
+                f,
+                "\nSet `ICD` to the driver's manifest, unless the loader lists that driver first."
+            )?;
+        }
         if has(TEST) {
             writeln!(f, "\n`{TEST}` does the same, and exits with 0 while the bug is there.")?;
+            writeln!(f, "`{TEST} --bisect` is for `git bisect run`.")?;
         }
         let script = files::text(&finding.files, REDUCED.amber);
-        match crate::amber::command(&script, REDUCED.amber) {
+        let amber = crate::amber::command(&script, REDUCED.amber);
+        match &amber {
             Some(command) => {
                 writeln!(f, "`{command}` is the same test for Amber, with all its inputs.")?
             }
@@ -40,11 +51,19 @@ impl Display for Readme<'_> {
             None => {}
         }
         writeln!(f, "\n## Expected\n\n{}", finding.expectation())?;
+        if let Some(words) = finding.wrong_value() {
+            writeln!(f, "The first wrong one is {}.", inline(&words))?;
+        }
         section(f, "Actual", "text", &finding.log(30))?;
         section(f, "Backtrace", "text", &finding.excerpt(BACKTRACE, 12))?;
         let assembly = |name| finding.excerpt(name, LINES_OF_ASSEMBLY);
+        section(f, "As GLSL, by SPIRV-Cross", "glsl", &assembly(REDUCED.glsl))?;
         section(f, "The module", "text", &assembly(REDUCED.assembly))?;
         section(f, "What the compiler wrote", "text", &assembly(REDUCED.output_assembly))?;
+        // A script is of use only if it is whole.
+        if amber.is_some() && script.len() <= LONGEST_SCRIPT {
+            section(f, "The Amber script", "text", script.trim_end())?;
+        }
         if let Some(command) = finding.pass_command() {
             section(f, "With that pass alone", "sh", &command)?;
             block(f, "text", &finding.excerpt(PASS.log, 10))?;
@@ -73,28 +92,4 @@ impl Display for Readme<'_> {
         }
         writeln!(f, "\nFound by spirv-fuzz as `{}`.", finding.name)
     }
-}
-
-fn section(f: &mut Formatter, heading: &str, language: &str, text: &str) -> fmt::Result {
-    if !text.is_empty() {
-        writeln!(f, "\n## {heading}")?;
-    }
-    block(f, language, text)
-}
-
-fn block(f: &mut Formatter, language: &str, text: &str) -> fmt::Result {
-    let fence = fence(text, 3);
-    if text.is_empty() { Ok(()) } else { writeln!(f, "\n{fence}{language}\n{text}\n{fence}") }
-}
-
-fn inline(text: &str) -> String {
-    let fence = fence(text, 1);
-    let padding = if fence.len() > 1 { " " } else { "" };
-    format!("{fence}{padding}{text}{padding}{fence}")
-}
-
-/// Longer than any run of backticks in `text`, which therefore cannot close it.
-fn fence(text: &str, shortest: usize) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(shortest.max(longest + 1))
 }

@@ -17,13 +17,21 @@ impl Conclusion {
     }
 }
 
+/// A shard need not answer for the others, but a report on a whole campaign must.
+#[derive(Clone, Copy)]
+pub(crate) enum Scope<'a> {
+    Shard,
+    /// These say why some folders could not be merged.
+    Campaign(&'a [String]),
+}
+
 impl Report {
-    /// A shard need not answer for the others, but a report on a whole campaign must.
-    pub(crate) fn conclusion(&self, is_of_all_shards: bool) -> Conclusion {
+    pub(crate) fn conclusion(&self, scope: Scope) -> Conclusion {
         let mut doubts = self.untested.clone();
-        if is_of_all_shards {
+        if let Scope::Campaign(errors) = scope {
             doubts
                 .extend(self.missing_shards.iter().map(|it| format!("the shard {it} is missing")));
+            doubts.extend_from_slice(errors);
         }
         Conclusion { has_finding: !self.findings.is_empty(), doubts }
     }

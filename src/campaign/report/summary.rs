@@ -1,15 +1,18 @@
 //! A campaign's outcome as data. Its serialised form is `report.json`.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use serde::Serialize;
 
 use super::entry::Entry;
 use super::features::{Coverage, Status, coverage};
-use super::routes::Yield;
+use super::routes::{Yield, yields};
 use super::status;
 use crate::campaign::corpus::{Check, SetAside, Unused};
-use crate::campaign::store::{Run, Tally, Topic};
+use crate::campaign::findings::{Finding, Known, Novelty, Status as Fate};
+use crate::campaign::store::{Run, Score, Tally, Topic};
 
 /// Rises only when a field of `report.json` goes or changes its meaning.
 const VERSION: u32 = 1;
@@ -27,6 +30,10 @@ pub(crate) struct Report {
     pub findings: Vec<Entry>,
     pub muted: Vec<Entry>,
     pub fixed: Vec<Entry>,
+    /// It is absent if there is no base.
+    pub base: Option<Comparison>,
+    /// The failures that the base shows too.
+    pub old: Vec<Count>,
     pub unsupported: Vec<Count>,
     pub rejected_programs: Vec<Count>,
     pub not_reproduced: Vec<Count>,
@@ -47,6 +54,28 @@ pub(super) struct RunSummary {
     pub(super) seconds: f64,
 }
 
+/// How many outputs were compared with the base's, and how many of those were not the same.
+#[derive(Serialize)]
+pub(crate) struct Comparison {
+    compared: u64,
+    differing: u64,
+}
+
+impl fmt::Display for Comparison {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            Self { compared: 0, .. } => write!(f, "no output was compared with the base's"),
+            Self { compared, differing: 0 } => write!(
+                f,
+                "0 of {compared} outputs differ from the base's, so no test may have reached the change"
+            ),
+            Self { compared, differing } => {
+                write!(f, "{differing} of {compared} outputs differ from the base's")
+            }
+        }
+    }
+}
+
 #[derive(Serialize)]
 pub(crate) struct Count {
     pub(super) message: String,
@@ -58,22 +87,44 @@ pub(crate) struct Count {
 impl Report {
     pub(super) fn new(
         runs: &[Run],
+        (all, known): (&[Finding], &Known),
         unmuted: Vec<Entry>,
         muted: Vec<Entry>,
-        routes: Vec<Yield>,
     ) -> Self {
+        let (mut untested, mut old) = (status::untested(runs), counts(runs, Topic::Old));
+        for finding in
+            all.iter().filter(|it| it.shown().status() != Fate::Fixed && !it.is_muted(known))
+        {
+            let (message, details) = (finding.title.clone(), &finding.shown().details);
+            let (shader, seed) = (details.shader.clone(), details.seed);
+            match finding.novelty() {
+                Novelty::New => {}
+                Novelty::Old => old.push(Count { message, count: finding.hits(), shader, seed }),
+                Novelty::Undecided => untested.push(format!(
+                    "a failure that may be new is not reduced yet; the same command goes on with it: {message}"
+                )),
+            }
+        }
+        old.sort_by_key(|it| Reverse(it.count));
+        let total = |count: fn(&Score) -> u64| {
+            runs.iter().flat_map(|run| run.scores.values()).map(count).fold(0, u64::saturating_add)
+        };
+        let has_base = runs.iter().any(|run| run.toolchain.base.is_some());
+        let (compared, differing) = (total(|it| it.compared), total(|it| it.differing));
         let (fixed, findings) = unmuted.into_iter().partition(Entry::is_fixed);
         Self {
             version: VERSION,
             variants: runs.iter().map(|run| run.tested.count()).fold(0, u64::saturating_add),
             runs: runs.iter().map(RunSummary::new).collect(),
-            routes,
+            routes: yields(runs, all, known),
             features: coverage(runs),
-            untested: status::untested(runs),
+            untested,
             missing_shards: status::missing_shards(runs),
             findings,
             muted,
             fixed,
+            base: has_base.then_some(Comparison { compared, differing }),
+            old,
             unsupported: counts(runs, Topic::Unsupported),
             rejected_programs: counts(runs, Topic::RejectedProgram),
             not_reproduced: counts(runs, Topic::NotReproduced),
@@ -83,6 +134,28 @@ impl Report {
             originals: runs.iter().flat_map(|run| run.checks.clone()).collect(),
             unused: runs.iter().flat_map(|run| run.unused.clone()).collect(),
         }
+    }
+
+    /// Wrong code does its harm in silence, so it comes first.
+    pub(super) fn by_urgency(&self) -> Vec<&Entry> {
+        let mut findings = Vec::from_iter(&self.findings);
+        findings.sort_by_key(|finding| (finding.kind, Reverse(finding.hits)));
+        findings
+    }
+
+    /// For each sort of test that is no finding and no pass: how many there were, and what they did.
+    pub(crate) fn other_outcomes(&self) -> impl Iterator<Item = (u64, &'static str)> {
+        let all = [
+            (&self.old, "failed on the base too"),
+            (&self.unsupported, "used a feature that the target does not support"),
+            (&self.rejected_programs, "came from the generator, and the target rejected them"),
+            (&self.not_reproduced, "failed, but not again"),
+            (&self.inconclusive, "got no verdict"),
+            (&self.own_faults, "went wrong through a bug in spirv-fuzz"),
+        ];
+        let total =
+            |counts: &[Count]| counts.iter().map(|it| it.count).fold(0, u64::saturating_add);
+        all.map(|(counts, what)| (total(counts), what)).into_iter().filter(|&(total, _)| total > 0)
     }
 
     /// The number of named features, and those that no route has passed or failed.

@@ -1,5 +1,7 @@
 //! What workers tell the store, and how each piece of that changes the run.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use super::{FAULTS, Run, Store, Tally, Topic, Uses, create_folder};
@@ -19,8 +21,13 @@ pub(crate) enum Event {
     },
     Scored {
         route: String,
-        features: Features,
+        features: Arc<Features>,
         scored: Scored,
+    },
+    /// The tested build and its base have both been given a module.
+    Compared {
+        route: String,
+        differs: bool,
     },
     /// A fault of our own comes with the files that show it.
     Tallied {
@@ -51,6 +58,8 @@ pub(crate) enum Event {
 pub(crate) enum Scored {
     Passed,
     Failed,
+    /// It failed, and so does the base.
+    Old,
     Refused,
     NoAnswer,
     /// The module has a feature that the route lacks, so it was not run.
@@ -77,6 +86,11 @@ impl Store {
                 run.calls = run.calls.saturating_add(calls);
             }
             Event::Scored { route, features, scored } => run.score(route, &features, scored),
+            Event::Compared { route, differs } => {
+                let score = run.scores.entry(route).or_default();
+                score.compared = score.compared.saturating_add(1);
+                score.differing = score.differing.saturating_add(differs.into());
+            }
             Event::Tallied { tally, files } => {
                 if run.tally(tally.clone()) && tally.topic == Topic::OwnFault {
                     self.store_fault(&tally.message, files.unwrap_or_default())?;
@@ -158,6 +172,12 @@ impl Store {
                 let (topic, message) = (Topic::NotReproduced, signature.to_string());
                 run.tally(Tally { topic, message, count: 1, shader, seed });
             }
+            Outcome::Old => {
+                let Sample { details, hits, .. } = run.samples.remove(index);
+                let Details { signature, shader, seed, .. } = details;
+                let (message, count) = (signature.to_string(), hits.max(1));
+                run.tally(Tally { topic: Topic::Old, message, count, shader, seed });
+            }
             Outcome::Gone | Outcome::Stuck(_) => {}
         }
         Ok(None)
@@ -175,13 +195,12 @@ impl Store {
         // The guilty pass may show a failure in other words than the whole command did.
         sample.other_signatures.remove(&sample.details.signature);
         sample.note(&run.samples[index].details.signature);
+        let name = sample.details.name_by_cause().unwrap_or_default();
         match (&run.samples[index].details.cause, &mut sample.details.cause) {
             // Repeats may have added to the cause while the sample was being worked on.
             (Some(stored), Some(cause)) => cause.absorb(stored),
-            (None, Some(cause)) if sample.stored_title.is_none() => {
-                let name = cause.name();
-                let has_cause =
-                    |it: &Sample| it.details.cause.as_ref().is_some_and(|it| it.name() == name);
+            (None, Some(_)) if sample.stored_title.is_none() => {
+                let has_cause = |it: &Sample| it.details.name_by_cause().as_ref() == Some(&name);
                 if let Some(other) =
                     run.samples.iter().position(|it| has_cause(it) && it.is_current())
                 {
@@ -228,9 +247,9 @@ impl Run {
         let add = |count: &mut u64, is_due: bool| *count = count.saturating_add(is_due.into());
         add(&mut score.skipped, scored == Scored::Spared);
         add(&mut score.tests, scored != Scored::Spared);
-        add(&mut score.counted, matches!(scored, Scored::Passed | Scored::Failed));
-        let uses =
-            Uses { tests: 1, counted: matches!(scored, Scored::Passed | Scored::Failed).into() };
+        let counts = matches!(scored, Scored::Passed | Scored::Failed | Scored::Old);
+        add(&mut score.counted, counts);
+        let uses = Uses { tests: 1, counted: counts.into() };
         for name in named_features::all()
             .filter(|&name| scored != Scored::Spared && features.contains(name))
         {

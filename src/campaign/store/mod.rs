@@ -27,7 +27,7 @@ pub(crate) use plan::{Plan, Shard};
 pub(super) use run::{Positions, Run, Score, Tally, Topic, Uses};
 
 use super::findings::{Finding, Known, group};
-use crate::system::text::{digest, regex};
+use crate::system::text::{Secrets, digest, regex};
 use crate::system::{files, interrupt};
 use published::Published;
 
@@ -41,6 +41,8 @@ pub(super) const FINDINGS: &str = "findings";
 const FAULTS: &str = "faults";
 pub(super) const REPORT_FILE: &str = "report.json";
 pub(super) const PAGE_FILE: &str = "index.html";
+pub(super) const SUMMARY_FILE: &str = "summary.md";
+pub(super) const JUNIT_FILE: &str = "junit.xml";
 
 /// This is a stored format: later releases must still read it.
 #[derive(Serialize, Deserialize)]
@@ -101,9 +103,13 @@ impl Store {
         Ok(store)
     }
 
+    pub(crate) fn is_at(path: &Path) -> bool {
+        path.join(STATE_FILE).exists()
+    }
+
     /// [`Self::open`], for a folder that must hold a campaign already.
     pub(crate) fn reopen(path: &Path) -> Result<Self> {
-        ensure!(path.join(STATE_FILE).exists(), "'{}' holds no campaign", path.display());
+        ensure!(Self::is_at(path), "'{}' holds no campaign", path.display());
         Self::open(path)
     }
 
@@ -119,6 +125,11 @@ impl Store {
 
     pub(super) fn findings(&self) -> Vec<Finding<'_>> {
         findings_of(&self.runs)
+    }
+
+    pub(super) fn secrets(&self) -> Secrets {
+        let stages = self.runs.iter().flat_map(|run| run.toolchain.stages());
+        Secrets::among(stages.flat_map(|stage| stage.env()))
     }
 
     /// Gives a run to be changed, and notes that it has been.
@@ -139,7 +150,7 @@ impl Store {
         interrupt::uninterrupted(|| files::write_atomically(&self.path.join(name), bytes))
     }
 
-    /// Makes these the files that we show for findings. Those in the `kept` folders stay as well.
+    /// Makes these the files that we show for findings and to CI. Those in the `kept` folders stay as well.
     pub(super) fn publish(
         &mut self,
         wanted: &BTreeMap<String, &[u8]>,
@@ -178,7 +189,7 @@ fn load(folder: &Path) -> Result<Option<Loaded>> {
     Ok(Some(loaded))
 }
 
-fn create_folder(path: &Path) -> Result<()> {
+pub(super) fn create_folder(path: &Path) -> Result<()> {
     let made = std::fs::create_dir_all(path);
     made.with_context(|| format!("cannot create the folder '{}'", path.display()))
 }

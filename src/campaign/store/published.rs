@@ -31,7 +31,7 @@ impl Published {
         let list = read(&root.join(LIST)).unwrap_or_default();
         let mut digests: BTreeMap<String, _> = serde_json::from_slice(&list).unwrap_or_default();
         // The list may come from someone else.
-        let ours = regex!(r"^(findings/[\w-]+|state/paths)/[\w-][\w.-]*$");
+        let ours = regex!(r"^((findings/[\w-]+|state/paths)/[\w-][\w.-]*|summary\.md|junit\.xml)$");
         digests.retain(|name, _| ours.is_match(name));
         Self { root: root.to_owned(), digests }
     }
@@ -52,9 +52,14 @@ impl Published {
         uninterrupted(|| write_atomically(&self.root.join(LIST), &bytes))
     }
 
+    /// The user has named the campaign's own folder, so that may be one.
+    fn is_link(&self, folder: &Path) -> bool {
+        folder != self.root && folder.is_symlink()
+    }
+
     fn content(&self, name: &str) -> Option<Vec<u8>> {
         let path = self.root.join(name);
-        let is_plain = path.symlink_metadata().ok()?.is_file() && !path.parent()?.is_symlink();
+        let is_plain = path.symlink_metadata().ok()?.is_file() && !self.is_link(path.parent()?);
         if is_plain { read(&path).ok() } else { None }
     }
 
@@ -102,7 +107,11 @@ impl Published {
     fn replace(&self, name: &str, bytes: &[u8]) -> Result<()> {
         let path = self.root.join(name);
         let folder = path.parent().unwrap_or(&self.root);
-        ensure!(!folder.is_symlink(), "'{}' is a link, so we do not write in it", folder.display());
+        ensure!(
+            !self.is_link(folder),
+            "'{}' is a link, so we do not write in it",
+            folder.display()
+        );
         create_folder(folder)?;
         let cannot_write = || format!("cannot write '{}'", path.display());
         if path.symlink_metadata().is_ok_and(|it| it.len() > 0) && !self.is_ours(name) {

@@ -58,6 +58,9 @@ pub(crate) struct Score {
     pub counted: u64,
     /// The modules that it was spared, as it lacks one of their features.
     pub skipped: u64,
+    /// The tests whose output was compared with the base's, and those for which it was another.
+    pub compared: u64,
+    pub differing: u64,
     /// Whether a test or an original passed.
     pub has_passed: bool,
     pub support: Support,
@@ -90,6 +93,8 @@ pub(crate) enum Topic {
     RejectedProgram,
     NotReproduced,
     Inconclusive,
+    /// The base fails in the same way.
+    Old,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

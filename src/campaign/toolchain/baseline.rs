@@ -184,8 +184,22 @@ impl Toolchain {
         Ok(baseline)
     }
 
-    /// A program has no facts, and its inputs are the standard ones.
-    pub(crate) fn baseline_of_program(&self, program: &Module, rules: Rules) -> Result<Baseline> {
+    /// A program has no facts. The generator may have left its `results` on the standard inputs.
+    pub(crate) fn baseline_of_program(
+        &self,
+        program: &Module,
+        rules: Rules,
+        results: Option<(Inputs, Output)>,
+    ) -> Result<Baseline> {
+        let is_judged_so = self.only_driver().is_none()
+            && self.runs_modules()
+            && self.checks.interprets
+            && self.checks.settings == Settings::default()
+            && rules.for_vulkan;
+        if let (true, Some((inputs, right))) = (is_judged_so, results) {
+            let baseline = Baseline::without_inputs(program, rules);
+            return Ok(Baseline { inputs: Some(inputs), right: Some(right), ..baseline });
+        }
         self.baseline_of_new(program, &FactSequence::default(), rules, &self.checks.settings)
     }
 

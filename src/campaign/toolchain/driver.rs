@@ -14,6 +14,8 @@ use crate::scene::{Device as _, Outcome, Output, Tolerance, Yardstick};
 use crate::system::text::{Secrets, one_line, regex};
 use crate::vulkan;
 
+const UNLIKE_ORIGINAL: &str = "the driver does not give what it gives for the original, at";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Driver {
     pub device: Option<String>,
@@ -192,11 +194,9 @@ impl DriverTest<'_> {
             }
             (Oracle::Tolerance, _, Some(driven)) => {
                 let tolerance = self.driver.tolerance();
-                let what = format!(
-                    "on the driver, the original against this module (tolerance: {tolerance})"
-                );
+                let what = format!("beyond the tolerance ({tolerance}), {UNLIKE_ORIGINAL}");
                 let difference = driven.difference(&found, tolerance);
-                difference.map(|how| (Witness::Driver, format!("{what}: {how}")))
+                difference.map(|how| (Witness::Driver, format!("{what} {}", how.in_plain_words())))
             }
             _ => return Verdict::Passed(vec![Judge::DriverCompiler, Judge::DriverRun]),
         };
@@ -214,11 +214,11 @@ impl DriverTest<'_> {
     /// What a device may choose, such as its subgroups, it must choose alike for every module.
     fn objection_by_bounds(self, right: &Output, found: &Output) -> Option<(Witness, String)> {
         if let Some(how) = right.check(found) {
-            let log = format!("the interpreter against the driver: {how}");
+            let log = format!("the driver is wrong at {}", how.in_plain_words());
             return Some((Witness::DriverAndInterpreter, log));
         }
         let how = self.baseline.driven.as_ref()?.difference(found, Yardstick::Bounds(right))?;
-        Some((Witness::Driver, format!("on the driver, the original against this module: {how}")))
+        Some((Witness::Driver, format!("{UNLIKE_ORIGINAL} {}", how.in_plain_words())))
     }
 
     /// Judges an outcome that has no results to compare.

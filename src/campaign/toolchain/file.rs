@@ -84,6 +84,10 @@ struct DriverTable {
     compile_only: bool,
 }
 
+pub(crate) fn is_preset(name: &str) -> bool {
+    PRESETS.iter().any(|&(preset, _)| preset == name)
+}
+
 /// The routes of these presets and files.
 pub(crate) fn read_targets(names: &[PathBuf]) -> Result<Vec<Route>> {
     let mut all: Vec<Route> = Vec::new();

@@ -20,6 +20,9 @@ pub(super) fn check_output(input: &[u8], output: &[u8], baseline: &Baseline) -> 
     let (Some(inputs), Some(right)) = (&baseline.inputs, &baseline.right) else {
         return Verdict::Passed(Vec::new());
     };
+    if baseline.is_original(output) {
+        return Verdict::Passed(vec![Judge::Interpreter]);
+    }
     let mut judgement = judge_bytes(right, output, inputs);
     if !matches!(judgement, Judgement::Same(_) | Judgement::Unknown(_)) {
         match results_of(input, baseline) {
@@ -33,9 +36,11 @@ pub(super) fn check_output(input: &[u8], output: &[u8], baseline: &Baseline) -> 
         Judgement::Unknown(reason) => {
             return Verdict::no_answer(format!("the interpreter cannot run the output: {reason}"));
         }
-        Judgement::Different(found, how) => {
-            (Signature::wrong_result(), how.to_string(), Some(found))
-        }
+        Judgement::Different(found, how) => (
+            Signature::wrong_result(),
+            format!("the output is wrong at {}", how.in_plain_words()),
+            Some(found),
+        ),
         Judgement::Undefined(undefined) => {
             let what = format!("only the output is undefined: {}", undefined.message);
             (Signature::vague(Kind::UndefinedBehaviour, undefined.kind), what, None)
@@ -45,7 +50,7 @@ pub(super) fn check_output(input: &[u8], output: &[u8], baseline: &Baseline) -> 
             (Signature::vague(Kind::WrongResult, "does not end"), what, None)
         }
     };
-    let log = format!("on the interpreter, the input against the output: {what}");
+    let log = format!("on the interpreter, {what}");
     Verdict::of(Failure { computed, ..Failure::new(Witness::Interpreter, signature, &log) }, &[])
 }
 

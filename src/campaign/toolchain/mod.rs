@@ -1,6 +1,7 @@
 //! What is under test. A toolchain has routes, and a route has stages. A bare command and `--vulkan`
 //! are routes too. With its flags chosen, a route is a [`Target`], which gives one [`Verdict`].
 
+mod base;
 mod baseline;
 mod command;
 mod driver;
@@ -22,18 +23,20 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use base::Base;
+pub(super) use base::OnBase;
 pub(super) use baseline::{Baseline, Doubt, Oracle, Scale};
 pub(crate) use command::Command;
 pub(super) use command::{INPUT_FILE, empty_shader};
 pub(crate) use driver::Driver;
-pub(crate) use file::{read_targets, with_preset_knowledge};
+pub(crate) use file::{is_preset, read_targets, with_preset_knowledge};
 pub(super) use passes::Passes;
 pub(super) use route::{Choice, Lane};
 pub(crate) use route::{Route, Stage};
-pub(super) use script::{FileNames, Reproduction};
+pub(super) use script::{BISECTING, FileNames, ICD_FLAG, Reproduction};
 pub(super) use signature::{Kind, Signature};
 pub(super) use support::Support;
-pub(super) use target::Target;
+pub(super) use target::{Target, Trace};
 pub(super) use verdict::{Failure, Judge, Verdict, Witness};
 
 use crate::scene::Settings;
@@ -45,6 +48,8 @@ use crate::system::validator::{Rules, Validator};
 pub(crate) struct Toolchain {
     pub routes: Vec<Route>,
     pub checks: Checks,
+    /// With this, a failure counts only if that build passes.
+    pub base: Option<Base>,
 }
 
 /// How a test is judged, and under which limits.
@@ -65,6 +70,7 @@ pub(crate) struct Checks {
 
 impl Checks {
     pub(crate) const DEFAULT_MEMORY_LIMIT_MIB: u64 = 4096;
+    pub(crate) const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);
 
     /// A run that is merely slow is no hang, so a hang must outlast this limit too.
     pub(super) fn confirming_limit(&self) -> Duration {
@@ -100,6 +106,10 @@ impl Toolchain {
         self.stages().any(|stage| stage.runs_modules(&self.checks))
     }
 
+    pub(super) fn writes_modules(&self) -> bool {
+        self.stages().filter_map(Stage::command).any(Command::is_judged)
+    }
+
     /// With one route, an original's results on its driver can be the yardstick for its variants.
     pub(super) fn only_driver(&self) -> Option<&Driver> {
         let [route] = &self.routes[..] else { return None };
@@ -128,7 +138,7 @@ impl Toolchain {
     /// As [`Self::on`], but these flags are not drawn, whatever values they are given.
     pub(super) fn on_without(&self, lane: Lane, seed: u32, flags: &BTreeSet<String>) -> Target {
         let route = &self.routes[lane.route];
-        Target::new(route, route.choose(lane, seed, flags), &self.checks)
+        Target::new(route, route.choose(lane, seed, flags), self)
     }
 
     /// The target that repeats a test.
@@ -139,12 +149,12 @@ impl Toolchain {
         if let Some(flags) = choice.flags.iter().find(|flags| !route.offers(flags)) {
             anyhow::bail!("the target '{}' lacks the flags `{}`", route.label, shell_line(flags));
         }
-        Ok(Target::new(route, choice.clone(), &self.checks))
+        Ok(Target::new(route, choice.clone(), self))
     }
 
     /// Takes out the random flags that this build rejects even for an empty shader, and gives them.
     pub(super) fn drop_unknown_flags(&mut self) -> Result<BTreeSet<String>> {
-        let mut dropped = BTreeSet::new();
+        let (mut dropped, whole) = (BTreeSet::new(), self.clone());
         for route in &mut self.routes {
             let mut unknown = Vec::new();
             for flags in &route.random_flags {
@@ -153,7 +163,7 @@ impl Toolchain {
                     flags: vec![flags.clone()],
                     is_drawn: true,
                 };
-                let target = Target::new(route, choice, &self.checks);
+                let target = Target::new(route, choice, &whole);
                 unknown.extend(target.rejects_empty_shader()?.then(|| flags.clone()));
             }
             // If it takes none, something else is wrong, which the tests will show.
@@ -175,7 +185,21 @@ impl Toolchain {
             "the command needs {{out}}, as the campaign's had"
         );
         let route = Route::bare(Some(new), self.only_driver().cloned());
-        Ok(Self { routes: vec![route], checks: self.checks.clone() })
+        Ok(Self { routes: vec![route], ..self.clone() })
+    }
+
+    pub(crate) fn each_driver(&mut self, mut change: impl FnMut(&mut Driver)) {
+        for stage in self.routes.iter_mut().flat_map(|route| &mut route.stages) {
+            if let Stage::Driver(driver) = stage {
+                change(driver);
+            }
+        }
+    }
+
+    pub(crate) fn has_command(&self) -> bool {
+        self.routes
+            .iter()
+            .any(|route| route.commands().next().is_some() || !route.versions.is_empty())
     }
 
     pub(super) fn secrets(&self) -> Secrets {
@@ -191,6 +215,8 @@ impl Toolchain {
         let targets = BTreeSet::from_iter(self.routes.iter().map(Route::target));
         let targets = targets.into_iter().filter(|name| !name.is_empty());
         let mut flags = Vec::from_iter(targets.flat_map(|it| ["--target", it]).map(str::to_owned));
+        let base = self.base.iter().flat_map(Base::files).take(1);
+        flags.extend(base.flat_map(|path| ["--base".to_owned(), path.display().to_string()]));
         let (mut driver, mut command) = (None, None);
         if !self.is_named() {
             (driver, command) = (self.only_driver(), self.stages().find_map(Stage::command));
@@ -217,11 +243,6 @@ impl Toolchain {
         self.stages().filter_map(Stage::command).try_for_each(Command::check_exists)
     }
 
-    /// Whether a driver stage names a library or a variable, either of which can run any code.
-    pub(crate) fn configures_driver(&self) -> bool {
-        self.stages().filter_map(Stage::driver).any(|it| it.icd.is_some() || !it.env.is_empty())
-    }
-
     /// A line for each program that takes part. Fails if one is missing.
     pub(crate) fn versions(&self) -> Result<Vec<String>> {
         let mut lines = Vec::new();
@@ -231,6 +252,11 @@ impl Toolchain {
                     lines.push(line);
                 }
             }
+        }
+        for route in self.on_base().map(|base| base.routes).unwrap_or_default() {
+            let own = route.versions().context("the base")?.into_iter();
+            let new = own.map(|line| format!("the base: {line}")).filter(|it| !lines.contains(it));
+            lines.extend(Vec::from_iter(new));
         }
         lines.push(match &self.checks.validator {
             Some(validator) => format!("spirv-val: {}", validator.version()),
@@ -244,7 +270,8 @@ impl Toolchain {
     /// A digest that changes with the build, as not all programs have a version that does.
     pub(super) fn build(&self, versions: &[String]) -> Result<u32> {
         let mut files = Vec::new();
-        for path in self.stages().filter_map(Stage::command).flat_map(Command::files) {
+        let own = self.stages().filter_map(Stage::command).flat_map(Command::files);
+        for path in own.chain(self.base.iter().flat_map(Base::files)) {
             let digest = digest_of_file(&path);
             files.push(digest.with_context(|| format!("cannot read '{}'", path.display()))?);
         }

@@ -38,7 +38,7 @@ impl<'a> Passes<'a> {
             }
             for name in &names {
                 let is_shorthand = names.len() > 1;
-                let own_flag = format!("{}{name}", syntax.prefix);
+                let own_flag = format!("{}{}", syntax.prefix, name.trim_end_matches("-pass"));
                 // A shorthand may run a pass that has no flag of its own.
                 if is_shorthand && passes_of(&own_flag, command, syntax, target)?.is_empty() {
                     continue;

@@ -28,9 +28,22 @@ const REFERENCE: &str = "\0reference\0";
 /// This stands before the name of a file that a command writes.
 const WORK: &str = "\0work\0";
 
-const SCRIPT_START: &str = r#"#!/bin/sh
+/// The place of a driver's manifest differs between machines, so a shell fills it in.
+pub(crate) const ICD_FLAG: &str = r#"${ICD:+--icd "$ICD"}"#;
+const MANIFEST: &str = "\0manifest\0";
+
+/// Every `test.sh` starts so.
+pub(crate) const BISECTING: &str = r#"#!/bin/sh
 # Exits with 0 while the bug is there, with 1 once the check passes, and with 125 if it cannot tell.
-# An argument names another module to test, and COMPILER another build.
+# With --bisect first, 0 and 1 change places, as `git bisect run` wants.
+if [ "$1" = --bisect ]; then
+    shift
+    sh "$0" "$@"
+    case $? in 0) exit 1 ;; 1) exit 0 ;; *) exit 125 ;; esac
+fi
+"#;
+
+const SCRIPT_START: &str = r#"# An argument names another module to test, COMPILER another build, and ICD another driver's manifest.
 here=$(cd "$(dirname "$0")" && pwd) || exit 125
 # The campaign's folder knows where the tools were. Anywhere else, they must be on PATH.
 paths="$here/../../state/paths/$(basename "$here").sh"
@@ -140,8 +153,8 @@ impl<'a> Reproduction<'a> {
         let mut words = Vec::from_iter([OWN_PROGRAM].into_iter().chain(words).map(str::to_owned));
         if let (Some(driver), true) = (self.target.driver(), self.failure.involves_driver()) {
             let mut device = driver.device();
-            let env = std::mem::take(&mut device.env);
-            words.extend(device.flags());
+            let (env, _) = (std::mem::take(&mut device.env), device.icd.take());
+            words.extend(device.flags().into_iter().chain([MANIFEST.to_owned()]));
             words.extend(env.iter().flat_map(|it| ["--driver-env".to_owned(), self.setting(it)]));
         }
         if self.failure.signature.kind == Kind::Hang {
@@ -157,8 +170,15 @@ impl<'a> Reproduction<'a> {
             let word = word.replace(REFERENCE, reference.unwrap_or(tested));
             self.quoted(&word.replace(TESTED, tested).replace(WORK, ""), &mut shell_word)
         };
-        let line = |words: &Vec<String>| Vec::from_iter(words.iter().map(plain)).join(" ");
+        let manifest = self.manifest().map(|path| format!("--icd {}", shell_word(&path)));
+        let plain =
+            |word: &String| if word == MANIFEST { manifest.clone() } else { Some(plain(word)) };
+        let line = |words: &Vec<String>| Vec::from_iter(words.iter().filter_map(plain)).join(" ");
         Vec::from_iter(self.commands.iter().map(line)).join(" && ")
+    }
+
+    fn manifest(&self) -> Option<String> {
+        Some(self.target.driver()?.icd.as_ref()?.display().to_string())
     }
 
     /// A word for the shell. `literal` quotes the parts that are not marked.
@@ -170,6 +190,7 @@ impl<'a> Reproduction<'a> {
             ("", _) => String::new(),
             _ if index % 2 == 0 && regex!(r"^\w+=$").is_match(part) => part.to_owned(),
             _ if index % 2 == 0 => literal(part),
+            ("manifest", _) => ICD_FLAG.to_owned(),
             ("work", _) => "\"$work\"/".to_owned(),
             ("reference", Some(reference)) => format!("\"$here/{reference}\""),
             ("reference" | "tested", _) => "\"$module\"".to_owned(),
@@ -181,7 +202,10 @@ impl<'a> Reproduction<'a> {
 
     /// The script gives a failure so many tries to come.
     pub(crate) fn script(&self, tries: u32) -> Result<Script> {
-        let (mut public, mut paths) = (SCRIPT_START.to_owned(), String::new());
+        let (mut public, mut paths) = ([BISECTING, SCRIPT_START].concat(), String::new());
+        if let Some(path) = self.manifest() {
+            writeln!(paths, "[ -n \"$ICD\" ] || ICD={}", shell_word(&path))?;
+        }
         writeln!(public, "module=${{1:-$here/{}}}", self.names.tested)?;
         public += "[ -f \"$module\" ] || exit 125\n";
         for name in self.secrets.iter().map(|name| shell_word(name)) {

@@ -8,12 +8,12 @@ use anyhow::{Result, ensure};
 use super::command::{FLAGS, empty_shader};
 use super::driver::DriverTest;
 use super::{
-    Baseline, Checks, Choice, Command, Driver, Failure, Judge, Kind, Route, Signature, Stage,
-    Verdict, Witness, interpreting,
+    Base, Baseline, Checks, Choice, Command, Driver, Failure, Judge, Kind, Route, Signature, Stage,
+    Toolchain, Verdict, Witness, interpreting,
 };
 use crate::ir::Module;
 use crate::system::process::{Ending, Finished};
-use crate::system::text::{one_line, without_colours};
+use crate::system::text::{digest, one_line, without_colours};
 
 pub(super) const NOTHING_WRITTEN: &str = "no module was written";
 /// A signature names the driver so if a command comes before it.
@@ -34,12 +34,23 @@ pub(crate) struct Target {
     pub checks: Checks,
     /// Less than all is checked in a search for a failure that shows earlier.
     depth: Depth,
-    /// A search for wrong code saves time by validating only the outputs that are wrong.
+    /// The last output is validated only if it fails another check.
     validates_late: bool,
+    pub(super) base: Option<Base>,
+}
+
+/// A verdict, and what was seen on the way to it.
+pub(crate) struct Trace {
+    pub verdict: Verdict,
+    /// A digest of all that the commands wrote, if there are any and none has failed.
+    pub output: Option<u32>,
+    pub commands_run: usize,
+    /// The test has passed only if this output is valid.
+    pub unvalidated: Option<Vec<u8>>,
 }
 
 impl Target {
-    pub(super) fn new(route: &Route, choice: Choice, checks: &Checks) -> Self {
+    pub(super) fn new(route: &Route, choice: Choice, toolchain: &Toolchain) -> Self {
         let fill_in = |word: &String| match word.as_str() {
             FLAGS => choice.flags.concat(),
             _ => vec![word.clone()],
@@ -51,8 +62,8 @@ impl Target {
             driver => driver.clone(),
         };
         let stages = route.stages.iter().map(with_flags).collect();
-        let checks = checks.clone();
-        Self { stages, choice, checks, depth: Depth::Results, validates_late: false }
+        let (checks, base) = (toolchain.checks.clone(), toolchain.base.clone());
+        Self { stages, choice, checks, depth: Depth::Results, validates_late: false, base }
     }
 
     pub(crate) fn commands(&self) -> impl Iterator<Item = &Command> {
@@ -98,8 +109,7 @@ impl Target {
     /// Leaves out the work that cannot show this failure, which saves time in a search for it.
     pub(crate) fn narrowed(&self, signature: &Signature) -> Self {
         if self.needs_defined_module(signature) {
-            let validates_late = self.driver().is_none() && signature.kind.is_wrong_code();
-            return Self { validates_late, ..self.clone() };
+            return Self { validates_late: signature.kind.is_wrong_code(), ..self.clone() };
         }
         if self.is_drivers(signature) {
             return self.without_running();
@@ -110,6 +120,18 @@ impl Target {
             narrowed.depth = Depth::Status;
         }
         narrowed
+    }
+
+    /// With this target, a pass may leave an output [to be validated](Trace::unvalidated).
+    pub(crate) fn validating_late(&self) -> Self {
+        Self { validates_late: true, ..self.clone() }
+    }
+
+    /// This target runs so many of its commands, and checks nothing that they write.
+    pub(crate) fn only_writing(&self, commands: usize) -> Self {
+        let mut target = Self { depth: Depth::Status, ..self.without_driver() };
+        target.stages.truncate(commands);
+        target
     }
 
     pub(crate) fn without_driver(&self) -> Self {
@@ -134,30 +156,26 @@ impl Target {
         baseline: &Baseline,
         time_limit: Duration,
     ) -> Result<Verdict> {
+        Ok(self.trace(input, baseline, time_limit)?.verdict)
+    }
+
+    pub(crate) fn trace(
+        &self,
+        input: &[u8],
+        baseline: &Baseline,
+        time_limit: Duration,
+    ) -> Result<Trace> {
         let mut passage =
             Passage { target: self, input, baseline, time_limit, done: Done::default() };
-        let mut judges = Vec::new();
-        for stage in &self.stages {
-            let (verdict, place) = match stage {
-                Stage::Command(command) => {
-                    let (verdict, place) = passage.compile(command)?;
-                    (if command.is_helper { as_helpers(verdict) } else { verdict }, place)
-                }
-                Stage::Driver(driver) => passage.drive(driver)?,
-            };
-            match verdict {
-                Verdict::Passed(more) => judges.extend(more),
-                Verdict::Failed(mut failure) => {
-                    let Done { written, translation, commands_run } = passage.done;
-                    failure.signature.place = self.place(place);
-                    (failure.written, failure.translation) = (written, translation);
-                    failure.commands_run = commands_run;
-                    return Ok(Verdict::Failed(failure));
-                }
-                verdict => return Ok(verdict),
-            }
+        let (mut verdict, place) = passage.go()?;
+        let Done { mut written, translation, commands_run, output, is_unvalidated } = passage.done;
+        if let Verdict::Failed(failure) = &mut verdict {
+            failure.signature.place = self.place(place);
+            (failure.written, failure.translation) = (written.take(), translation);
+            failure.commands_run = commands_run;
         }
-        Ok(Verdict::Passed(judges))
+        let unvalidated = if is_unvalidated { written } else { None };
+        Ok(Trace { verdict, output, commands_run, unvalidated })
     }
 
     /// Whether the driver, if there is one, gives the original the same results once more.
@@ -174,7 +192,7 @@ impl Target {
         Ok(failure.is_some_and(|failure| signature.covers(&failure.signature)))
     }
 
-    pub(super) fn rejects_empty_shader(&self) -> Result<bool> {
+    pub(crate) fn rejects_empty_shader(&self) -> Result<bool> {
         let target = Self { depth: Depth::Status, ..self.without_driver() };
         let failure =
             target.test(&empty_shader(), &Baseline::default(), self.checks.time_limit)?.failure();
@@ -203,12 +221,33 @@ struct Done {
     written: Option<Vec<u8>>,
     translation: Option<Vec<u8>>,
     commands_run: usize,
+    output: Option<u32>,
+    is_unvalidated: bool,
 }
 
 /// A verdict, and the name of the stage that answers for it.
 type Answer<'a> = (Verdict, Option<&'a str>);
 
 impl<'a> Passage<'a> {
+    /// Goes through the stages until one does not pass.
+    fn go(&mut self) -> Result<Answer<'a>> {
+        let mut judges = Vec::new();
+        for stage in &self.target.stages {
+            let answer = match stage {
+                Stage::Command(command) => {
+                    let (verdict, place) = self.compile(command)?;
+                    (if command.is_helper { as_helpers(verdict) } else { verdict }, place)
+                }
+                Stage::Driver(driver) => self.drive(driver)?,
+            };
+            match answer {
+                (Verdict::Passed(more), _) => judges.extend(more),
+                answer => return Ok(answer),
+            }
+        }
+        Ok((Verdict::Passed(judges), None))
+    }
+
     fn module(&self) -> &[u8] {
         self.done.written.as_deref().unwrap_or(self.input)
     }
@@ -229,6 +268,10 @@ impl<'a> Passage<'a> {
         let compiled = fitted.run(&[], text.unwrap_or(self.module()), limits)?;
         let (finished, name) = (&compiled.finished, command.name.as_deref());
         self.done.commands_run += 1;
+        let written = compiled.output.as_deref().unwrap_or(finished.stdout.as_bytes());
+        let output =
+            digest(format!("{:?} {}", self.done.output, digest(without_generator(written))));
+        self.done.output = finished.succeeded().then_some(output);
         if !finished.succeeded() {
             check_starts(&fitted, finished, limits)?;
             // Standard output is most often a part of the translated shader.
@@ -250,7 +293,7 @@ impl<'a> Passage<'a> {
         Ok((self.judge(command, finished), if command.reads.is_none() { name } else { None }))
     }
 
-    fn judge(&self, command: &Command, finished: &Finished) -> Verdict {
+    fn judge(&mut self, command: &Command, finished: &Finished) -> Verdict {
         let Target { checks, depth, validates_late, .. } = self.target;
         let has_tolerance = self.target.driver().is_some_and(|it| it.tolerance.is_some());
         let interpret = || {
@@ -259,8 +302,11 @@ impl<'a> Passage<'a> {
             }
             interpreting::check_output(self.input, &self.runnable(), self.baseline)
         };
-        let early = validates_late.then(interpret);
+        // A later stage must never get an invalid module.
+        let is_last = self.done.commands_run == self.target.stages.len();
+        let early = (*validates_late && is_last && !command.legalizes()).then(interpret);
         if let Some(passed @ Verdict::Passed(_)) = early {
+            self.done.is_unvalidated = true;
             return passed;
         }
         match self.objection(command) {
@@ -307,6 +353,12 @@ impl<'a> Passage<'a> {
         let is_wrong = matches!(&verdict, Verdict::Failed(it) if it.computed.is_some());
         Ok((verdict, (!is_wrong || !target.choice.route.is_empty()).then_some(DRIVER)))
     }
+}
+
+/// Two builds may differ in nothing but the version that they put into a module's header.
+fn without_generator(output: &[u8]) -> &[u8] {
+    let is_module = output.starts_with(&spirv::MAGIC_NUMBER.to_le_bytes());
+    output.get(if is_module { 12 } else { 0 }..).unwrap_or(output)
 }
 
 /// What a helper cannot do says nothing of the stages before it. A wrong result may be any stage's.

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::campaign::corpus::Original;
 use crate::campaign::findings::{Frequency, symptom};
-use crate::campaign::toolchain::{Baseline, Failure, Kind, Signature, Target, Verdict};
+use crate::campaign::toolchain::{Baseline, Failure, Kind, OnBase, Signature, Target, Verdict};
 use crate::interpreter::{Seen, observe};
 use crate::ir::{Id, Module};
 use crate::scene::Inputs;
@@ -71,6 +71,8 @@ pub(crate) struct Case<'a> {
     pub standard: Standard,
     /// It is absent if the failure comes every time.
     pub frequency: Option<Frequency>,
+    /// With a base, a failure counts only if the base does at least so well.
+    pub least_on_base: OnBase,
     pub budget: &'a Budget,
 }
 
@@ -93,17 +95,36 @@ impl<'a> Case<'a> {
     ) -> Self {
         let (whole, target, signature) =
             (target.clone(), target.narrowed(signature), signature.clone());
-        let standard = Standard::Original;
-        Self { whole, target, original, signature, standard, frequency: None, budget }
+        let (standard, least_on_base) = (Standard::Original, OnBase::FailsOtherwise);
+        Self {
+            whole,
+            target,
+            original,
+            signature,
+            standard,
+            frequency: None,
+            least_on_base,
+            budget,
+        }
     }
 
     pub(crate) fn on(&self, target: &Target, signature: &Signature) -> Self {
-        let Self { original, standard, frequency, budget, .. } = *self;
-        Self { standard, frequency, ..Self::new(target, original, signature, budget) }
+        let Self { original, standard, frequency, least_on_base, budget, .. } = *self;
+        Self {
+            standard,
+            frequency,
+            least_on_base,
+            ..Self::new(target, original, signature, budget)
+        }
     }
 
     pub(crate) fn held_to(&self, standard: Standard) -> Self {
         Self { standard, ..self.clone() }
+    }
+
+    /// If the base has passed the module, a search from it keeps to failures that the base passes too.
+    pub(crate) fn beside(self, on_base: Option<OnBase>) -> Self {
+        Self { least_on_base: on_base.unwrap_or(self.least_on_base), ..self }
     }
 
     pub(crate) fn needs_defined_module(&self) -> bool {
@@ -130,7 +151,32 @@ impl<'a> Case<'a> {
         let verdict = self.target.test(module, baseline, time_limit)?;
         let is_hang = matches!(&verdict, Verdict::Failed(it) if it.signature.kind == Kind::Hang);
         self.budget.calls.fetch_add(if is_hang { CALLS_OF_A_HANG } else { 1 }, Relaxed);
+        if let Verdict::Failed(failure) = &verdict
+            && self.least_on_base > OnBase::FailsAlike
+            && let Some(on_base) = self.target.ask_base((module, baseline), failure, time_limit)?
+            && on_base < self.least_on_base
+        {
+            // No search must follow an old failure. This is evidence of nothing, so it has no judge.
+            return Ok(Verdict::Passed(Vec::new()));
+        }
         Ok(verdict)
+    }
+
+    /// How the base does at its worst on a module that has given `failure`, if there is a base. An old
+    /// bug may show only now and then, so it must pass several times.
+    pub(crate) fn on_base(&self, module: &[u8], failure: &Failure) -> Result<Option<OnBase>> {
+        let Some(_) = self.target.on_base() else { return Ok(None) };
+        let own = self.own_baseline(module)?;
+        let (baseline, mut worst) = (own.as_ref().unwrap_or(&self.original.baseline), None);
+        let counted = self.frequency.map_or(STEADY_RUNS, |_| COUNTED_RUNS);
+        for _ in 0..Frequency::tries(self.frequency).max(counted) {
+            worst =
+                self.target.ask_base((module, baseline), failure, self.target.checks.time_limit)?;
+            if worst != Some(OnBase::Passes) {
+                break;
+            }
+        }
+        Ok(worst)
     }
 
     /// `None` for a module that is held to the original.

@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use anyhow::Result;
 
 use super::{Isolated, Standard};
-use crate::campaign::findings::{Cause, Sample};
+use crate::campaign::findings::{Cause, Novelty, Sample};
+use crate::campaign::toolchain::OnBase;
 use crate::engines::trigger::{self, Traits};
 use crate::ir::Module;
 
@@ -19,19 +20,22 @@ pub(crate) struct KnownCause {
     pub wasted_calls: u64,
     /// Whether its finding counts for the exit status.
     pub is_open: bool,
+    /// The base has this bug too.
+    pub is_old: bool,
 }
 
 impl KnownCause {
     pub(crate) fn of(sample: &Sample, is_open: bool) -> Option<Self> {
         let Sample { ref id, hits, drawn_hits, audits, wasted_calls, .. } = *sample;
         let cause = sample.details.cause.clone()?;
-        Some(Self { id: id.clone(), cause, hits, drawn_hits, audits, wasted_calls, is_open })
+        let (id, is_old) = (id.clone(), sample.details.novelty() == Novelty::Old);
+        Some(Self { id, cause, hits, drawn_hits, audits, wasted_calls, is_open, is_old })
     }
 
     /// A cause that belongs to no sample.
     pub(crate) fn alone(cause: Cause) -> Self {
         let (id, hits, drawn_hits, audits, wasted_calls) = Default::default();
-        Self { id, cause, hits, drawn_hits, audits, wasted_calls, is_open: true }
+        Self { id, cause, hits, drawn_hits, audits, wasted_calls, is_open: true, is_old: false }
     }
 }
 
@@ -49,6 +53,8 @@ pub(crate) fn explain<'a>(
 ) -> Result<Explanation<'a>> {
     let Isolated { case, cause, .. } = isolated;
     let mut suspects = Vec::from_iter(known.iter().filter(|it| it.cause.may_explain(cause)));
+    // What the base passes is not one of its bugs, however like one it looks.
+    suspects.retain(|it| !it.is_old || case.least_on_base < OnBase::Passes);
     if suspects.is_empty() {
         return Ok(Explanation::New(isolated.module.clone()));
     }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Case, Standard};
 use crate::campaign::findings::{Cause, symptom};
-use crate::campaign::toolchain::{Failure, Kind, Oracle, Passes, Signature, Target};
+use crate::campaign::toolchain::{Failure, Kind, OnBase, Oracle, Passes, Signature, Target};
 
 pub(crate) struct Isolated<'a> {
     /// It holds the module to itself if that shows the failure, as only then can the module be edited.
@@ -12,6 +12,8 @@ pub(crate) struct Isolated<'a> {
     pub module: Vec<u8>,
     /// All but its trigger is known.
     pub cause: Cause,
+    /// The base's pass fails alike on this module, so the change has only led an old bug's way there.
+    pub is_old: bool,
 }
 
 /// `module` has just given `failure` in `case`.
@@ -37,6 +39,7 @@ pub(crate) fn isolate<'a>(
         case: case.on(&target, &case.signature),
         module: module.to_vec(),
         cause: Cause::default(),
+        is_old: false,
     });
     let signature = &isolated.case.signature;
     isolated.cause.symptom = symptom(signature);
@@ -85,13 +88,12 @@ fn in_guilty_pass<'a>(
     passes: &Passes,
     module: &[u8],
 ) -> Result<Option<Isolated<'a>>> {
-    let failure = |target: &Target, standard, module: &[u8]| -> Result<Option<Failure>> {
+    let failure = |target: &Target, like: &Case, module: &[u8]| -> Result<Option<Failure>> {
         let target =
             if case.needs_defined_module() { target.clone() } else { target.without_running() };
-        let probe = Case { target, standard, ..case.clone() };
-        Ok(probe.verdict(module, case.patience())?.failure())
+        Ok(Case { target, ..like.clone() }.verdict(module, case.patience())?.failure())
     };
-    let after = |count| failure(&passes.only(0..count), case.standard, module);
+    let after = |count| failure(&passes.only(0..count), case, module);
     let mut found = None;
     // A later pass may mend what an earlier one has broken, so a crash is sought by itself first.
     if matches!(case.signature.kind, Kind::Crash | Kind::Hang | Kind::Rejection) {
@@ -125,13 +127,19 @@ fn in_guilty_pass<'a>(
         case.on(target, if varies { &case.signature } else { &failure.signature })
     };
     let alone = passes.only(good..bad);
+    let by_itself = case.held_to(Standard::Itself).beside(Some(OnBase::FailsAlike));
     if let Some(input) = passes.input_of(good, module)?
-        && let Some(failure) = failure(&alone, Standard::Itself, &input)?
+        && let Some(failure) = failure(&alone, &by_itself, &input)?
     {
         let case = case_for(&alone, &failure).held_to(Standard::Itself);
-        return Ok(Some(Isolated { case, module: input, cause }));
+        let on_base = case.on_base(&input, &failure)?;
+        // Beside a base the search steps over old failures, and one of those may have spoilt the input.
+        if on_base.is_none() || case.is_valid(&input) {
+            let is_old = on_base == Some(OnBase::FailsAlike);
+            return Ok(Some(Isolated { case: case.beside(on_base), module: input, cause, is_old }));
+        }
     }
     // The pass may depend on what earlier ones have left in the compiler's memory.
     let case = case_for(&passes.only(0..bad), &first_failure);
-    Ok(Some(Isolated { case, module: module.to_vec(), cause }))
+    Ok(Some(Isolated { case, module: module.to_vec(), cause, is_old: false }))
 }

@@ -7,6 +7,8 @@ mod case;
 mod explain;
 mod isolate;
 
+use std::time::Duration;
+
 use anyhow::{Result, bail};
 
 pub(super) use case::{Budget, Case, OutOfBudget, Standard};
@@ -15,7 +17,7 @@ pub(super) use isolate::{Isolated, isolate};
 
 use super::findings::{Known, symptom};
 use super::inputs::{Inputs, Test};
-use super::toolchain::{Failure, Kind, Signature, Target};
+use super::toolchain::{Failure, Kind, OnBase, Signature, Target};
 use crate::engines::trigger;
 
 /// After so many rejections of an original that it used to take, a target is broken.
@@ -42,6 +44,8 @@ pub(super) struct Knowledge {
     pub signatures: Vec<(Signature, String)>,
     /// The calls of the target that the search has made.
     pub calls: u64,
+    /// The base has been seen to hang too.
+    pub has_old_hang: bool,
 }
 
 pub(super) enum Decision {
@@ -50,7 +54,10 @@ pub(super) enum Decision {
     /// It is to be reduced. With the id of a sample, that is only to check that it repeats that one.
     Keep {
         audits: Option<String>,
+        on_base: Option<OnBase>,
     },
+    /// The base fails in the same way.
+    Old,
     NotReproduced,
     /// The target fails so on any module, which says nothing of this one.
     NoAnswer(String),
@@ -91,24 +98,39 @@ pub(super) struct Triage<'a> {
     pub budget: &'a Budget,
     pub test: &'a Test,
     pub target: &'a Target,
+    /// The time limit under which the test has failed.
+    pub patience: Duration,
 }
 
 impl Triage<'_> {
     /// If the message varies from run to run, the failure gets a signature that covers them all.
     pub(super) fn decide(&self, failure: &mut Failure) -> Result<(Decision, &'static str)> {
+        let decided = self.take_for_valid(failure)?;
+        // Most failures are repeats, and to start the validator for each would be a waste.
+        if matches!(decided.0, Decision::Repeat(_) | Decision::Old) {
+            return Ok(decided);
+        }
+        let Test { original, variant, .. } = self.test;
+        Ok(match self.target.checks.objection(&variant.module, original.baseline.rules) {
+            Ok(None) => decided,
+            Ok(Some(objection)) => (Decision::OwnFault(objection), "it is invalid"),
+            Err(error) => (Decision::NoAnswer(error.to_string()), "it may be invalid"),
+        })
+    }
+
+    fn take_for_valid(&self, failure: &mut Failure) -> Result<(Decision, &'static str)> {
         let Self { knowledge, test, target, .. } = *self;
         let module = &test.variant.module;
-        match target.checks.objection(module, test.original.baseline.rules) {
-            Ok(None) => {}
-            Ok(Some(objection)) => return Ok((Decision::OwnFault(objection), "it is invalid")),
-            Err(error) => return Ok((Decision::NoAnswer(error.to_string()), "it may be invalid")),
+        let on_base = target.ask_base((module, &test.original.baseline), failure, self.patience)?;
+        if on_base == Some(OnBase::FailsAlike) {
+            return Ok((Decision::Old, "the base fails alike"));
         }
         let mut signatures = knowledge.signatures.iter().map(|(signature, _)| signature);
         let covers = |it: &&Signature| it.varies() && !it.vague && it.covers(&failure.signature);
         if let Some(varying) = signatures.find(covers) {
             failure.signature = varying.clone();
         }
-        if let Some(decided) = self.as_repeat(failure)? {
+        if let Some(decided) = self.as_repeat(failure, on_base)? {
             return Ok(decided);
         }
 
@@ -118,7 +140,7 @@ impl Triage<'_> {
                 return Ok((Decision::NotReproduced, "it did not come again"));
             };
             failure.signature = failure.signature.shared_with(&others);
-            if let Some(decided) = self.as_repeat(failure)? {
+            if let Some(decided) = self.as_repeat(failure, on_base)? {
                 return Ok(decided);
             }
         }
@@ -126,7 +148,7 @@ impl Triage<'_> {
             let reason = format!("it rejects even an empty shader: {}", failure.signature.text);
             return Ok((Decision::NoAnswer(reason), "the target rejects any module so"));
         }
-        Ok((Decision::Keep { audits: None }, "no known cause explains it"))
+        Ok((Decision::Keep { audits: None, on_base }, "no known cause explains it"))
     }
 
     fn case<'b>(&'b self, failure: &Failure) -> Case<'b> {
@@ -134,7 +156,11 @@ impl Triage<'_> {
     }
 
     /// `None` if the failure may be new.
-    fn as_repeat(&self, failure: &Failure) -> Result<Option<(Decision, &'static str)>> {
+    fn as_repeat(
+        &self,
+        failure: &Failure,
+        on_base: Option<OnBase>,
+    ) -> Result<Option<(Decision, &'static str)>> {
         let Self { knowledge, test, .. } = *self;
         if let Some(id) = knowledge.sample_for_muted(&failure.signature, self.known) {
             return Ok(Some((Decision::Repeat(id), "its signature is muted")));
@@ -144,7 +170,10 @@ impl Triage<'_> {
         if !is_familiar || knowledge.causes.is_empty() || self.known.mutes(&failure.signature) {
             return Ok(None);
         }
-        let isolated = isolate(&self.case(failure), &test.variant.module, failure)?;
+        let isolated = isolate(&self.case(failure).beside(on_base), &test.variant.module, failure)?;
+        if isolated.is_old {
+            return Ok(Some((Decision::Old, "the base's guilty pass fails alike")));
+        }
         let kinds = trigger::telling_kinds(&test.variant.sequence.transformation);
         let steps = trigger::of_steps(&kinds, &test.original.name);
         if let Explanation::By(known) = explain(&isolated, &steps, &knowledge.causes)? {
@@ -152,7 +181,7 @@ impl Triage<'_> {
             if failure.signature.kind != Kind::Hang
                 && knowledge.wants_audit(known, test.is_users_shader)
             {
-                let audit = Decision::Keep { audits: Some(known.id.clone()) };
+                let audit = Decision::Keep { audits: Some(known.id.clone()), on_base };
                 return Ok(Some((audit, "a known cause explains it, which an audit is to check")));
             }
             return Ok(Some((Decision::Repeat(known.id.clone()), "it needs a known trigger")));

@@ -83,9 +83,9 @@ pub(super) fn without_feature(module: &Module, name: &str) -> Option<Module> {
     let belongs: fn(&Module, Inst) -> bool = match name {
         "shader-debug-info" | "opencl-debug-info" => Module::is_debug_info,
         "non-semantic" => |m, it| matches!(m.ext_inst(it), Some((ExtSet::NonSemantic, _))),
-        "relaxed-precision" => |m, it| {
-            m.op(it).is_annotation() && m.args(it)[1..] == [Decoration::RelaxedPrecision as u32]
-        },
+        "relaxed-precision" => {
+            |m, it| m.op(it) == Op::Decorate && m.arg(it, 1) == Decoration::RelaxedPrecision as u32
+        }
         "decoration-groups" => |m, it| m.op(it) == Op::DecorationGroup,
         _ => return None,
     };
@@ -215,4 +215,23 @@ pub(crate) fn tame_constants(module: &Module, small: fn(i64) -> u64) -> Option<M
         edited.replace(inst, Op::Constant, &integer.encode(small(integer.sign_extend(bits))));
     }
     Some(edited)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_feature_can_be_taken_from_a_module_that_has_a_decoration_group() {
+        let mut code = Builder::shader(crate::ir::Version::V1_0);
+        let group = code.fresh();
+        code.module_mut().declare(Op::DecorationGroup, 0, group, &[]);
+        code.decorate(group, Decoration::RelaxedPrecision, &[]);
+        let module = code.finish();
+        let named = crate::semantics::named_features::of;
+        for name in named(&module) {
+            assert!(without_feature(&module, name).is_none_or(|it| !named(&it).contains(&name)));
+        }
+        assert!(without_feature(&module, "relaxed-precision").is_some());
+    }
 }

@@ -184,10 +184,14 @@ pub(crate) fn habit_behind(name: &str) -> Option<Habit> {
 }
 
 pub(crate) fn can_be_avoided(name: &str) -> bool {
-    let is_declaration = |it| matches!(it, Operation::Core(op) if op.is_type() || op.is_constant());
-    operation_named(name).is_some_and(|operation| !is_declaration(operation))
+    is_avoidable_operation(name)
         || habit_behind(name).is_some()
         || features_with(&[name.to_owned()].into()).next().is_some()
+}
+
+pub(crate) fn is_avoidable_operation(name: &str) -> bool {
+    let is_declaration = |it| matches!(it, Operation::Core(op) if op.is_type() || op.is_constant());
+    operation_named(name).is_some_and(|operation| !is_declaration(operation))
 }
 
 pub(crate) fn all_traits(module: &Module) -> Traits {

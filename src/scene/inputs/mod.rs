@@ -174,6 +174,16 @@ impl Inputs {
         }
     }
 
+    /// What the results hold before a run.
+    #[cfg(feature = "cli")]
+    pub(crate) fn before_run(&self) -> Output {
+        let contents = |resource: &Resource| match *resource {
+            Resource::Buffer(index) => self.scene.buffers[index].bytes.clone(),
+            Resource::Image(index) => self.scene.images[index].texels.clone(),
+        };
+        self.output(self.scene.results.iter().map(contents).collect())
+    }
+
     /// Labels the bytes that a device left in the results.
     pub(crate) fn output(&self, contents: Vec<Vec<u8>>) -> Output {
         let written = self.results.iter().cloned().zip(contents);

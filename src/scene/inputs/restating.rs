@@ -6,7 +6,9 @@ use super::Inputs;
 use super::given::Home;
 use super::resolving::Interface;
 use crate::ir::Module;
-use crate::scene::description::{Address, Buffer, Description, Literal, Texels, Texture, Values};
+use crate::scene::description::{
+    Address, Buffer, Choices, Description, Literal, Texels, Texture, Values,
+};
 use crate::scene::setup::Resource;
 
 impl Inputs {
@@ -21,15 +23,38 @@ impl Inputs {
         if given.is_empty() && choices.workgroups.is_none() && choices.size.is_none() {
             return Ok(None);
         }
-        let interface = Interface::new(module, self)?;
+        self.describe(module, choices, given.buffers.keys().copied()).map(Some)
+    }
+
+    /// As [`Self::description`], with every choice and every buffer, so that no facts are needed.
+    pub(crate) fn whole_description(&self, module: &Module) -> Result<Description> {
+        let settings = &self.settings;
+        let mut choices =
+            Choices { entry_point: settings.entry_point.clone(), ..settings.given.choices.clone() };
+        (choices.workgroups, choices.size) = (Some(settings.workgroups), Some(settings.size));
+        choices.specialization.extend(settings.specialization.iter().cloned());
+        let descriptors = self.scene.bindings.iter().flat_map(|(&slot, binding)| {
+            (0..binding.resources.len() as u32).map(move |element| Home::Descriptor(slot, element))
+        });
+        self.describe(module, choices, descriptors.chain([Home::PushConstants]))
+    }
+
+    fn describe(
+        &self,
+        module: &Module,
+        choices: Choices,
+        buffers: impl Iterator<Item = Home>,
+    ) -> Result<Description> {
+        let (given, interface) = (&self.settings.given, Interface::new(module, self)?);
         let mut description = Description { choices, ..Default::default() };
-        for (&home, contents) in &given.buffers {
+        for home in buffers {
             let address = address(home);
             let Ok((block, Resource::Buffer(index))) = interface.find(&address) else { continue };
             if !interface.is_block(block) {
                 continue;
             }
-            let length = contents.runtime_length.unwrap_or(interface.default_length());
+            let length = given.buffers.get(&home).and_then(|contents| contents.runtime_length);
+            let length = length.unwrap_or(interface.default_length());
             let bytes = &self.scene.buffers[index].bytes;
             let scalars = interface.scalars(block.ty, length)?.into_iter();
             let list = scalars.map(|it| Literal::of(it.number, it.number.load(bytes, it.offset)));
@@ -53,7 +78,7 @@ impl Inputs {
                 description.textures.push(Texture { address, size: Some(texture.size), texels });
             }
         }
-        Ok(Some(description))
+        Ok(description)
     }
 }
 

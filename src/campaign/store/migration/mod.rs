@@ -17,11 +17,10 @@ use super::{Plan, Positions, Run, Score, Tally};
 use crate::campaign::corpus::{Check, SetAside, Unused};
 use crate::campaign::findings::files::{self, EARLIER_TEST, Files, TEST};
 use crate::campaign::findings::{Details, Frequency, Reduced, Retest, Sample, Shrinking};
-use crate::campaign::toolchain::{Checks, Choice, Judge, Kind, Scale, Signature};
+use crate::campaign::toolchain::{BISECTING, Checks, Choice, Judge, Kind, Scale, Signature};
 use crate::system::text::{digest, regex};
 
-const STAND_IN_FOR_A_TEST: &str = r#"#!/bin/sh
-# The script of this finding is from an earlier release and names local paths, so it stays in the
+const STAND_IN_FOR_A_TEST: &str = r#"# The script of this finding is from an earlier release and names local paths, so it stays in the
 # campaign's folder. The campaign writes one that works anywhere when it is resumed.
 here=$(cd "$(dirname "$0")" && pwd) || exit 125
 script="$here/../../state/paths/$(basename "$here").earlier.sh"
@@ -201,7 +200,7 @@ pub(super) fn adapt_files(files: &mut Files, details: &mut Details) {
     }
     if !script.is_empty() {
         files.insert(EARLIER_TEST, script.into_bytes());
-        files.insert(TEST, STAND_IN_FOR_A_TEST.into());
+        files.insert(TEST, [BISECTING, STAND_IN_FOR_A_TEST].concat().into());
     }
 }
 
@@ -290,6 +289,7 @@ impl OldSample {
         });
         Details {
             signature_of_pass: None,
+            on_base: None,
             signature: signature.clone(),
             shader: self.shader.clone(),
             seed: self.seed,

@@ -30,7 +30,7 @@ pub(super) fn of_format_2(mut old: Value) -> Result<Toolchain> {
     let checks = old.as_object_mut().context("the target is no table")?;
     checks.insert("memory_limit_mib".into(), Checks::DEFAULT_MEMORY_LIMIT_MIB.into());
     checks.insert("is_always_robust".into(), true.into());
-    Ok(Toolchain { routes, checks: from_value(old)? })
+    Ok(Toolchain { routes, checks: from_value(old)?, base: None })
 }
 
 fn stages(old: &Value) -> Result<Vec<Stage>> {
@@ -99,5 +99,9 @@ pub(super) fn of_format_1(description: &str, versions: &[String]) -> Result<Tool
         is_always_robust: true,
         memory_limit_mib: Checks::DEFAULT_MEMORY_LIMIT_MIB,
     };
-    Ok(Toolchain { routes: vec![Route::bare(command.map(with_preset_knowledge), driver)], checks })
+    Ok(Toolchain {
+        routes: vec![Route::bare(command.map(with_preset_knowledge), driver)],
+        checks,
+        base: None,
+    })
 }
