@@ -145,6 +145,19 @@ fn a_name_goes_only_where_no_application_looks() {
 }
 
 #[test]
+fn a_storage_only_value_gets_no_name_and_joins_no_group() {
+    let (buffer, load) = (crate::shapes::BUFFER, crate::shapes::LOAD_HALF);
+    let case = module(load).and(buffer).and("OpDecorate %narrow RelaxedPrecision").version(3);
+    case.applies(step!(add_name { target_id: "%field", name: "half" }));
+    case.refuses(step!(add_name { target_id: "%narrow", name: "half" }));
+    case.refuses(step!(group_decoration {
+        fresh_id: "%g",
+        decoration: 0u32,
+        target_id: ids("%narrow")
+    }));
+}
+
+#[test]
 fn harmless_decorations_and_their_groups() {
     let (coherent, restrict) = (23, 19);
     let decorate = |id: &str, number: u32| {

@@ -1,6 +1,6 @@
 //! Adds `OpName %x "half"`, or `OpMemberName %struct 1 "half"`.
 
-use super::literal;
+use super::{is_storage_only, literal};
 use crate::transformations::prelude::*;
 
 /// An application finds resources, specialization constants and entry points by their names.
@@ -24,7 +24,7 @@ impl Transform for AddName {
 
     fn resolve(&self, cx: &Context) -> Option<Self::Site> {
         let (m, id) = (&cx.module, self.target_id);
-        require!(is_internal(m, id));
+        require!(is_internal(m, id) && !is_storage_only(m, id));
         let (op, target) = if self.is_member {
             require!(m.op_of(id) == Op::TypeStruct && self.member < m.member_count(id)?);
             (Op::MemberName, vec![id, self.member])

@@ -1,6 +1,7 @@
 //! `OpDecorate %a Flat; OpDecorate %b Flat` becomes
 //! `OpDecorate %g Flat; %g = OpDecorationGroup; OpGroupDecorate %g %a %b`.
 
+use super::is_storage_only;
 use crate::transformations::prelude::*;
 
 /// Validators follow these through a group.
@@ -27,6 +28,7 @@ impl Transform for GroupDecoration {
         require!(m.is_fresh(self.fresh_id) && self.target_id.is_sorted_by(|a, b| a < b));
         require!(GROUPABLE.iter().any(|&it| it as u32 == self.decoration));
         require!((1..MAX_OPERANDS).contains(&self.target_id.len()));
+        require!(!self.target_id.iter().any(|&id| is_storage_only(m, id)));
         let own = |&id: &Id| {
             let is_wanted =
                 |&it: &Inst| m.op(it) == Op::Decorate && m.arg(it, 1) == self.decoration;

@@ -11,7 +11,7 @@ mod preamble;
 mod retype_pointer;
 
 use super::require;
-use crate::ir::string_words;
+use crate::ir::{Id, Module, Traits, string_words};
 
 /// Far longer text would not fit an instruction.
 const MOST_BYTES: usize = 4096;
@@ -20,4 +20,10 @@ const MOST_BYTES: usize = 4096;
 fn literal(text: &str) -> Option<Vec<u32>> {
     require!(text.len() <= MOST_BYTES && !text.contains('\0'));
     Some(string_words(text))
+}
+
+/// The validator takes a name or a group for a use, and such a value may only be stored, copied or converted.
+fn is_storage_only(m: &Module, id: Id) -> bool {
+    let ty = m.type_of(id);
+    m.holds(ty, Traits::STORAGE_ONLY) && !m.is_pointer(ty)
 }
