@@ -11,11 +11,11 @@ use anyhow::Result;
 use super::avoidance::avoided;
 use super::findings::files;
 use super::findings::{Details, Known, Shrinking};
-use super::inputs::{Avoided, Input, Inputs, Lead, Restraint, Test};
+use super::inputs::{Avoided, Input, Inputs, Lead, Restraint, Test, programs_for};
 use super::minimize::reproduction;
 use super::steering::{Course, Lesson};
 use super::store::{Event, Scored, Tally, Topic};
-use super::toolchain::{Failure, Kind, Lane, OnBase, Scale, Target, Trace, Verdict};
+use super::toolchain::{Failure, Fault, Kind, Lane, OnBase, Scale, Target, Trace, Verdict};
 use super::triage::{Budget, Decision, Knowledge, Triage};
 use crate::semantics::features::Features;
 use crate::semantics::named_features::BY_CONSENT;
@@ -148,7 +148,8 @@ impl Tester {
         traits.extend(of_findings.traits);
         flags.extend(of_findings.flags);
         let (avoided, is_for_wgsl) = (Avoided { traits, flags }, routes[turn].is_for_wgsl);
-        let restraint = Restraint { lacking, avoided, is_for_wgsl };
+        let programs = programs_for(&routes[turn], number);
+        let restraint = Restraint { lacking, avoided, is_for_wgsl, programs };
         let Some(test) = self.make(&*input, &restraint)? else { return Ok(self.finish(position)) };
 
         let (features, mut outputs) = (test.features()?, Vec::new());
@@ -323,10 +324,12 @@ impl Tester {
             Verdict::Passed(_) => return Ok(Scored::Passed),
             Verdict::Failed(_) => return Ok(Scored::Failed),
             Verdict::Skipped(limit) => (Topic::Unsupported, limit, Scored::Refused),
-            Verdict::NoAnswer { reason, is_own_fault: true } => {
-                (Topic::OwnFault, reason, Scored::NoAnswer)
-            }
-            Verdict::NoAnswer { reason, .. } => (Topic::Inconclusive, reason, Scored::NoAnswer),
+            Verdict::NoAnswer { reason, fault } => match fault {
+                Fault::Ours => (Topic::OwnFault, reason, Scored::NoAnswer),
+                // So the route comes to do without a feature that its helper always gets wrong.
+                Fault::Helpers => (Topic::HelpersFault, reason, Scored::Refused),
+                Fault::Unknown => (Topic::Inconclusive, reason, Scored::NoAnswer),
+            },
         };
         let line = first_line(&message);
         log::info!("'{}' with seed {}: no verdict: {line}", self.shader, self.seed);
@@ -360,6 +363,7 @@ impl Tester {
             signature: failure.signature.clone(),
             signature_of_pass: None,
             on_base,
+            opinion: failure.opinion.clone(),
             shader: self.shader.clone(),
             seed: self.seed,
             choice: target.choice.clone(),

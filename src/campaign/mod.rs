@@ -51,5 +51,6 @@ pub(crate) use start::run;
 pub(crate) use store::{Shard, Store, trust};
 pub(crate) use suite::{Fate, Suite, export};
 pub(crate) use toolchain::{
-    Base, Checks, Command, Driver, Route, Toolchain, is_preset, read_targets, with_preset_knowledge,
+    Base, Checks, Command, Driver, Programs, Route, Toolchain, is_preset, read_targets,
+    with_preset_knowledge,
 };

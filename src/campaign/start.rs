@@ -87,8 +87,10 @@ fn prepare(
         jobs: config.limits.jobs,
         on_warning,
     };
-    let selection =
-        Selection::of(config.shaders.as_ref(), &reader, begun.and_then(|it| it.shaders))?;
+    let selection = match &config.shaders {
+        Some(tree) => tree.select(&reader, begun.and_then(|it| it.shaders))?,
+        None => Selection::built_in(toolchain.takes_built_in_shaders()),
+    };
     let plan = Plan {
         target: toolchain.description(),
         shaders: Some(selection.digest),
@@ -106,7 +108,8 @@ fn prepare(
     check_base_works(toolchain, &corpus)?;
     let program_lanes =
         if config.generates { working_lanes(toolchain, &corpus)? } else { Vec::new() };
-    let has_spares = config.shaders.is_none() && !program_lanes.is_empty();
+    let has_spares =
+        config.shaders.is_none() && toolchain.takes_built_in_shaders() && !program_lanes.is_empty();
     let inputs = Inputs {
         spares: if has_spares { Spare::all() } else { Vec::new() },
         // A mutant has no results to be held to but the interpreter's.

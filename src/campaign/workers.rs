@@ -209,6 +209,7 @@ impl<'a> Loop<'a> {
                             "dropped, as it needs a trigger that is known by now".into()
                         }
                         Outcome::Old => "dropped, as the base fails alike".to_owned(),
+                        Outcome::Helpers => "dropped, as it is a helper's fault".to_owned(),
                         Outcome::Gone => "it passes now".to_owned(),
                         Outcome::Stuck(reason) => format!("it stays as it is, as {reason}"),
                     };

@@ -14,9 +14,12 @@ use super::report::{self, FolderArgs};
 use super::target::{self, RunningArgs, TargetArgs};
 use super::validation::ValidatorArgs;
 use super::values;
-use crate::campaign::{self, Base, Config, Known, Limits, Notice, Scope, Shard, Store, Tree};
+use crate::campaign::{
+    self, Base, Config, Known, Limits, Notice, Programs, Scope, Shard, Store, Tree,
+};
 use crate::scene::Output;
 use crate::system::interrupt;
+use crate::{OptionalCapability, Stage};
 
 const AFTER_HELP: &str = "Examples:
   spirv-fuzz campaign shaders/ -o bugs --time 10m -- spirv-cross -V {}
@@ -46,6 +49,15 @@ pub(super) struct CampaignArgs {
     /// Test generated programs beside SHADERS, as a campaign with no SHADERS always does
     #[arg(long)]
     generate: bool,
+    /// Generate programs of this stage only
+    #[arg(long, value_enum)]
+    stage: Option<Stage>,
+    /// Generate programs of this size, as `generate --size` does [default: 150]
+    #[arg(long, value_name = "N", value_parser = values::program_size())]
+    program_size: Option<u32>,
+    /// Generate programs with only these optional capabilities; with no list, none
+    #[arg(long, value_name = "LIST", value_enum, value_delimiter = ',', num_args = 0..=1)]
+    capabilities: Option<Vec<OptionalCapability>>,
     /// Make no mutants: shaders with another meaning, which are held to the interpreter
     #[arg(long)]
     no_mutants: bool,
@@ -109,10 +121,16 @@ impl CampaignArgs {
             let base = Base::new(path, &toolchain);
             toolchain.base = Some(base.with_context(|| format!("the base '{}'", path.display()))?);
         }
+        let (stage, size, capabilities) =
+            (self.stage, self.program_size, self.capabilities.clone());
+        let programs = Programs { stage, size, capabilities };
+        for route in &mut toolchain.routes {
+            route.programs = programs.clone().or(&route.programs);
+        }
         let config = Config {
             toolchain,
             shaders: self.shaders.as_deref().map(Tree::search).transpose()?,
-            generates: self.generate || self.shaders.is_none(),
+            generates: self.generate || self.shaders.is_none() || programs != Programs::default(),
             makes_mutants: has_all_passes && !self.no_mutants,
             fuzz_options,
             donors: self.fuzzing.donor_list(),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::{console, output};
+use super::{console, output, values};
 use crate::system::variant_files::Writer;
 use crate::system::{files, messages};
 use crate::{GenerateOptions, OptionalCapability, Stage, generate};
@@ -22,7 +22,7 @@ pub(super) struct GenerateArgs {
     count: Option<u32>,
     /// About how many instructions compute something; storing their results takes as many again
     #[arg(long, value_name = "N", default_value_t = GenerateOptions::default().size)]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(GenerateOptions::MAX_SIZE)))]
+    #[arg(value_parser = values::program_size())]
     size: u32,
     /// From 1.0 to 1.6 [default: each program draws one]
     #[arg(long, value_name = "VERSION", value_parser = parse_version)]

@@ -1,10 +1,12 @@
 //! The flags that say what runs a campaign's modules.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use super::console;
 use super::running::{DriverArgs, InputArgs};
 use crate::campaign::{self, Checks, Command, Driver, Route, Toolchain};
 use crate::scene::Tolerance;
@@ -13,7 +15,7 @@ use crate::system::{janitor, process};
 
 #[derive(clap::Args)]
 pub(super) struct TargetArgs {
-    /// In place of a command: spirv-opt, spirv-cross, naga, or a TOML file; it can be repeated
+    /// In place of a command: spirv-opt, spirv-cross, naga, slang, glslang, glslang-hlsl, naga-wgsl, dxc, tint, or a TOML file; it can be repeated
     #[arg(long, value_name = "PRESET|FILE", conflicts_with = "command")]
     target: Vec<PathBuf>,
     /// The most resident memory of one command, in MiB; to take more is a crash [default: 4096, and for `retest` the campaign's]
@@ -39,7 +41,13 @@ impl TargetArgs {
     }
 
     pub(super) fn routes(&self) -> Result<Vec<Route>> {
-        campaign::read_targets(&self.target)
+        let mut routes = campaign::read_targets(&self.target)?;
+        for name in
+            BTreeSet::from_iter(routes.iter_mut().flat_map(Route::drop_missing_second_compilers))
+        {
+            console::warning(format_args!("cannot run '{name}', so there is no second opinion"));
+        }
+        Ok(routes)
     }
 }
 

@@ -25,6 +25,10 @@ pub(super) fn all_cores() -> NonZeroUsize {
     std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
 }
 
+pub(super) fn program_size() -> clap::builder::RangedI64ValueParser<u32> {
+    clap::value_parser!(u32).range(1..=i64::from(crate::GenerateOptions::MAX_SIZE))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

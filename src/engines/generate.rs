@@ -40,7 +40,8 @@ pub struct GenerateOptions {
 
 /// The stage of a generated program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum, serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "cli", serde(rename_all = "kebab-case"))]
 #[non_exhaustive]
 #[allow(missing_docs)]
 // They are in the order of the generator's table.
@@ -63,7 +64,8 @@ pub enum Stage {
 
 /// What not every compiler or device supports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum, serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "cli", serde(rename_all = "kebab-case"))]
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub enum OptionalCapability {

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Operation;
-use crate::ir::{Block, Decoration, Inst, Module, Numeric, Op, opcodes};
+use crate::ir::{Block, Decoration, Inst, Module, Numeric, Op, StorageClass, opcodes};
 
 struct Instruction<'a> {
     module: &'a Module,
@@ -15,16 +15,19 @@ struct Instruction<'a> {
 
 type Test = fn(&Instruction) -> bool;
 
-const FORMS: [(&str, Test); 10] = [
+const FORMS: [(&str, Test); 13] = [
     ("scalar", |it| it.result.is_some_and(|result| result.lanes == 1)),
     ("vector", |it| it.result.is_some_and(|result| result.lanes > 1)),
     ("aggregate", |it| it.result.is_none() && it.module.is_composite(it.module.ty(it.inst))),
     ("signed", |it| it.result.is_some_and(Numeric::is_signed)),
     ("unsigned", |it| it.result.is_some_and(Numeric::is_unsigned)),
     ("mixed-signs", mixes_signs),
+    ("mixed-widths", |it| it.operands.windows(2).any(|pair| pair[0].width != pair[1].width)),
     ("64-bit", |it| it.result.iter().chain(&it.operands).any(|number| number.width == 64)),
     ("regrouping", regroups_lanes),
     ("fall-through", falls_through),
+    ("block", |it| is_block(it.module, it.inst)),
+    ("from-buffer", |it| is_from_buffer(it.module, it.inst)),
     ("aliased", |it| it.module.has_decoration(it.module.id(it.inst), Decoration::Aliased)),
 ];
 
@@ -37,7 +40,8 @@ pub(super) fn of_instruction(module: &Module, inst: Inst) -> impl Iterator<Item 
     // The others are in nearly every module, and in every form.
     let has_forms = Operation::of(module, inst).is_computed()
         || opcodes::is_access_chain(op)
-        || matches!(op, Op::Select | Op::Switch | Op::SpecConstant | Op::Variable);
+        || matches!(op, Op::Select | Op::Switch | Op::SpecConstant | Op::Variable)
+        || is_from_buffer(module, inst);
     let instruction = has_forms.then(|| Instruction {
         module,
         inst,
@@ -46,6 +50,24 @@ pub(super) fn of_instruction(module: &Module, inst: Inst) -> impl Iterator<Item 
     });
     let applies = move |test: Test| instruction.as_ref().is_some_and(test);
     FORMS.into_iter().filter(move |&(_, test)| applies(test)).map(|(name, _)| name)
+}
+
+/// Whether it loads a whole struct or array from a buffer.
+fn is_from_buffer(module: &Module, inst: Inst) -> bool {
+    module.op(inst) == Op::Load
+        && matches!(module.op_of(module.ty(inst)), Op::TypeStruct | Op::TypeArray)
+        && matches!(
+            module.pointer_of(module.arg(inst, 0)),
+            Some((StorageClass::Uniform | StorageClass::StorageBuffer, _))
+        )
+}
+
+fn is_block(module: &Module, inst: Inst) -> bool {
+    let ty = module.ty(inst);
+    module.op_of(ty) == Op::TypeStruct
+        && [Decoration::Block, Decoration::BufferBlock]
+            .into_iter()
+            .any(|it| module.has_decoration(ty, it))
 }
 
 /// The amount of a shift does not count, as front ends give it any type.

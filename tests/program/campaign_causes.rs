@@ -134,6 +134,29 @@ fn any_optimiser_has_a_guilty_pass_if_its_file_says_how_passes_are_spelt() {
     );
 }
 
+#[test]
+fn a_module_on_which_the_validator_has_crashed_is_not_taken_for_a_valid_input() {
+    let sandbox = Sandbox::empty();
+    add_shader(&sandbox, "spoilt", "data[0] = bitfieldReverse(data[1]);");
+    add_shader(&sandbox, "good", "data[0] = data[1] / 3u;");
+    sandbox.compiler(
+        r#"cp "$1" "$2"
+        case "$*" in *spoil*) has OpUDiv && cp shaders/spoilt.spv "$2" ;; esac
+        case "$*" in *trip*) spirv-dis "$2" | grep -q OpBitReverse && kill -ABRT $$ ;; esac"#,
+    );
+    sandbox.script(
+        "val",
+        r#"[ "$1" = --version ] || ! spirv-dis - | grep -q OpBitReverse || kill -ABRT $$"#,
+    );
+    let file = "flags = ['-pass=spoil -pass=trip']\npasses = { prefix = '-pass=' }
+        [[stage]]\ncommand = './cc {} {out} {flags}'";
+    sandbox.write("ours.toml", file);
+    let flags = "--count 0 --timeout 5m --validator ./val --target ours.toml";
+    sandbox.run(&format!("campaign shaders/good.spv -o bugs {flags}")).status(2);
+    let (_, folder) = sandbox.only_finding();
+    assert!(!sandbox.text(&format!("{folder}/reduced.spvasm")).contains("OpBitReverse"));
+}
+
 /// One assertion, which two operations trip.
 const TWO_BUGS: &str = "if has OpSDiv || has OpBitReverse; then
     echo \"cc: a.c:1: get: Assertion \\`x' failed.\" >&2; kill -ABRT $$

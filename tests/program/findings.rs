@@ -53,3 +53,15 @@ fn each_listed_module_is_valid_and_those_of_wrong_code_are_defined() {
     assert!(!listed.is_empty());
     assert_eq!(present, listed);
 }
+
+#[test]
+fn the_page_on_front_ends_lists_each_source() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("findings");
+    let page = fs::read_to_string(folder.join("front-ends.md")).unwrap();
+    let rows = page.lines().filter(|line| line.starts_with("| ["));
+    let listed = rows.map(|row| folder.join(row.split(['(', ')']).nth(1).expect(row)));
+    let present = ["slang-2026.14", "glslang-16.6"]
+        .into_iter()
+        .flat_map(|name| fs::read_dir(folder.join(name)).unwrap());
+    assert_eq!(BTreeSet::from_iter(listed), present.map(|entry| entry.unwrap().path()).collect());
+}

@@ -18,6 +18,7 @@ mod campaign_reach;
 mod campaign_reports;
 mod campaign_results;
 mod campaign_retest;
+mod campaign_sources;
 mod campaign_targets;
 mod campaign_users_data;
 mod campaign_verdicts;

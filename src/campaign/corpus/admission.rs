@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::sources::Source;
 use super::{Original, Reader, Selection, Unused};
 use crate::Shader;
-use crate::campaign::toolchain::{Lane, Oracle, Signature, Toolchain, Verdict, Witness};
+use crate::campaign::toolchain::{Fault, Lane, Oracle, Signature, Toolchain, Verdict, Witness};
 use crate::parallel::map_in_parallel;
 use crate::semantics::features::features_of;
 use crate::system::text::{digest, one_line};
@@ -215,6 +215,9 @@ fn try_on_each_lane(original: &Original, toolchain: &Toolchain) -> Result<Tried>
         };
         test_time = test_time.max(start.elapsed());
         let reason = match verdict {
+            Verdict::NoAnswer { reason, fault: Fault::Helpers } => {
+                format!("a helper's fault: {reason}")
+            }
             Verdict::Passed(_) | Verdict::NoAnswer { .. } => {
                 passed.extend(matches!(verdict, Verdict::Passed(_)).then_some(lane));
                 lanes.push(lane);

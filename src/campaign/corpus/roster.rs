@@ -94,7 +94,7 @@ impl<'a> Tree<'a> {
 
     /// With `begun`, the digest in the plan of a campaign that has begun, it takes the same shaders
     /// if they are still there.
-    fn select(&self, reader: &Reader, begun: Option<u32>) -> Result<Selection> {
+    pub(crate) fn select(&self, reader: &Reader, begun: Option<u32>) -> Result<Selection> {
         let Self { root, found } = self;
         let all = || Ok(self.selection(reader.sources(root, &found.shaders)?));
         let Some(begun) = begun else {
@@ -162,13 +162,12 @@ impl<'a> Tree<'a> {
 
 impl Selection {
     /// With no tree, the built-in shaders.
-    pub(crate) fn of(tree: Option<&Tree>, reader: &Reader, begun: Option<u32>) -> Result<Self> {
-        let Some(tree) = tree else {
-            let sources = Source::embedded();
-            let digest = Source::digest_of_all(&sources);
-            return Ok(Self { sources, digest, unused: Vec::new() });
-        };
-        tree.select(reader, begun)
+    pub(crate) fn built_in(is_wanted: bool) -> Self {
+        let mut sources = Source::embedded();
+        // A folder goes on whether or not its target takes them now.
+        let digest = Source::digest_of_all(&sources);
+        sources.retain(|_| is_wanted);
+        Self { sources, digest, unused: Vec::new() }
     }
 
     /// One for each source, if an earlier start has tried them all on the same target.

@@ -38,6 +38,15 @@ pub(crate) const TEST: &str = "test.sh";
 pub(crate) const PATHS: &str = "paths.sh";
 pub(crate) const EARLIER_TEST: &str = "earlier-test.sh";
 pub(crate) const BACKTRACE: &str = "backtrace.txt";
+/// A finding may have one of these, and then for wrong code the next, which spells out its inputs.
+const SOURCES: [&str; 4] =
+    ["reduced.source.glsl", "reduced.source.hlsl", "reduced.source.slang", "reduced.source.wgsl"];
+pub(crate) const INPUTS: &str = "reduced.inputs.toml";
+
+/// The name for a source with this extension, if that is a shading language's.
+pub(crate) fn source(extension: &str) -> Option<&'static str> {
+    SOURCES.into_iter().find(|name| files::extension(Path::new(name)) == extension)
+}
 
 /// The files of a module that fails by itself.
 pub(crate) struct CaseFiles {
@@ -94,8 +103,10 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> {
         PATHS,
         EARLIER_TEST,
         BACKTRACE,
+        INPUTS,
     ];
-    single.into_iter().chain(PICTURES).chain([REDUCED, PASS].iter().flat_map(CaseFiles::names))
+    let cases = [REDUCED, PASS].iter().flat_map(CaseFiles::names);
+    single.into_iter().chain(PICTURES).chain(SOURCES).chain(cases)
 }
 
 pub(crate) fn read(folder: &Path) -> Result<Files> {

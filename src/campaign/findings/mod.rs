@@ -11,5 +11,5 @@ mod sample;
 pub(super) use cause::{Cause, symptom};
 pub(super) use group::{Finding, group};
 pub(crate) use known::Known;
-pub(super) use sample::{Details, Frequency, Novelty, Reduced, Sample, Shrinking};
+pub(super) use sample::{Details, Frequency, Novelty, Reduced, Sample, Shrinking, Source};
 pub(crate) use sample::{Retest, Status};

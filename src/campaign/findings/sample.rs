@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Cause;
 use crate::campaign::toolchain::{
-    Checks, Choice, Judge, Kind, OnBase, Scale, Signature, Toolchain,
+    Checks, Choice, Judge, Kind, OnBase, Opinion, Scale, Signature, Toolchain,
 };
-use crate::system::text::regex;
+use crate::system::text::{one_line, regex};
 
 /// One wrong pointer is often followed in a helper that all code calls, so one frame is too few.
 const FRAMES_IN_A_TITLE: usize = 2;
@@ -54,6 +54,8 @@ pub(crate) struct Details {
     pub signature_of_pass: Option<Signature>,
     /// How the base does on the smallest module so far, if the campaign has one.
     pub on_base: Option<OnBase>,
+    /// This is for the smallest module so far too.
+    pub opinion: Option<Opinion>,
     pub shader: String,
     pub seed: u32,
     /// These three say how it was tested, and so how it must be tested again.
@@ -105,6 +107,26 @@ pub(crate) struct Reduced {
     /// The innermost functions of a backtrace that are the target's own.
     pub frames: Vec<String>,
     pub operations: BTreeSet<String>,
+    /// It is there if the compiler reads a helper's text. `command` then compiles that.
+    pub source: Option<Source>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Source {
+    pub file: String,
+    pub lines: usize,
+    /// Its last statement that passes arguments. In a reduced source that is mostly the one that matters.
+    pub statement: String,
+}
+
+impl Source {
+    pub(crate) fn new(file: &str, text: &str) -> Self {
+        let statements =
+            text.lines().filter(|line| line.starts_with([' ', '\t']) && line.ends_with(';'));
+        let statements = statements.filter(|line| !line.ends_with("();"));
+        let statement = statements.max_by_key(|line| line.contains('(')).unwrap_or_default().trim();
+        Self { file: file.to_owned(), lines: text.lines().count(), statement: one_line(statement) }
+    }
 }
 
 /// How often a failure came.
@@ -280,9 +302,12 @@ impl Details {
 
     /// Such as "wrong result in ccp: SMin".
     pub(crate) fn title(&self) -> String {
-        let (signature @ Signature { kind, text, .. }, trigger) =
-            (self.shown_signature(), &self.trigger);
-        let reduced = self.reduced.as_ref();
+        let (signature @ Signature { kind, text, .. }, reduced) =
+            (self.shown_signature(), self.reduced.as_ref());
+        // The maintainers of a front end think in its language.
+        let source =
+            reduced.and_then(|it| it.source.as_ref()).filter(|it| !it.statement.is_empty());
+        let trigger = source.map_or(&self.trigger, |source| &source.statement);
         let pass = reduced.and_then(|it| it.pass.as_ref()).map(|pass| format!(" in {pass}"));
         let frames = reduced.iter().flat_map(|it| it.frames.iter().take(FRAMES_IN_A_TITLE));
         let frames = Vec::from_iter(frames.map(|frame| without_namespaces(frame))).join(" from ");

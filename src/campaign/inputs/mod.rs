@@ -12,12 +12,12 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 
 pub(super) use leads::Lead;
-pub(super) use programs::beyond_validator;
+pub(super) use programs::{beyond_validator, programs_for};
 pub(super) use shaders::Spare;
 pub(crate) use variants::Fuzzing;
 
 use super::corpus::{Corpus, Original};
-use super::toolchain::{Lane, Toolchain, Verdict};
+use super::toolchain::{Lane, Programs, Toolchain, Verdict};
 use crate::Variant;
 use crate::engines::trigger::{self, Traits};
 use crate::ir::Module;
@@ -56,7 +56,8 @@ const SOURCES: [Source; 5] = [
 ];
 
 /// A campaign on shaders alone opens with so many plain variants. Whoever asks for only a few tests is
-/// trying out a command or the fuzzing flags, and those shape nothing else.
+/// trying out a command or the fuzzing flags, and those shape nothing else. Each takes all the steps
+/// that it may, so that even so few meet most kinds.
 const OPENING_TESTS: u64 = 16;
 const OPENING: [Source; 1] =
     [Source { is_program: false, change: Change::Variant, weight: 1, dressed: 0 }];
@@ -98,6 +99,7 @@ pub(super) struct Restraint {
     pub lacking: Features,
     pub avoided: Avoided,
     pub is_for_wgsl: bool,
+    pub programs: Programs,
 }
 
 /// Bugs that have been found need these.
@@ -158,7 +160,10 @@ impl Inputs {
         has_base
             && match source.change {
                 Change::None => source.is_program || self.fuzzing.dresses(),
-                Change::Variant => true,
+                // A variant of a program is several times as large, and so takes many more calls to reduce.
+                Change::Variant => {
+                    !source.is_program || self.toolchain.routes.iter().any(|it| !it.is_slow)
+                }
                 Change::Mutant => self.makes_mutants,
             }
     }
@@ -171,9 +176,10 @@ impl Inputs {
         lead: Option<&'a Lead>,
     ) -> Box<dyn Input + 'a> {
         let mut random = Random::new(digest(number.to_le_bytes()));
+        let is_opening = lead.is_none() && number < OPENING_TESTS && self.program_lanes.is_empty();
         let sources = match lead {
             Some(_) => &NEIGHBOURS[..],
-            None if number < OPENING_TESTS && self.program_lanes.is_empty() => &OPENING,
+            None if is_opening => &OPENING,
             None => &SOURCES,
         };
         let weight = |it: &Source| if self.has(it, lead.is_some()) { it.weight } else { 0 };
@@ -195,8 +201,13 @@ impl Inputs {
         let is_dressed = self.fuzzing.dresses() && random.chance(source.dressed);
         let is_transformed = source.change == Change::Variant;
         if is_dressed || is_transformed || !source.is_program {
-            input =
-                Box::new(VariantOf { input, fuzzing: &self.fuzzing, is_transformed, is_dressed });
+            input = Box::new(VariantOf {
+                input,
+                fuzzing: &self.fuzzing,
+                is_transformed,
+                is_dressed,
+                is_longest: is_opening,
+            });
         }
         input
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Input, Restraint, Test};
 use crate::campaign::corpus::Original;
-use crate::campaign::toolchain::{Checks, Doubt, Lane, Toolchain, Verdict};
+use crate::campaign::toolchain::{Checks, Doubt, Lane, Programs, Route, Toolchain, Verdict};
 use crate::engines::generate::generate_program;
 use crate::invent::{self, Audience, FEATURES};
 use crate::ir::{Capability, Module};
@@ -19,6 +19,17 @@ use crate::{GenerateOptions, Shader};
 
 /// Of the programs for a route that legalises, so many in 100 need it.
 const ILLEGAL_PERCENT: u32 = 60;
+/// The programs for a slow route start at this size, and grow by one every so many tests.
+const FIRST_SLOW_SIZE: u64 = 25;
+const TESTS_FOR_ONE_MORE: u64 = 20;
+
+/// What the test with this number asks of the generator. The commonest bugs need little, and a small
+/// program takes fewer calls to reduce.
+pub(in crate::campaign) fn programs_for(route: &Route, number: u64) -> Programs {
+    let most = route.programs.size.unwrap_or(GenerateOptions::default().size);
+    let grown = (FIRST_SLOW_SIZE + number / TESTS_FOR_ONE_MORE).min(most.into()) as u32;
+    Programs { size: Some(if route.is_slow { grown } else { most }), ..route.programs.clone() }
+}
 
 pub(super) struct Program<'a> {
     pub toolchain: &'a Toolchain,
@@ -38,12 +49,16 @@ impl Input for Program<'_> {
     fn make(&self, seed: u32, restraint: &Restraint) -> Result<Test, Verdict> {
         let legalizes = !restraint.lacking.contains(BEFORE_LEGALIZATION);
         let is_illegal = legalizes && digest(seed.to_le_bytes()) % 100 < ILLEGAL_PERCENT;
+        let (asked, defaults) = (&restraint.programs, GenerateOptions::default());
         let options = GenerateOptions {
+            stage: asked.stage,
+            size: asked.size.unwrap_or(defaults.size),
+            capabilities: asked.capabilities.clone().unwrap_or(defaults.capabilities.clone()),
             all_features: true,
             with: Vec::from_iter(is_illegal.then(|| BEFORE_LEGALIZATION.to_owned())),
             without: restraint.unwanted().into_iter().collect(),
             avoided: restraint.avoided.traits.clone(),
-            ..Default::default()
+            ..defaults
         };
         let invent::Program { module, is_exact, features, results } =
             super::ours(|| Ok(generate_program(seed, &options)))?.map_err(Verdict::no_answer)?;

@@ -11,7 +11,7 @@ use crate::campaign::toolchain::{Lane, Verdict, empty_shader};
 use crate::parallel::map_in_parallel;
 use crate::random::Random;
 use crate::system::donor_list;
-use crate::{FuzzOptions, Fuzzer, Shader, Variant};
+use crate::{FuzzOptions, Fuzzer, Length, Shader, Variant};
 
 /// A loaded module takes ten times the memory of its binary, so more than these stay binaries.
 const MOST_LOADED_DONORS: usize = 64;
@@ -44,6 +44,8 @@ pub(super) struct VariantOf<'a> {
     /// Whether it gets the ordinary passes, and whether those of dressing.
     pub is_transformed: bool,
     pub is_dressed: bool,
+    /// Its length is the limit, and is not drawn.
+    pub is_longest: bool,
 }
 
 impl Input for VariantOf<'_> {
@@ -68,6 +70,9 @@ impl Input for VariantOf<'_> {
             }
             let sources = SOURCES.iter().filter(|(feature, _)| unwanted.contains(*feature));
             options.disabled_passes.extend(sources.map(|(_, pass)| (*pass).to_owned()));
+        }
+        if let (true, Length::AtMost(most)) = (self.is_longest, options.length) {
+            options.length = Length::Exactly(most);
         }
         options.dressing = self.is_dressed;
         // The ordinary steps take every pointer for a legal one.

@@ -372,7 +372,9 @@ pub(super) fn find_trigger(case: &Case, reduced: &Module, cause: &mut Cause) -> 
     parts.extend(features.iter().map(|name| vec![name.clone()]));
     words.extend(features);
     // With a pass and a null constant to go by, the declarations would only add what is chance.
-    if words.is_empty() && !(needs_null && cause.pass.is_some()) {
+    // So would they to a message about source text, as the compiler has never seen them.
+    let is_about_text = !case.signature.vague && case.target.reads_helpers_text();
+    if words.is_empty() && !(needs_null && cause.pass.is_some()) && !is_about_text {
         words = telling_declarations(case, reduced, cause)?;
         parts.extend(words.iter().map(|name| vec![name.clone()]));
     }

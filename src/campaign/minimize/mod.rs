@@ -6,16 +6,18 @@
 
 mod backtrace;
 mod cause;
+mod cuts;
 mod search;
+mod source;
 
 use anyhow::Result;
 
 use super::corpus::Original;
 use super::findings::files::{self, CaseFiles, Files, PASS, REDUCED, VARIANT};
-use super::findings::{Cause, Details, Frequency, Reduced, Sample, Shrinking};
+use super::findings::{Cause, Details, Frequency, Reduced, Sample, Shrinking, Source};
 use super::toolchain::{
-    Choice, Failure, FileNames, Kind, OnBase, Oracle, Reproduction, Scale, Target, Toolchain,
-    Verdict,
+    Asking, Choice, Failure, Fault, FileNames, Kind, OnBase, Oracle, Reproduction, Scale, Target,
+    Toolchain, Verdict,
 };
 use super::triage::{
     Budget, Case, Explanation, Isolated, Knowledge, KnownCause, OutOfBudget, Standard, explain,
@@ -23,7 +25,7 @@ use super::triage::{
 };
 use crate::engines::trigger::{self, Traits};
 use crate::ir::Module;
-use crate::system::messages;
+use crate::system::{messages, scene_file};
 use search::{Bounds, Small};
 
 const ANY: Bounds = Bounds { guard: &|_| Ok(true), calls: search::MOST_CALLS };
@@ -35,6 +37,8 @@ pub(crate) enum Outcome {
     Repeat(String),
     /// The base fails in the same way.
     Old,
+    /// Its reduced module shows it to be a helper's fault.
+    Helpers,
     /// The module passes now.
     Gone,
     /// It cannot be worked on in this start, for this reason.
@@ -106,7 +110,7 @@ impl Work {
         (knowledge, toolchain): (&Knowledge, &Toolchain),
     ) -> Result<Option<Outcome>> {
         let on_base = case.on_base(&self.files[VARIANT], failure)?;
-        let case = &case.clone().beside(on_base);
+        let case = &case.asking(Asking::in_search_from(failure)).beside(on_base);
         let mut isolated = self.isolate_smallest(case, failure)?;
         if isolated.is_old || on_base == Some(OnBase::FailsAlike) {
             return Ok(Some(Outcome::Old));
@@ -131,10 +135,19 @@ impl Work {
             let (scale, alone) = at_least_scale(&alone, &module)?;
             reduced = search::reduce(&alone, &module, ANY)?.map(|small| (scale, alone, small));
         }
-        let Some((scale, alone, small)) = reduced else {
+        let Some((scale, alone, mut small)) = reduced else {
             return self.diagnose_by_steps(case, cause);
         };
 
+        if Asking::in_search_from(failure) == Asking::Never {
+            match alone.asking(Asking::Always).verdict(&small.module, alone.patience())? {
+                Verdict::NoAnswer { fault: Fault::Helpers, .. } => {
+                    return Ok(Some(Outcome::Helpers));
+                }
+                verdict => small.failure.opinion = verdict.failure().and_then(|it| it.opinion),
+            }
+        }
+        let alone = alone.asking(Asking::in_search_from(&small.failure));
         if let Some(flag) = &cause.flag {
             self.keep_only(flag, &alone, &module, toolchain)?;
         }
@@ -148,7 +161,11 @@ impl Work {
             reduced.pass = Some(pass.clone());
             (reduced.pass_instructions, reduced.pass_command) = (Some(instructions), Some(command));
         }
-        match cause::find_trigger(&alone, &Module::from_bytes(&small.module)?, &mut cause) {
+        match cause::find_trigger(
+            &alone.remembering(),
+            &Module::from_bytes(&small.module)?,
+            &mut cause,
+        ) {
             // The next start goes on from the reduced module.
             _ if !small.is_complete && case.budget.is_overdue() => {}
             Err(error) if error.is::<OutOfBudget>() => {}
@@ -287,6 +304,7 @@ impl Work {
         } else if let Some(failure) = alone.confirm(&start, case.patience())? {
             let is_complete = self.details.reduced.as_ref().is_some_and(|it| it.is_complete);
             let small = Small { module: start, failure, is_complete };
+            let small = source::reduce(&alone, small)?;
             self.show(&alone, &small)?;
             self.add_backtrace(&alone, &small)?;
         }
@@ -341,6 +359,7 @@ impl Work {
             Some(case.signature.clone()).filter(|it| *it != self.details.signature);
         // It is what others will run, so its count is the one to give.
         let counted = case.frequency.map(|_| case.measure(&small.module)).transpose()?.flatten();
+        self.details.opinion.clone_from(&small.failure.opinion);
         self.details.frequency = counted.map(|it| Frequency { failures: it.failures.max(1), ..it });
         let earlier = self.details.reduced.take().unwrap_or_default();
         self.details.reduced = Some(Reduced {
@@ -349,14 +368,21 @@ impl Work {
             is_complete: small.is_complete,
             obstacle: None,
             operations: trigger::operations(&Module::from_bytes(&small.module)?),
+            source: self.add_source(case, small),
             ..earlier
         });
-        let script =
-            commands(case, &REDUCED, small).script(Frequency::tries(self.details.frequency))?;
+        let tries = Frequency::tries(self.details.frequency);
+        let script = with_commands(case, &REDUCED, small, |commands| commands.script(tries))?;
         self.files.remove(files::EARLIER_TEST);
         self.files.insert(files::TEST, script.public.into_bytes());
         self.files.insert(files::PATHS, script.paths.into_bytes());
         Ok(())
+    }
+
+    fn add_source(&mut self, case: &Case, small: &Small) -> Option<Source> {
+        let (_, file, text) = source::of(case, &small.failure)?;
+        self.files.insert(file, text.to_vec());
+        Some(Source::new(file, &String::from_utf8_lossy(text)))
     }
 
     /// Gives the number of the module's instructions, and its command.
@@ -376,7 +402,13 @@ impl Work {
         let baseline = own.as_ref().unwrap_or(&case.original.baseline);
         self.files.retain(|name, _| !names.names().contains(name));
         self.files.extend(names.of(&case.target, module, baseline, failure)?);
-        Ok((Module::from_bytes(module)?.all_insts().len(), commands(case, names, small).command()))
+        let module = Module::from_bytes(module)?;
+        if let (Some(inputs), Some(_), Some(_)) =
+            (&baseline.inputs, &failure.computed, source::of(case, failure))
+        {
+            self.files.insert(files::INPUTS, scene_file::whole(&module, inputs)?.into_bytes());
+        }
+        Ok((module.all_insts().len(), with_commands(case, names, small, |it| it.command())))
     }
 
     fn add_backtrace(&mut self, case: &Case, small: &Small) -> Result<()> {
@@ -392,11 +424,21 @@ impl Work {
     }
 }
 
-fn commands<'a>(case: &'a Case, files: &CaseFiles, small: &'a Small) -> Reproduction<'a> {
-    let reference = (case.standard == Standard::Original).then_some(files::ORIGINAL);
-    let (names, rules) =
-        (FileNames { tested: files.module, reference }, case.original.baseline.rules);
-    Reproduction::new(&case.target, &small.failure, names, &small.module, rules)
+/// Those for a source leave out the helper, and hold the compiler's output to the module.
+fn with_commands<T>(
+    case: &Case,
+    files: &CaseFiles,
+    small: &Small,
+    render: impl FnOnce(Reproduction) -> T,
+) -> T {
+    let mut reference = (case.standard == Standard::Original).then_some(files::ORIGINAL);
+    let (source, mut tested) = (source::of(case, &small.failure), files.module);
+    if let Some((_, file, _)) = source {
+        (tested, reference) = (file, reference.or(Some(files.module)));
+    }
+    let target = source.as_ref().map_or(&case.target, |(target, ..)| target);
+    let (names, rules) = (FileNames { tested, reference }, case.original.baseline.rules);
+    render(Reproduction::new(target, &small.failure, names, &small.module, rules))
 }
 
 /// The command that shows the failure of `variant.spv`.

@@ -54,6 +54,7 @@ pub(super) fn reduce(
     }
     let options = ReduceOptions {
         keep_defined,
+        is_test_slow: case.target.is_slow,
         facts: case.original.facts.clone(),
         settings: case.target.settings_like(&case.original.baseline),
         ..Default::default()
@@ -62,9 +63,10 @@ pub(super) fn reduce(
     let validates_late = case.target.driver().is_none();
     let is_valid = |module: &[u8]| Ok(validates_late || module == start || case.is_valid(module));
     let (mut bests, last_call) = (Vec::<Vec<u8>>::new(), case.budget.calls() + calls);
+    let remembering = case.remembering();
     let hooks = reduce::Hooks {
         is_interesting: &|module| {
-            Ok(case.is_interesting(module, last_call)?
+            Ok(remembering.is_interesting(module, last_call)?
                 && (!validates_late || case.is_valid(module))
                 && guard(module)?)
         },

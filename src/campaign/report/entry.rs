@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::summary::tenths;
 use crate::campaign::findings::files::{self, Files, LOG, REDUCED, VARIANT};
 use crate::campaign::findings::{Finding, Frequency, Reduced, Retest, Shrinking, Status};
-use crate::campaign::toolchain::{ICD_FLAG, Kind};
+use crate::campaign::toolchain::{ICD_FLAG, Kind, Opinion};
 use crate::system::text::{Secrets, regex, shortened, with_bare_names, without_local_paths};
 
 #[derive(Serialize)]
@@ -33,6 +33,7 @@ pub(crate) struct Entry {
     pub(super) frequency: Option<Frequency>,
     pub(super) trigger: String,
     pub(super) reduced: Option<Reduced>,
+    pub(super) second_opinion: Option<Opinion>,
     pub(super) retest: Option<Retest>,
     pub(super) is_damaged: bool,
     #[serde(skip)]
@@ -63,6 +64,7 @@ impl Entry {
             versions: details.versions.iter().map(hide).collect(),
             frequency: details.frequency,
             trigger: details.trigger,
+            second_opinion: details.opinion,
             reduced: details.reduced.map(|it| Reduced {
                 command: hide(&it.command),
                 pass_command: it.pass_command.as_ref().map(hide),
@@ -91,9 +93,12 @@ impl Entry {
     /// Such as "31 instructions".
     pub(crate) fn size(&self) -> String {
         match &self.reduced {
-            Some(Reduced { instructions, is_complete, obstacle: None, .. }) => {
+            Some(Reduced { instructions, is_complete, obstacle: None, source, .. }) => {
                 let remark = if *is_complete { "" } else { ", not minimal" };
-                format!("{instructions} instructions{remark}")
+                match source {
+                    Some(source) => format!("{} lines of source{remark}", source.lines),
+                    None => format!("{instructions} instructions{remark}"),
+                }
             }
             _ => format!("not reduced; {}", self.size_in_steps()),
         }
@@ -110,6 +115,11 @@ impl Entry {
 
     pub(super) fn pass(&self) -> Option<&str> {
         self.reduced.as_ref()?.pass.as_deref()
+    }
+
+    /// The file that the compiler reads, if that is no module.
+    pub(super) fn source(&self) -> Option<&str> {
+        Some(&self.reduced.as_ref()?.source.as_ref()?.file)
     }
 
     /// The smallest module that fails under the campaign's command.
@@ -142,21 +152,33 @@ impl Entry {
     /// What happens to [`Self::module`].
     pub(super) fn log(&self, most_lines: usize) -> String {
         let name = if self.files.contains_key(REDUCED.log) { REDUCED.log } else { LOG };
-        self.excerpt(name, most_lines)
+        let mut log = self.excerpt(name, most_lines);
+        // A compiler may print its whole program, with the error at its place.
+        let text = files::text(&self.files, name);
+        if let Some(error) = text.lines().skip(most_lines).find(|line| line.contains("error: "))
+            && !log.contains("error: ")
+        {
+            log = format!("{log}\n{}", clipped(error.trim()));
+        }
+        log
     }
 
-    pub(super) fn expectation(&self) -> &'static str {
-        match self.kind {
-            Kind::WrongResult => {
-                "The module is valid and defined, so it must give the expected values."
+    pub(super) fn expectation(&self) -> String {
+        let claim = match self.kind {
+            Kind::WrongResult => " and defined, so it must give the expected values",
+            Kind::UndefinedBehaviour => " and defined, so the output must be too",
+            Kind::InvalidOutput => ", so the output must be valid too",
+            Kind::Crash => ", so it must not cause a crash",
+            Kind::Hang => ", so it must not cause a hang",
+            Kind::Rejection => ", so it must not be rejected",
+        };
+        match (self.source(), self.kind) {
+            (None, _) => format!("The module is valid{claim}."),
+            // No validator has seen the text.
+            (_, Kind::InvalidOutput | Kind::Crash | Kind::Hang) => {
+                "Any source must give either a valid module or an error.".into()
             }
-            Kind::UndefinedBehaviour => {
-                "The module is valid and defined, so the output must be too."
-            }
-            Kind::InvalidOutput => "The module is valid, so the output must be valid too.",
-            Kind::Crash => "The module is valid, so it must not cause a crash.",
-            Kind::Hang => "The module is valid, so it must not cause a hang.",
-            Kind::Rejection => "The module is valid, so it must not be rejected.",
+            _ => format!("The source is translated from a module that is valid{claim}."),
         }
     }
 
@@ -170,8 +192,9 @@ impl Entry {
         let frequency = self.frequency.map(|count| format!("It comes only sometimes: in {count}."));
         let obstacle = self.reduced.as_ref().and_then(|reduced| reduced.obstacle.as_ref());
         let obstacle = obstacle.map(|reason| format!("It is not reduced: {reason}."));
+        let opinion = self.second_opinion.as_ref().map(|it| without_local_paths(&it.to_string()));
         let damage = self.is_damaged.then(|| "Its files are damaged or missing.".to_owned());
-        [damage, retest, frequency, obstacle].into_iter().flatten().collect()
+        [damage, retest, frequency, obstacle, opinion].into_iter().flatten().collect()
     }
 
     /// How [`Self::module`] comes from the shader.
@@ -189,11 +212,14 @@ impl Entry {
     /// The start of one of its text files.
     pub(super) fn excerpt(&self, name: &str, most_lines: usize) -> String {
         let text = files::text(&self.files, name);
-        let clip = |line: &str| without_local_paths(&line.chars().take(400).collect::<String>());
-        let mut lines: Vec<String> = text.lines().take(most_lines).map(clip).collect();
+        let mut lines: Vec<String> = text.lines().take(most_lines).map(clipped).collect();
         if let more @ 1.. = text.lines().count() - lines.len() {
             lines.push(format!("[{more} more lines in {name}]"));
         }
         lines.join("\n")
     }
+}
+
+fn clipped(line: &str) -> String {
+    without_local_paths(&line.chars().take(400).collect::<String>())
 }

@@ -43,6 +43,7 @@ pub(super) fn page(report: &Report) -> Markup {
             @if found > 0 { h2 { "Findings over time" } (plot(report)) }
             @for finding in by_urgency { (details(finding)) }
             (counts("Old failures, which the base shows too", &report.old))
+            (counts("Faults of a helper, which is not under test", &report.helpers_faults))
             (features(report))
             (counts("Features that the target does not support", &report.unsupported))
             (counts("Generated programs that the target rejects", &report.rejected_programs))
@@ -144,6 +145,7 @@ fn details(finding: &Entry) -> Markup {
             p { (finding.expectation()) " But in " a href={ (folder) "/" } { (folder) } ":" }
             pre.wrapped { "$ " (finding.command()) "\n" (finding.log(20)) }
             (fold("Backtrace", true, text(BACKTRACE, 12)))
+            (fold("The source", true, text(finding.source().unwrap_or_default(), 400)))
             div.pair {
                 (fold(&format!("The module: {}", finding.size()), is_small, text(REDUCED.assembly, 400)))
                 (fold("What the compiler wrote", is_small, text(REDUCED.output_assembly, 400)))

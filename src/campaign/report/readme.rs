@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use super::entry::Entry;
 use super::markdown::{block, inline, section};
 use crate::campaign::findings::files::{
-    self, BACKTRACE, DIFF, PASS, PICTURES, REDUCED, STEPS, TEST, TWIN,
+    self, BACKTRACE, DIFF, INPUTS, PASS, PICTURES, REDUCED, STEPS, TEST, TWIN,
 };
 use crate::campaign::toolchain::ICD_FLAG;
 use crate::system::text::without_local_paths;
@@ -21,11 +21,22 @@ impl Display for Readme<'_> {
         let finding = self.0;
         let has = |name: &str| finding.files.contains_key(name);
         writeln!(f, "# {}\n", inline(&finding.headline()))?;
-        writeln!(f, "This shows with `{}` ({}).", finding.module(), finding.size())?;
+        writeln!(
+            f,
+            "This shows with `{}` ({}).",
+            finding.source().unwrap_or(finding.module()),
+            finding.size()
+        )?;
         if let Some(pass) = finding.pass() {
             writeln!(f, "The first pass after which it is bad is {}.", inline(pass))?;
         }
         section(f, "Remarks", "text", &finding.remarks().join("\n"))?;
+        if let Some((file, (_, language))) =
+            finding.source().and_then(|it| Some((it, it.rsplit_once('.')?)))
+        {
+            section(f, "The source", language, &finding.excerpt(file, LINES_OF_ASSEMBLY))?;
+        }
+        section(f, "The inputs", "toml", &finding.excerpt(INPUTS, 30))?;
         section(f, "Versions", "text", &without_local_paths(&finding.versions.join("\n")))?;
         section(f, "To reproduce", "sh", &finding.command())?;
         if finding.command().contains(ICD_FLAG) {
@@ -58,7 +69,9 @@ impl Display for Readme<'_> {
         section(f, "Backtrace", "text", &finding.excerpt(BACKTRACE, 12))?;
         let assembly = |name| finding.excerpt(name, LINES_OF_ASSEMBLY);
         section(f, "As GLSL, by SPIRV-Cross", "glsl", &assembly(REDUCED.glsl))?;
-        section(f, "The module", "text", &assembly(REDUCED.assembly))?;
+        if finding.source().is_none() {
+            section(f, "The module", "text", &assembly(REDUCED.assembly))?;
+        }
         section(f, "What the compiler wrote", "text", &assembly(REDUCED.output_assembly))?;
         // A script is of use only if it is whole.
         if amber.is_some() && script.len() <= LONGEST_SCRIPT {

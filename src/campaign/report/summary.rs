@@ -34,6 +34,7 @@ pub(crate) struct Report {
     pub base: Option<Comparison>,
     /// The failures that the base shows too.
     pub old: Vec<Count>,
+    pub helpers_faults: Vec<Count>,
     pub unsupported: Vec<Count>,
     pub rejected_programs: Vec<Count>,
     pub not_reproduced: Vec<Count>,
@@ -125,6 +126,7 @@ impl Report {
             fixed,
             base: has_base.then_some(Comparison { compared, differing }),
             old,
+            helpers_faults: counts(runs, Topic::HelpersFault),
             unsupported: counts(runs, Topic::Unsupported),
             rejected_programs: counts(runs, Topic::RejectedProgram),
             not_reproduced: counts(runs, Topic::NotReproduced),
@@ -147,6 +149,7 @@ impl Report {
     pub(crate) fn other_outcomes(&self) -> impl Iterator<Item = (u64, &'static str)> {
         let all = [
             (&self.old, "failed on the base too"),
+            (&self.helpers_faults, "failed through a helper, which is not under test"),
             (&self.unsupported, "used a feature that the target does not support"),
             (&self.rejected_programs, "came from the generator, and the target rejected them"),
             (&self.not_reproduced, "failed, but not again"),

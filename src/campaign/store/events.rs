@@ -172,11 +172,13 @@ impl Store {
                 let (topic, message) = (Topic::NotReproduced, signature.to_string());
                 run.tally(Tally { topic, message, count: 1, shader, seed });
             }
-            Outcome::Old => {
+            Outcome::Old | Outcome::Helpers => {
+                let topic =
+                    if matches!(outcome, Outcome::Old) { Topic::Old } else { Topic::HelpersFault };
                 let Sample { details, hits, .. } = run.samples.remove(index);
                 let Details { signature, shader, seed, .. } = details;
                 let (message, count) = (signature.to_string(), hits.max(1));
-                run.tally(Tally { topic: Topic::Old, message, count, shader, seed });
+                run.tally(Tally { topic, message, count, shader, seed });
             }
             Outcome::Gone | Outcome::Stuck(_) => {}
         }

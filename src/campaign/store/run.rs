@@ -88,6 +88,8 @@ impl Uses {
 pub(crate) enum Topic {
     /// We made an invalid variant, or none.
     OwnFault,
+    /// A stage that is not under test changed the meaning.
+    HelpersFault,
     Unsupported,
     /// Only the counts of earlier releases have this, as such a rejection is a finding.
     RejectedProgram,

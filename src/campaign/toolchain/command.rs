@@ -13,14 +13,15 @@ use spirv::{ExecutionMode, FunctionControl};
 use crate::ir::{Builder, ExecutionModel, Module, Op, Version};
 use crate::system::process::{self, Finished};
 use crate::system::text::{Secrets, shell_word};
+use crate::system::validator::Rules;
 use crate::system::{files, interrupt};
 
 pub(super) const INPUT: &str = "{}";
 pub(super) const OUTPUT: &str = "{out}";
 /// This word stands for a set of flags.
 pub(super) const FLAGS: &str = "{flags}";
-/// These stand for the module's stage as glslang names it, and for its version.
-const STAGE: &str = "{stage}";
+/// These stand for the module's stage as glslang, Slang and DXC name it, and the next for its version.
+const STAGES: [&str; 3] = ["{stage}", "{long-stage}", "{profile}"];
 const VERSION: &str = "{spirv}";
 pub(crate) const INPUT_FILE: &str = "variant.spv";
 pub(super) const OUTPUT_FILE: &str = "out.spv";
@@ -41,9 +42,15 @@ pub(crate) struct Command {
     pub changes_results: bool,
     /// It is not under test, so its own failures are no findings.
     pub is_helper: bool,
+    /// It defines its language, so a text that it rejects is wrong.
+    pub is_reference: bool,
+    /// Another compiler of the text that it reads.
+    pub second_opinion: Option<Box<Command>>,
     pub passes: Option<PassSyntax>,
     /// With one of these among its arguments, it must make a module legal that is not.
     pub legalizing: Vec<String>,
+    /// With one of these, its output need not be legal yet.
+    pub not_legalizing: Vec<String>,
     /// Parts of the messages with which it refuses what it is not meant to take.
     pub limits: Vec<String>,
 }
@@ -66,6 +73,7 @@ pub(crate) struct PassSyntax {
     pub folding: Vec<String>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Compiled {
     pub finished: Finished,
     /// What it left at `{out}`.
@@ -86,15 +94,20 @@ impl Command {
         Self { args, ..self.clone() }
     }
 
-    /// Fills in `{stage}` and `{spirv}`.
+    /// Fills in the module's stage and version.
     pub(crate) fn fitted_to(&self, module: &[u8]) -> Self {
-        let is_wanted = self.args.iter().any(|arg| arg.contains(STAGE) || arg.contains(VERSION));
+        let marks = || STAGES.into_iter().chain([VERSION]);
+        let is_wanted = self.args.iter().any(|arg| marks().any(|mark| arg.contains(mark)));
         let Some(Ok(module)) = is_wanted.then(|| Module::from_bytes(module)) else {
             return self.clone();
         };
         let stage = module.entry_points().first().and_then(|entry| entry.model);
-        let (stage, version) = (stage.map_or("comp", stage_name), module.version().to_string());
-        let fill_in = |arg: &String| arg.replace(STAGE, stage).replace(VERSION, &version);
+        let (names, version) =
+            (stage_names(stage.unwrap_or(ExecutionModel::GLCompute)), module.version().to_string());
+        let fill_in = |arg: &String| {
+            let values = marks().zip(names.into_iter().chain([version.as_str()]));
+            values.fold(arg.clone(), |arg, (mark, value)| arg.replace(mark, value))
+        };
         self.with_arguments(self.args.iter().map(fill_in).collect())
     }
 
@@ -118,6 +131,12 @@ impl Command {
 
     pub(super) fn legalizes(&self) -> bool {
         self.args.iter().any(|arg| self.legalizing.contains(arg))
+    }
+
+    /// The rules for its output, given those that the input meets.
+    pub(crate) fn rules_for_output(&self, rules: Rules) -> Rules {
+        let may_be_illegal = self.args.iter().any(|arg| self.not_legalizing.contains(arg));
+        Rules { is_before_legalization: rules.is_before_legalization || may_be_illegal, ..rules }
     }
 
     /// Runs it, as the last words of the `wrapper` if that has any.
@@ -213,22 +232,22 @@ fn fill_in(arg: &str, input: &Path, output: &Path) -> OsString {
     Vec::from_iter(arg.split(INPUT).map(around_outputs)).join(input.as_os_str())
 }
 
-fn stage_name(model: ExecutionModel) -> &'static str {
+fn stage_names(model: ExecutionModel) -> [&'static str; STAGES.len()] {
     use ExecutionModel::*;
     match model {
-        Vertex => "vert",
-        TessellationControl => "tesc",
-        TessellationEvaluation => "tese",
-        Geometry => "geom",
-        Fragment => "frag",
-        GLCompute | Kernel => "comp",
-        TaskNV | TaskEXT => "task",
-        MeshNV | MeshEXT => "mesh",
-        RayGenerationKHR => "rgen",
-        IntersectionKHR => "rint",
-        AnyHitKHR => "rahit",
-        ClosestHitKHR => "rchit",
-        MissKHR => "rmiss",
-        CallableKHR => "rcall",
+        Vertex => ["vert", "vertex", "vs"],
+        TessellationControl => ["tesc", "hull", "hs"],
+        TessellationEvaluation => ["tese", "domain", "ds"],
+        Geometry => ["geom", "geometry", "gs"],
+        Fragment => ["frag", "fragment", "ps"],
+        GLCompute | Kernel => ["comp", "compute", "cs"],
+        TaskNV | TaskEXT => ["task", "amplification", "as"],
+        MeshNV | MeshEXT => ["mesh", "mesh", "ms"],
+        RayGenerationKHR => ["rgen", "raygeneration", "lib"],
+        IntersectionKHR => ["rint", "intersection", "lib"],
+        AnyHitKHR => ["rahit", "anyhit", "lib"],
+        ClosestHitKHR => ["rchit", "closesthit", "lib"],
+        MissKHR => ["rmiss", "miss", "lib"],
+        CallableKHR => ["rcall", "callable", "lib"],
     }
 }

@@ -8,7 +8,9 @@ use anyhow::{Context as _, Result};
 use serde::{Deserialize, Serialize};
 
 use super::interpreting::results_of;
-use super::{Baseline, Checks, Failure, Judge, Kind, Oracle, Signature, Target, Verdict, Witness};
+use super::{
+    Baseline, Checks, Failure, Fault, Judge, Kind, Oracle, Signature, Target, Verdict, Witness,
+};
 use crate::ir::Module;
 use crate::scene::{Device as _, Outcome, Output, Tolerance, Yardstick};
 use crate::system::text::{Secrets, one_line, regex};
@@ -85,7 +87,7 @@ impl DriverTest<'_> {
         // Wherever the interpreter can, it rules out that the failure is ours.
         if matches!(verdict, Verdict::Failed(_))
             && !self.only_compiles()
-            && let Err(ours @ Verdict::NoAnswer { is_own_fault: true, .. }) =
+            && let Err(ours @ Verdict::NoAnswer { fault: Fault::Ours, .. }) =
                 results_of(module, self.baseline)
         {
             return Ok(ours);
@@ -131,7 +133,7 @@ impl DriverTest<'_> {
                 }
                 match self.run(input)? {
                     Verdict::Passed(_) => Verdict::Failed(wrong),
-                    ours @ Verdict::NoAnswer { is_own_fault: true, .. } => ours,
+                    ours @ Verdict::NoAnswer { fault: Fault::Ours, .. } => ours,
                     _ => Verdict::no_answer("the driver fails on the variant without the compiler"),
                 }
             }

@@ -8,16 +8,12 @@ use anyhow::{Context as _, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::command::{FLAGS, OUTPUT, PassSyntax};
-use super::{Command, Driver, Route, Stage};
+use super::presets::{LANGUAGES, PRESETS};
+use super::{Command, Driver, Programs, Route, Stage};
+use crate::GenerateOptions;
 use crate::semantics::features;
 use crate::semantics::named_features::BY_CONSENT;
 use crate::system::files;
-
-const PRESETS: [(&str, &str); 3] = [
-    ("spirv-opt", include_str!("presets/spirv-opt.toml")),
-    ("spirv-cross", include_str!("presets/spirv-cross.toml")),
-    ("naga", include_str!("presets/naga.toml")),
-];
 
 /// The whole file, or one of its routes. A route adds to what the file says.
 #[derive(Default, Deserialize)]
@@ -29,10 +25,14 @@ struct Table {
     unsupported: BTreeSet<String>,
     accepts: BTreeSet<String>,
     share: Option<u32>,
+    slow: Option<bool>,
+    generate: Programs,
+    language: Option<String>,
     limits: Vec<String>,
     legalizing: Vec<String>,
+    not_legalizing: Vec<String>,
     passes: Option<PassSyntax>,
-    fuzzing_target: Option<Language>,
+    fuzzing_target: Option<FuzzingTarget>,
     flags: Vec<Words>,
     random_flags: Vec<Words>,
     stage: Vec<StageTable>,
@@ -41,7 +41,7 @@ struct Table {
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Language {
+enum FuzzingTarget {
     SpirV,
     Wgsl,
 }
@@ -61,7 +61,7 @@ enum Words {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 struct StageTable {
     name: Option<String>,
     command: Option<Words>,
@@ -70,6 +70,9 @@ struct StageTable {
     interpret: Option<bool>,
     #[serde(default)]
     helper: bool,
+    #[serde(default)]
+    reference: bool,
+    second_opinion: Option<Words>,
     driver: Option<DriverTable>,
     #[serde(default)]
     env: BTreeMap<String, String>,
@@ -100,6 +103,8 @@ pub(crate) fn read_targets(names: &[PathBuf]) -> Result<Vec<Route>> {
     for stage in all.iter_mut().flat_map(|route| &mut route.stages) {
         if let Stage::Command(command) = stage {
             *command = with_preset_knowledge(command.clone());
+            command.second_opinion =
+                command.second_opinion.take().map(|it| with_preset_knowledge(*it).into());
         }
     }
     // The order on the command line must not make it another campaign.
@@ -107,7 +112,8 @@ pub(crate) fn read_targets(names: &[PathBuf]) -> Result<Vec<Route>> {
     Ok(all)
 }
 
-/// A program that is named as a preset's is, such as `spirv-opt-next`, gets that one's passes and limits.
+/// A program that is named as a preset's is, such as `spirv-opt-next`, and reads the same language, gets
+/// that one's passes and limits.
 pub(crate) fn with_preset_knowledge(mut command: Command) -> Command {
     static OF_PRESETS: LazyLock<Vec<Command>> = LazyLock::new(|| {
         let read = |(name, _): &(&str, _)| read_one(Path::new(name)).expect("a preset is good");
@@ -115,12 +121,15 @@ pub(crate) fn with_preset_knowledge(mut command: Command) -> Command {
         routes.iter().flat_map(Route::commands).cloned().collect()
     });
     let name = Path::new(&command.program).file_name().unwrap_or_default().display().to_string();
-    for preset in OF_PRESETS.iter().filter(|preset| name.starts_with(&preset.program)) {
+    let reads = command.reads.clone();
+    for preset in OF_PRESETS.iter().filter(|it| name.starts_with(&it.program) && it.reads == reads)
+    {
         command.passes = command.passes.or_else(|| preset.passes.clone());
         command.legalizing.extend(preset.legalizing.iter().cloned());
+        command.not_legalizing.extend(preset.not_legalizing.iter().cloned());
         command.limits.extend(preset.limits.iter().cloned());
     }
-    for list in [&mut command.limits, &mut command.legalizing] {
+    for list in [&mut command.limits, &mut command.legalizing, &mut command.not_legalizing] {
         list.sort();
         list.dedup();
     }
@@ -157,6 +166,16 @@ fn read_one(path: &Path) -> Result<Vec<Route>> {
         reader.route(format!("{name}/{own}"), table).with_context(|| format!("the route '{own}'"))
     };
     own.into_iter().chain(file.route.iter().map(route)).collect()
+}
+
+/// A route that only writes the text of this language. With none, it does nothing.
+fn translation_to(language: Option<&String>) -> Result<Route> {
+    let Some(language) = language else { return Ok(Route::default()) };
+    let Some((_, text)) = LANGUAGES.iter().find(|(name, _)| name == language) else {
+        bail!("`language`: {language:?} is none of {}", LANGUAGES.map(|(name, _)| name).join(", "))
+    };
+    let file = &toml::from_str(text)?;
+    Reader { file, folder: Path::new("") }.route(language.clone(), file)
 }
 
 fn is_name_character(c: char) -> bool {
@@ -205,17 +224,27 @@ impl Reader<'_> {
         let share = table.share.unwrap_or(100);
         ensure!(share <= 100, "`share` is a percentage");
         let env = BTreeMap::from_iter(file.env.clone().into_iter().chain(table.env.clone()));
+        let translation = translation_to(table.language.as_ref().or(file.language.as_ref()))?;
+        let programs = table.generate.clone().or(&file.generate).or(&translation.programs);
+        let most = GenerateOptions::MAX_SIZE;
+        ensure!(
+            programs.size.is_none_or(|it| (1..=most).contains(&it)),
+            "`generate`: the size must be from 1 to {most}"
+        );
         let route = Route {
             label,
-            stages: self.stages(table, &env)?,
+            stages: self.stages(table, &env, translation.stages)?,
+            is_slow: table.slow.or(file.slow).unwrap_or_default(),
+            programs,
             flag_sets: lists(&table.flags, &shared.flags)?,
             random_flags: lists(&table.random_flags, &shared.random_flags)?,
             versions,
             env,
-            unsupported,
+            unsupported: &unsupported | &translation.unsupported,
             accepts,
             sits_out: 100 - share,
-            is_for_wgsl: table.fuzzing_target.or(file.fuzzing_target) == Some(Language::Wgsl),
+            is_for_wgsl: table.fuzzing_target.or(file.fuzzing_target) == Some(FuzzingTarget::Wgsl)
+                || translation.is_for_wgsl,
         };
         let has_flags = !route.flag_sets.is_empty() || !route.random_flags.is_empty();
         let has_passes = table.passes.is_some() || file.passes.is_some();
@@ -225,15 +254,21 @@ impl Reader<'_> {
         Ok(route)
     }
 
-    fn stages(&self, route: &Table, env: &BTreeMap<String, String>) -> Result<Vec<Stage>> {
+    /// Adds the route's own stages to the earlier ones.
+    fn stages(
+        &self,
+        route: &Table,
+        env: &BTreeMap<String, String>,
+        mut stages: Vec<Stage>,
+    ) -> Result<Vec<Stage>> {
         let (tables, limits) = (&route.stage, [&self.file.limits[..], &route.limits].concat());
         let has_words = |limit: &String| limit.contains(char::is_alphabetic);
         ensure!(limits.iter().all(has_words), "each of the `limits` needs a word");
         ensure!(!tables.is_empty(), "it has no stage");
-        let has_many_commands = tables.iter().filter(|table| table.command.is_some()).count() > 1;
-        let mut stages = Vec::new();
+        let has_many_commands =
+            tables.iter().filter(|table| table.command.is_some()).count() + stages.len() > 1;
         // The extension of the text that is handed on, if it is no module.
-        let mut language: Option<String> = None;
+        let mut language = stages.last().and_then(|stage| stage.command()?.writes.clone());
         for (number, table) in (1..).zip(tables) {
             let mut add = || {
                 ensure!(!matches!(stages.last(), Some(Stage::Driver(_))), "it follows a driver");
@@ -258,7 +293,7 @@ impl Reader<'_> {
                 let writes = output.map(checked_name).transpose()?.filter(|it| *it != "spv");
                 let program = if has_many_commands { words[0].rsplit('/').next() } else { None };
                 let name = table.name.as_deref().map(checked_name).transpose()?.or(program);
-                let command = Command {
+                let mut command = Command {
                     name: name.map(str::to_owned),
                     env,
                     reads: language.clone(),
@@ -266,11 +301,22 @@ impl Reader<'_> {
                     is_unchecked: table.validate == Some(false),
                     changes_results: table.interpret == Some(false),
                     is_helper: table.helper,
+                    is_reference: table.reference,
                     legalizing: [&self.file.legalizing[..], &route.legalizing].concat(),
+                    not_legalizing: [&self.file.not_legalizing[..], &route.not_legalizing].concat(),
                     passes: route.passes.clone().or_else(|| self.file.passes.clone()),
                     limits: limits.clone(),
                     ..command
                 };
+                if let Some(words) = &table.second_opinion {
+                    let second = Command::new(&self.words(words)?).context("`second-opinion`")?;
+                    ensure!(
+                        command.reads.is_some() && command.is_judged() && second.has_output(),
+                        "with a `second-opinion`, both commands must read text and write SPIR-V to {OUTPUT}"
+                    );
+                    let (reads, env) = (command.reads.clone(), command.env.clone());
+                    command.second_opinion = Some(Box::new(Command { reads, env, ..second }));
+                }
                 if command.has_output() {
                     language.clone_from(&command.writes);
                 }
@@ -310,8 +356,9 @@ mod tests {
     fn the_presets_are_good_files() {
         let routes = super::read_targets(&super::PRESETS.map(|(name, _)| name.into())).unwrap();
         let labels = Vec::from_iter(routes.iter().map(|route| route.label.as_str()));
+        let text = "dxc glslang glslang-hlsl naga/spirv naga/wgsl naga-wgsl slang";
         let cross = "spirv-cross/glsl spirv-cross/hlsl spirv-cross/hlsl-back spirv-cross/msl";
         let opt = "spirv-opt spirv-opt/changing spirv-opt/legalize";
-        assert_eq!(labels.join(" "), format!("naga/spirv naga/wgsl {cross} {opt}"));
+        assert_eq!(labels.join(" "), format!("{text} {cross} {opt} tint"));
     }
 }

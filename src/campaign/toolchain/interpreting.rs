@@ -31,6 +31,10 @@ pub(super) fn check_output(input: &[u8], output: &[u8], baseline: &Baseline) -> 
             Err(verdict) => return verdict,
         }
     }
+    let may_be_in_dead_code = match &judgement {
+        Judgement::Undefined(undefined) => undefined.output.is_none(),
+        other => matches!(other, Judgement::Endless),
+    };
     let (signature, what, computed) = match judgement {
         Judgement::Same(_) => return Verdict::Passed(vec![Judge::Interpreter]),
         Judgement::Unknown(reason) => {
@@ -51,7 +55,14 @@ pub(super) fn check_output(input: &[u8], output: &[u8], baseline: &Baseline) -> 
         }
     };
     let log = format!("on the interpreter, {what}");
-    Verdict::of(Failure { computed, ..Failure::new(Witness::Interpreter, signature, &log) }, &[])
+    Verdict::of(
+        Failure {
+            computed,
+            may_be_in_dead_code,
+            ..Failure::new(Witness::Interpreter, signature, &log)
+        },
+        &[],
+    )
 }
 
 /// What a variant must compute, if the interpreter knows what its original must. That can be less
@@ -83,6 +94,7 @@ pub(super) fn results_of<'a>(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::campaign::toolchain::Fault;
     use crate::ir::{Module, Op};
     use crate::system::validator::Rules;
 
@@ -107,7 +119,7 @@ mod tests {
             let changed = with_all_replaced(&module, Op::BitwiseXor, new);
             assert!(matches!(check_output(&original, &changed, &baseline), Verdict::Failed(_)));
             let verdict = check_output(&changed, &changed, &baseline);
-            assert!(matches!(verdict, Verdict::NoAnswer { is_own_fault: true, .. }));
+            assert!(matches!(verdict, Verdict::NoAnswer { fault: Fault::Ours, .. }));
         }
         assert!(matches!(check_output(&original, &original, &baseline), Verdict::Passed(_)));
     }

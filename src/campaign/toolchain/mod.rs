@@ -7,7 +7,10 @@ mod command;
 mod driver;
 mod file;
 mod interpreting;
+mod opinion;
+mod passage;
 mod passes;
+mod presets;
 mod route;
 mod script;
 mod signature;
@@ -30,14 +33,16 @@ pub(crate) use command::Command;
 pub(super) use command::{INPUT_FILE, empty_shader};
 pub(crate) use driver::Driver;
 pub(crate) use file::{is_preset, read_targets, with_preset_knowledge};
+pub(super) use opinion::{Asking, Opinion};
+pub(super) use passage::Trace;
 pub(super) use passes::Passes;
 pub(super) use route::{Choice, Lane};
-pub(crate) use route::{Route, Stage};
+pub(crate) use route::{Programs, Route, Stage};
 pub(super) use script::{BISECTING, FileNames, ICD_FLAG, Reproduction};
 pub(super) use signature::{Kind, Signature};
 pub(super) use support::Support;
-pub(super) use target::{Target, Trace};
-pub(super) use verdict::{Failure, Judge, Verdict, Witness};
+pub(super) use target::Target;
+pub(super) use verdict::{Failure, Fault, Judge, Verdict, Witness};
 
 use crate::scene::Settings;
 use crate::system::text::{Secrets, digest, digest_of_file, one_line, shell_line};
@@ -173,6 +178,11 @@ impl Toolchain {
             }
         }
         Ok(dropped)
+    }
+
+    /// The built-in shaders are large, and of all stages and capabilities.
+    pub(super) fn takes_built_in_shaders(&self) -> bool {
+        self.routes.iter().any(|route| !route.is_slow && route.programs == Programs::default())
     }
 
     /// The same toolchain with another command in the place of its only one.

@@ -7,6 +7,7 @@ use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Checks, Command, Driver};
+use crate::OptionalCapability;
 use crate::random::Random;
 use crate::semantics::named_features::BEFORE_LEGALIZATION;
 use crate::system::process;
@@ -32,10 +33,34 @@ pub(crate) struct Route {
     /// The percentage of the tests that were made for other routes which it is spared.
     pub sits_out: u32,
     pub is_for_wgsl: bool,
+    /// A call takes so long that little else counts.
+    pub is_slow: bool,
+    pub programs: Programs,
+}
+
+/// What is asked of the generator. This is the table `generate` of a target file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Programs {
+    pub stage: Option<crate::Stage>,
+    pub size: Option<u32>,
+    pub capabilities: Option<Vec<OptionalCapability>>,
+}
+
+impl Programs {
+    /// `other` decides what this leaves open.
+    pub(crate) fn or(self, other: &Self) -> Self {
+        Self {
+            stage: self.stage.or(other.stage),
+            size: self.size.or(other.size),
+            capabilities: self.capabilities.or_else(|| other.capabilities.clone()),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[expect(clippy::large_enum_variant, reason = "a route has only a few stages")]
 pub(crate) enum Stage {
     /// It must succeed. What it writes, if anything, goes to the next stage.
     Command(Command),
@@ -98,6 +123,23 @@ impl Route {
         self.stages.iter().filter_map(Stage::command)
     }
 
+    fn second_compilers(&self) -> impl Iterator<Item = &Command> {
+        self.commands().filter_map(|command| command.second_opinion.as_deref())
+    }
+
+    /// Takes out the second compilers that are not installed, and gives their names.
+    pub(crate) fn drop_missing_second_compilers(&mut self) -> Vec<String> {
+        let mut missing = Vec::new();
+        for stage in &mut self.stages {
+            if let Stage::Command(command) = stage {
+                let second = command.second_opinion.take_if(|it| it.check_exists().is_err());
+                missing.extend(second.map(|it| it.program));
+            }
+        }
+        self.versions.retain(|words| words.first().is_none_or(|it| !missing.contains(it)));
+        missing
+    }
+
     /// Whether it is meant for modules that are not legal yet.
     pub(crate) fn legalizes(&self) -> bool {
         self.accepts.contains(BEFORE_LEGALIZATION) || self.commands().any(Command::legalizes)
@@ -148,6 +190,9 @@ impl Route {
             ensure!(finished.succeeded(), "`{line}` failed with {}: {said}", finished.ending);
             lines.push(format!("{line}: {}", said.lines().next().unwrap_or("no answer")));
         }
+        lines.extend(
+            self.second_compilers().filter(|_| self.versions.is_empty()).map(Command::version_line),
+        );
         for driver in self.stages.iter().filter_map(Stage::driver) {
             lines.push(format!("device: {}", driver.description()?));
         }
@@ -163,8 +208,13 @@ impl Route {
             Stage::Command(command) => with_env(&command.env, command.anchored_words()),
             Stage::Driver(driver) => [vec!["--vulkan".into()], driver.device().flags()].concat(),
         });
+        let seconds = self.second_compilers().map(|it| with_env(&it.env, it.anchored_words()));
         let flags = self.flag_sets.iter().cloned().chain([self.random_flags.concat()]);
-        let all = versions.chain(stages).chain(flags).filter(|words: &Vec<_>| !words.is_empty());
+        let all = versions
+            .chain(stages)
+            .chain(seconds)
+            .chain(flags)
+            .filter(|words: &Vec<_>| !words.is_empty());
         all.map(|words| shell_line(&words)).collect()
     }
 }

@@ -6,7 +6,7 @@ use std::fmt::Write as _;
 use anyhow::{Context as _, Result};
 
 use super::command::{INPUT, OUTPUT, OUTPUT_FILE};
-use super::target::NOTHING_WRITTEN;
+use super::passage::NOTHING_WRITTEN;
 use super::{Command, Failure, Kind, Target, Witness};
 use crate::scene::{Settings, Tolerance};
 use crate::system::process::Ending;
@@ -89,6 +89,7 @@ impl<'a> Reproduction<'a> {
         let (commands, secrets) = Default::default();
         let mut this = Self { target, failure, names, commands, last_file: TESTED.into(), secrets };
         let started = Vec::from_iter(target.commands().take(failure.commands_run));
+        let rules = started.last().map_or(rules, |command| command.rules_for_output(rules));
         let last_writer = started.iter().rposition(|command| command.writes_module());
         for (index, command) in started.into_iter().enumerate() {
             let extension = command.writes.as_deref().unwrap_or("spv");

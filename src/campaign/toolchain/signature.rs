@@ -183,10 +183,14 @@ impl Signature {
             | (not|n't)\ (yet\ |currently\ )?support | only\ supported | no\ support\ for
             | requires?\ (at\ least\ )?(GLSL|ESSL|MSL|SM\ |shader\ model|Vulkan\ semantics)"
         );
-        let is_internal = regex!(r"(?i)internal (compiler )?error|\bassert").is_match(&self.text);
         let is_listed = listed.iter().any(|limit| self.text.contains(&normalise(limit)));
         self.kind == Kind::Rejection
-            && (is_listed || admission.is_match(&self.text) && !is_internal)
+            && (is_listed || admission.is_match(&self.text) && !self.is_internal_error())
+    }
+
+    /// Whether the compiler owns up to a bug, so that its input is beside the point.
+    pub(super) fn is_internal_error(&self) -> bool {
+        regex!(r"(?i)internal ?(compiler )?error|\bassert").is_match(&self.text)
     }
 
     /// Whether its message is never the same twice.

@@ -141,5 +141,24 @@ fn a_drivers_signature_is_its_cause_and_not_a_heading_or_an_earlier_error() {
         aco("Definition of %4 does not dominate use: v1: %8 = v_add_u32 -3, %4"),
         "ACO ERROR: Definition of ID does not dominate use (check.cpp)"
     );
+    assert_eq!(
+        aco(
+            "RA error found at instruction in BB3:\nv1: %7:v[3] = v_mov_b32 %5\nOperand 0 is missing a register"
+        ),
+        "ACO ERROR: Operand N is missing a register (check.cpp)"
+    );
+    assert_eq!(
+        aco("Optimizer: the count of uses is off:  s1: %14 = s_load_dword %6, 32"),
+        "ACO ERROR: the count of uses is off: s_load_dword (check.cpp)"
+    );
+    let nir = |when: &str| {
+        of(&format!("NIR validation failed {when}\n1 errors:\n%1 = phi error: ok (v.c:1)"))
+    };
+    assert_eq!(
+        nir("after nir_opt_if in ../src/lvp_pipeline.c:262"),
+        "NIR validation failed after nir_opt_if"
+    );
+    assert_eq!(nir("after spirv cfg"), "NIR validation failed after spirv cfg");
+    assert_eq!(nir("with 2 errors:"), "NIR validation failed");
     assert_eq!(of("LLVM ERROR: Cannot select"), "LLVM ERROR: Cannot select");
 }

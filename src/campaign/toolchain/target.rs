@@ -1,27 +1,24 @@
-//! A route with its flags chosen, and one module's passage through its stages.
+//! A route with its flags chosen, and the narrower forms of it that a search runs.
 
-use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use super::command::{FLAGS, empty_shader};
+use super::command::{Compiled, FLAGS, empty_shader};
 use super::driver::DriverTest;
 use super::{
-    Base, Baseline, Checks, Choice, Command, Driver, Failure, Judge, Kind, Route, Signature, Stage,
-    Toolchain, Verdict, Witness, interpreting,
+    Asking, Base, Baseline, Checks, Choice, Command, Driver, Failure, Kind, Route, Signature,
+    Stage, Toolchain, Verdict,
 };
-use crate::ir::Module;
-use crate::system::process::{Ending, Finished};
-use crate::system::text::{digest, one_line, without_colours};
 
-pub(super) const NOTHING_WRITTEN: &str = "no module was written";
 /// A signature names the driver so if a command comes before it.
-const DRIVER: &str = "driver";
+pub(super) const DRIVER: &str = "driver";
 
 /// How much of what a command gives is looked at.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Depth {
+pub(super) enum Depth {
     Status,
     Validity,
     Results,
@@ -33,21 +30,19 @@ pub(crate) struct Target {
     pub choice: Choice,
     pub checks: Checks,
     /// Less than all is checked in a search for a failure that shows earlier.
-    depth: Depth,
+    pub(super) depth: Depth,
     /// The last output is validated only if it fails another check.
-    validates_late: bool,
+    pub(super) validates_late: bool,
     pub(super) base: Option<Base>,
+    pub is_slow: bool,
+    pub(super) asking: Asking,
+    /// Its only command compiles this, and the module only says what the result must compute.
+    pub(super) text: Option<Vec<u8>>,
+    pub(super) memory: Option<Arc<Memory>>,
 }
 
-/// A verdict, and what was seen on the way to it.
-pub(crate) struct Trace {
-    pub verdict: Verdict,
-    /// A digest of all that the commands wrote, if there are any and none has failed.
-    pub output: Option<u32>,
-    pub commands_run: usize,
-    /// The test has passed only if this output is valid.
-    pub unvalidated: Option<Vec<u8>>,
-}
+/// What commands have made of texts. A key has the command, and the text's length and digest.
+type Memory = Mutex<BTreeMap<(Vec<String>, usize, u32), Compiled>>;
 
 impl Target {
     pub(super) fn new(route: &Route, choice: Choice, toolchain: &Toolchain) -> Self {
@@ -63,7 +58,18 @@ impl Target {
         };
         let stages = route.stages.iter().map(with_flags).collect();
         let (checks, base) = (toolchain.checks.clone(), toolchain.base.clone());
-        Self { stages, choice, checks, depth: Depth::Results, validates_late: false, base }
+        Self {
+            stages,
+            choice,
+            checks,
+            depth: Depth::Results,
+            validates_late: false,
+            base,
+            is_slow: route.is_slow,
+            asking: Asking::Always,
+            text: None,
+            memory: None,
+        }
     }
 
     pub(crate) fn commands(&self) -> impl Iterator<Item = &Command> {
@@ -127,6 +133,50 @@ impl Target {
         Self { validates_late: true, ..self.clone() }
     }
 
+    pub(crate) fn asking(&self, asking: Asking) -> Self {
+        Self { asking, ..self.clone() }
+    }
+
+    /// This target compiles no text twice. Many edits of a module leave its translation as it is.
+    pub(crate) fn remembering(&self) -> Self {
+        Self { memory: Some(Arc::default()), ..self.clone() }
+    }
+
+    pub(crate) fn reads_helpers_text(&self) -> bool {
+        self.commands().any(|command| command.is_helper && command.writes.is_some())
+    }
+
+    /// If the command that failed has compiled a helper's text, this is that command alone, on that text.
+    pub(crate) fn on_source_of(&self, failure: &Failure) -> Option<Self> {
+        let started = Vec::from_iter(self.commands().take(failure.commands_run));
+        let [.., writer, reader] = started[..] else { return None };
+        let is_source = writer.is_helper
+            && !reader.is_helper
+            && reader.reads.is_some()
+            && reader.writes.is_none();
+        let text =
+            failure.translation.clone().filter(|_| is_source && !failure.involves_driver())?;
+        Some(Self {
+            text: Some(text),
+            stages: vec![Stage::Command(reader.clone())],
+            ..self.clone()
+        })
+    }
+
+    /// The extension of the text that it compiles, and that text.
+    pub(crate) fn source(&self) -> Option<(&str, &[u8])> {
+        Some((self.commands().next()?.reads.as_deref()?, self.text.as_deref()?))
+    }
+
+    pub(crate) fn with_source(&self, text: &str) -> Self {
+        Self { text: Some(text.into()), ..self.clone() }
+    }
+
+    /// For a target on a source, the second compiler in the place of the first.
+    pub(crate) fn second_compiler(&self) -> Option<Self> {
+        Some(self.with_command(*self.commands().next()?.second_opinion.clone()?))
+    }
+
     /// This target runs so many of its commands, and checks nothing that they write.
     pub(crate) fn only_writing(&self, commands: usize) -> Self {
         let mut target = Self { depth: Depth::Status, ..self.without_driver() };
@@ -159,25 +209,6 @@ impl Target {
         Ok(self.trace(input, baseline, time_limit)?.verdict)
     }
 
-    pub(crate) fn trace(
-        &self,
-        input: &[u8],
-        baseline: &Baseline,
-        time_limit: Duration,
-    ) -> Result<Trace> {
-        let mut passage =
-            Passage { target: self, input, baseline, time_limit, done: Done::default() };
-        let (mut verdict, place) = passage.go()?;
-        let Done { mut written, translation, commands_run, output, is_unvalidated } = passage.done;
-        if let Verdict::Failed(failure) = &mut verdict {
-            failure.signature.place = self.place(place);
-            (failure.written, failure.translation) = (written.take(), translation);
-            failure.commands_run = commands_run;
-        }
-        let unvalidated = if is_unvalidated { written } else { None };
-        Ok(Trace { verdict, output, commands_run, unvalidated })
-    }
-
     /// Whether the driver, if there is one, gives the original the same results once more.
     pub(crate) fn repeats_original(&self, baseline: &Baseline, limit: Duration) -> Result<bool> {
         let Some(driver) = self.driver() else { return Ok(true) };
@@ -200,191 +231,9 @@ impl Target {
     }
 
     /// Where a failure is, for its signature.
-    fn place(&self, stage: Option<&str>) -> Option<String> {
+    pub(super) fn place(&self, stage: Option<&str>) -> Option<String> {
         let parts = [self.choice.route.as_str()].into_iter().chain(stage);
         let place = Vec::from_iter(parts.filter(|part| !part.is_empty())).join("/");
         (!place.is_empty()).then_some(place)
     }
-}
-
-struct Passage<'a> {
-    target: &'a Target,
-    input: &'a [u8],
-    baseline: &'a Baseline,
-    time_limit: Duration,
-    done: Done,
-}
-
-#[derive(Default)]
-struct Done {
-    /// The last module and the last text that a command wrote.
-    written: Option<Vec<u8>>,
-    translation: Option<Vec<u8>>,
-    commands_run: usize,
-    output: Option<u32>,
-    is_unvalidated: bool,
-}
-
-/// A verdict, and the name of the stage that answers for it.
-type Answer<'a> = (Verdict, Option<&'a str>);
-
-impl<'a> Passage<'a> {
-    /// Goes through the stages until one does not pass.
-    fn go(&mut self) -> Result<Answer<'a>> {
-        let mut judges = Vec::new();
-        for stage in &self.target.stages {
-            let answer = match stage {
-                Stage::Command(command) => {
-                    let (verdict, place) = self.compile(command)?;
-                    (if command.is_helper { as_helpers(verdict) } else { verdict }, place)
-                }
-                Stage::Driver(driver) => self.drive(driver)?,
-            };
-            match answer {
-                (Verdict::Passed(more), _) => judges.extend(more),
-                answer => return Ok(answer),
-            }
-        }
-        Ok((Verdict::Passed(judges), None))
-    }
-
-    fn module(&self) -> &[u8] {
-        self.done.written.as_deref().unwrap_or(self.input)
-    }
-
-    /// The module, with the name that the input has for its entry point.
-    fn runnable(&self) -> Cow<'_, [u8]> {
-        let renamed = self.done.translation.as_ref().and_then(|_| {
-            let [own, input] = [self.module(), self.input].map(Module::from_bytes);
-            own.ok()?.with_entry_point_of(&input.ok()?)
-        });
-        renamed.map_or(Cow::Borrowed(self.module()), Cow::Owned)
-    }
-
-    fn compile(&mut self, command: &'a Command) -> Result<Answer<'a>> {
-        let text = command.reads.as_ref().and(self.done.translation.as_deref());
-        let fitted = command.fitted_to(self.input);
-        let limits = (self.time_limit, self.target.checks.memory_limit_mib);
-        let compiled = fitted.run(&[], text.unwrap_or(self.module()), limits)?;
-        let (finished, name) = (&compiled.finished, command.name.as_deref());
-        self.done.commands_run += 1;
-        let written = compiled.output.as_deref().unwrap_or(finished.stdout.as_bytes());
-        let output =
-            digest(format!("{:?} {}", self.done.output, digest(without_generator(written))));
-        self.done.output = finished.succeeded().then_some(output);
-        if !finished.succeeded() {
-            check_starts(&fitted, finished, limits)?;
-            // Standard output is most often a part of the translated shader.
-            let log = format!("{}\n{}{}", finished.ending, finished.stderr, finished.stdout);
-            let witness = Witness::Command(finished.ending);
-            let failure = Failure::new(witness, Signature::of_command(finished), &log);
-            return Ok((Verdict::of(failure, &command.limits), name));
-        }
-        match compiled.output {
-            _ if !command.has_output() => {}
-            None => return Ok((invalid(NOTHING_WRITTEN, finished), name)),
-            text if command.writes.is_some() => self.done.translation = text,
-            module => self.done.written = module,
-        }
-        if !command.is_judged() || self.target.depth == Depth::Status {
-            return Ok((Verdict::Passed(Vec::new()), name));
-        }
-        // What comes out of a round trip is the work of several stages.
-        Ok((self.judge(command, finished), if command.reads.is_none() { name } else { None }))
-    }
-
-    fn judge(&mut self, command: &Command, finished: &Finished) -> Verdict {
-        let Target { checks, depth, validates_late, .. } = self.target;
-        let has_tolerance = self.target.driver().is_some_and(|it| it.tolerance.is_some());
-        let interpret = || {
-            if *depth < Depth::Results || has_tolerance || command.changes_results {
-                return Verdict::Passed(Vec::new());
-            }
-            interpreting::check_output(self.input, &self.runnable(), self.baseline)
-        };
-        // A later stage must never get an invalid module.
-        let is_last = self.done.commands_run == self.target.stages.len();
-        let early = (*validates_late && is_last && !command.legalizes()).then(interpret);
-        if let Some(passed @ Verdict::Passed(_)) = early {
-            self.done.is_unvalidated = true;
-            return passed;
-        }
-        match self.objection(command) {
-            Ok(None) => match early.unwrap_or_else(interpret) {
-                Verdict::Passed(mut judges) => {
-                    judges.extend(checks.validator.as_ref().map(|_| Judge::Validator));
-                    Verdict::Passed(judges)
-                }
-                verdict => verdict,
-            },
-            Ok(Some(objection)) => invalid(&objection, finished),
-            Err(error) => Verdict::no_answer(format!("{error:#}")),
-        }
-    }
-
-    /// Why the output is invalid, if it is. Steps can make a module that no one promises to legalise,
-    /// so only an original's output must be legal.
-    fn objection(&self, command: &Command) -> Result<Option<String>> {
-        let (checks, module, rules) = (&self.target.checks, self.module(), self.baseline.rules);
-        let objection = checks.objection(module, rules)?;
-        let strict = checks.validator.as_ref().and_then(|it| it.after_legalization(rules, module));
-        match strict {
-            Some(strict)
-                if objection.is_none()
-                    && command.legalizes()
-                    && self.baseline.is_original(self.input) =>
-            {
-                Ok(strict
-                    .objection(module)?
-                    .map(|why| format!("{}{why}", Signature::STILL_ILLEGAL)))
-            }
-            _ => Ok(objection),
-        }
-    }
-
-    fn drive(&self, driver: &Driver) -> Result<Answer<'a>> {
-        let Self { target, input, baseline, time_limit, .. } = *self;
-        let test = DriverTest { target, driver, baseline, time_limit };
-        if self.done.commands_run == 0 {
-            return Ok((test.run(input)?, None));
-        }
-        let verdict = test.run_output(input, &self.runnable())?;
-        // With a bare command, a wrong result says in its text whose it is.
-        let is_wrong = matches!(&verdict, Verdict::Failed(it) if it.computed.is_some());
-        Ok((verdict, (!is_wrong || !target.choice.route.is_empty()).then_some(DRIVER)))
-    }
-}
-
-/// Two builds may differ in nothing but the version that they put into a module's header.
-fn without_generator(output: &[u8]) -> &[u8] {
-    let is_module = output.starts_with(&spirv::MAGIC_NUMBER.to_le_bytes());
-    output.get(if is_module { 12 } else { 0 }..).unwrap_or(output)
-}
-
-/// What a helper cannot do says nothing of the stages before it. A wrong result may be any stage's.
-fn as_helpers(verdict: Verdict) -> Verdict {
-    match verdict {
-        Verdict::Failed(it) if !it.signature.kind.is_wrong_code() => {
-            Verdict::Skipped(format!("a helper's {}", it.signature))
-        }
-        verdict => verdict,
-    }
-}
-
-fn invalid(objection: &str, finished: &Finished) -> Verdict {
-    let log = format!("the output is invalid: {objection}\n{}", finished.stderr);
-    Verdict::of(
-        Failure::new(Witness::Validator, Signature::of_invalid_output(objection), &log),
-        &[],
-    )
-}
-
-/// A script ends so when the program behind it has gone, and then it does for any input.
-fn check_starts(command: &Command, finished: &Finished, limits: (Duration, u64)) -> Result<()> {
-    let ending = finished.ending;
-    let has_gone = matches!(ending, Ending::Exited(126 | 127))
-        && command.run(&[], &empty_shader(), limits)?.finished.ending == ending;
-    let said = one_line(&without_colours(&finished.stderr));
-    ensure!(!has_gone, "the target has stopped working: {ending} for any input: {said}");
-    Ok(())
 }

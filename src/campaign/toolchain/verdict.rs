@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Checks, Signature};
+use super::{Checks, Opinion, Signature};
 use crate::scene::Output;
 use crate::system::process::Ending;
 use crate::system::text::without_colours;
@@ -17,9 +17,17 @@ pub(crate) enum Verdict {
     /// Something other than the target stood in the way.
     NoAnswer {
         reason: String,
-        /// The module is not what we meant it to be, which is a bug of ours.
-        is_own_fault: bool,
+        fault: Fault,
     },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Fault {
+    Unknown,
+    /// The module is not what we meant it to be.
+    Ours,
+    /// A stage that is not under test has changed its meaning.
+    Helpers,
 }
 
 /// A check that a test may or may not get. This is a part of the stored state.
@@ -42,12 +50,16 @@ pub(crate) struct Failure {
     pub witness: Witness,
     /// For a wrong result, what was computed.
     pub computed: Option<Output>,
+    /// The output hangs or is undefined on its way, in code on which no result need depend.
+    pub may_be_in_dead_code: bool,
     /// The module that the compiler wrote.
     pub written: Option<Vec<u8>>,
     /// The last text that a command wrote, such as GLSL.
     pub translation: Option<Vec<u8>>,
     /// How many of the target's commands were started.
     pub commands_run: usize,
+    /// It is there if the stage that wrote the text could be at fault as well as the one that read it.
+    pub opinion: Option<Opinion>,
 }
 
 /// Where a failure shows.
@@ -73,9 +85,11 @@ impl Failure {
             log: without_colours(log),
             witness,
             computed: None,
+            may_be_in_dead_code: false,
             written: None,
             translation: None,
             commands_run: 0,
+            opinion: None,
         }
     }
 
@@ -109,11 +123,15 @@ impl Verdict {
     }
 
     pub(crate) fn no_answer(reason: impl ToString) -> Self {
-        Self::NoAnswer { reason: reason.to_string(), is_own_fault: false }
+        Self::NoAnswer { reason: reason.to_string(), fault: Fault::Unknown }
     }
 
     pub(crate) fn own_fault(reason: impl ToString) -> Self {
-        Self::NoAnswer { reason: reason.to_string(), is_own_fault: true }
+        Self::NoAnswer { reason: reason.to_string(), fault: Fault::Ours }
+    }
+
+    pub(super) fn helpers_fault(reason: String) -> Self {
+        Self::NoAnswer { reason, fault: Fault::Helpers }
     }
 
     pub(crate) fn failure(self) -> Option<Failure> {

@@ -9,7 +9,9 @@ use rustc_hash::FxHashMap;
 
 use crate::campaign::corpus::Original;
 use crate::campaign::findings::{Frequency, symptom};
-use crate::campaign::toolchain::{Baseline, Failure, Kind, OnBase, Signature, Target, Verdict};
+use crate::campaign::toolchain::{
+    Asking, Baseline, Failure, Kind, OnBase, Signature, Target, Verdict, Witness,
+};
 use crate::interpreter::{Seen, observe};
 use crate::ir::{Id, Module};
 use crate::scene::Inputs;
@@ -122,6 +124,22 @@ impl<'a> Case<'a> {
         Self { standard, ..self.clone() }
     }
 
+    pub(crate) fn asking(&self, asking: Asking) -> Self {
+        Self {
+            whole: self.whole.asking(asking),
+            target: self.target.asking(asking),
+            ..self.clone()
+        }
+    }
+
+    /// For a search. A failure that comes only sometimes must get each of its tries.
+    pub(crate) fn remembering(&self) -> Self {
+        match self.frequency {
+            None => Self { target: self.target.remembering(), ..self.clone() },
+            Some(_) => self.clone(),
+        }
+    }
+
     /// If the base has passed the module, a search from it keeps to failures that the base passes too.
     pub(crate) fn beside(self, on_base: Option<OnBase>) -> Self {
         Self { least_on_base: on_base.unwrap_or(self.least_on_base), ..self }
@@ -209,8 +227,11 @@ impl<'a> Case<'a> {
         let failure = self.failure_in_tries(module, limit, Frequency::tries(self.frequency))?;
         let baseline = &self.original.baseline;
         let blames_variant = self.standard == Standard::Original && !baseline.is_original(module);
+        // Where the interpreter is the judge, it does not matter what the driver makes of the original.
         if blames_variant
-            && failure.as_ref().is_some_and(|it| it.involves_driver() && it.computed.is_some())
+            && failure
+                .as_ref()
+                .is_some_and(|it| it.witness == Witness::Driver && it.computed.is_some())
             && baseline.driven.is_some()
         {
             for _ in 0..DETERMINISM_RUNS {

@@ -1,10 +1,14 @@
 //! Narrowing a failure down to the pass that is at fault, and to the module that this pass was given.
 
+use std::cell::Cell;
+
 use anyhow::Result;
 
 use super::{Case, Standard};
 use crate::campaign::findings::{Cause, symptom};
-use crate::campaign::toolchain::{Failure, Kind, OnBase, Oracle, Passes, Signature, Target};
+use crate::campaign::toolchain::{
+    Failure, Kind, OnBase, Oracle, Passes, Signature, Target, Verdict,
+};
 
 pub(crate) struct Isolated<'a> {
     /// It holds the module to itself if that shows the failure, as only then can the module be edited.
@@ -88,10 +92,13 @@ fn in_guilty_pass<'a>(
     passes: &Passes,
     module: &[u8],
 ) -> Result<Option<Isolated<'a>>> {
+    let lacks_an_answer = Cell::new(false);
     let failure = |target: &Target, like: &Case, module: &[u8]| -> Result<Option<Failure>> {
         let target =
             if case.needs_defined_module() { target.clone() } else { target.without_running() };
-        Ok(Case { target, ..like.clone() }.verdict(module, case.patience())?.failure())
+        let verdict = Case { target, ..like.clone() }.verdict(module, case.patience())?;
+        lacks_an_answer.set(lacks_an_answer.get() || matches!(verdict, Verdict::NoAnswer { .. }));
+        Ok(verdict.failure())
     };
     let after = |count| failure(&passes.only(0..count), case, module);
     let mut found = None;
@@ -134,7 +141,8 @@ fn in_guilty_pass<'a>(
         let case = case_for(&alone, &failure).held_to(Standard::Itself);
         let on_base = case.on_base(&input, &failure)?;
         // Beside a base the search steps over old failures, and one of those may have spoilt the input.
-        if on_base.is_none() || case.is_valid(&input) {
+        // So may a pass on whose output the validator has crashed.
+        if on_base.is_none() && !lacks_an_answer.get() || case.is_valid(&input) {
             let is_old = on_base == Some(OnBase::FailsAlike);
             return Ok(Some(Isolated { case: case.beside(on_base), module: input, cause, is_old }));
         }

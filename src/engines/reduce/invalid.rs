@@ -130,7 +130,7 @@ impl Search<'_, '_> {
         };
         // There is no validity to keep, so the edits that need a validator are made too.
         let base = Base::new(module, StandIns::Any, true);
-        passes::run_all(&mut Judge { base, admit: &admit, offer: &mut offer }, None)
+        passes::run_all(&mut Judge { base, admit: &admit, offer: &mut offer }, None, false)
     }
 
     /// Tries ever shorter runs of instructions, and returns whether any went.

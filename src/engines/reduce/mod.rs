@@ -51,6 +51,8 @@ pub struct ReduceOptions {
     /// With `keep_defined`, the values of uniforms and the other choices that decide the inputs.
     pub(crate) facts: FactSequence,
     pub(crate) settings: Settings,
+    /// It is worth making each edit beforehand, so as to try first those that remove most.
+    pub(crate) is_test_slow: bool,
 }
 
 impl Default for ReduceOptions {
@@ -61,6 +63,7 @@ impl Default for ReduceOptions {
             keep_defined: false,
             facts: FactSequence::default(),
             settings: Settings::default(),
+            is_test_slow: false,
         }
     }
 }
@@ -150,6 +153,7 @@ pub(crate) fn reduce_with_hooks(
         };
     let base = Base::new(shader.module().clone(), StandIns::Any, is_valid.is_some());
     let mut judge = Judge { base, admit: &admit, offer: &mut offer };
-    let is_complete = Halt::is_complete(passes::run_all(&mut judge, definedness.as_ref()))?;
+    let is_complete =
+        Halt::is_complete(passes::run_all(&mut judge, definedness.as_ref(), options.is_test_slow))?;
     Ok(Reduced { module: judge.base.module.to_bytes(), is_complete })
 }

@@ -1,5 +1,6 @@
 //! The order in which edits are tried: from coarse to fine, and back after any gain.
 
+use super::candidate::{self, Size};
 use super::defined::Definedness;
 use super::draft::Base;
 use super::edit::{Edit, Reach};
@@ -74,10 +75,13 @@ const STAGES: [&[Pass]; 3] = [
 const FIRST_PATIENCE: usize = 4;
 /// A doubtful pass starts with runs of this share of its edits.
 const DOUBTFUL_SHARE: usize = 16;
+/// To weigh an edit takes a copy of the module, so more than this would cost as much as a slow test.
+const MOST_EDITS_TO_WEIGH: usize = 400;
 
 pub(super) fn run_all(
     judge: &mut Judge<Vec<u8>>,
     definedness: Option<&Definedness>,
+    is_test_slow: bool,
 ) -> Result<(), Halt> {
     // A copy of a module costs as much as its bound does, which may be in the millions.
     if judge.base.module.bound() as usize > 16 * judge.base.module.inst_count() {
@@ -89,7 +93,7 @@ pub(super) fn run_all(
         let mut has_gained = false;
         for pass in *passes {
             judge.base.renew(definedness)?;
-            has_gained |= run(judge, pass, &mut refusals, patience)?;
+            has_gained |= run(judge, pass, &mut refusals, patience, is_test_slow)?;
         }
         patience = patience.saturating_mul(2);
         stage = if has_gained { 0 } else { stage + 1 };
@@ -102,6 +106,7 @@ fn run(
     pass: &Pass,
     refusals: &mut Refusals,
     patience: usize,
+    is_test_slow: bool,
 ) -> Result<bool, Halt> {
     let base = &judge.base;
     if pass.needs_validator && !base.has_validator {
@@ -110,6 +115,12 @@ fn run(
     let mut edits = (pass.list)(base);
     let listed = edits.len();
     edits.retain(|edit| !refusals.contains(&edit.fingerprint(&base.module, pass.reach)));
+    if is_test_slow && edits.len() <= MOST_EDITS_TO_WEIGH {
+        edits.sort_by_cached_key(|edit| {
+            let left = candidate::edited(base, [edit], pass.reach);
+            left.map_or(base.size, |module| Size::of(&module))
+        });
+    }
     let is_hopeful = pass.is_hopeful && edits.len() > listed / 2;
     let stride = if is_hopeful { edits.len() } else { edits.len().div_ceil(DOUBTFUL_SHARE) };
     Search::new(edits, pass.reach, stride, patience).run(judge, refusals)

@@ -14,10 +14,23 @@ pub(crate) fn is_noise(line: &str) -> bool {
     noise.is_match(line)
 }
 
+pub(crate) fn mesa_report(log: &str) -> Option<String> {
+    nir_report(log).or_else(|| mesa_error(log))
+}
+
+/// NIR's validator names the pass that has just run. The broken rule follows in the middle of the whole
+/// shader, where a long log is cut, so it cannot be a part of a signature.
+fn nir_report(log: &str) -> Option<String> {
+    let heading = regex!(r"(NIR validation failed.*?)(?: in \S+:\d+| with \d+ errors:)?\n");
+    Some(heading.captures(log)?[1].to_owned())
+}
+
 /// Mesa's compilers print a heading, then the place in their source, and only then the cause. ACO
 /// adds the instruction, of which the name is kept.
-pub(crate) fn mesa_report(log: &str) -> Option<String> {
-    let report = regex!(r"(ACO ERROR|SPIR-V parsing FAILED):\s+In file \S*?([\w.+-]+):\d+\s+(.*)");
+fn mesa_error(log: &str) -> Option<String> {
+    let report = regex!(
+        r"(ACO ERROR|SPIR-V parsing FAILED):\s+In file \S*?([\w.+-]+):\d+\s+(?:RA error found.*\n.*\n|Optimizer: )?(.*)"
+    );
     let found = report.captures(log)?;
     let (cause, instruction) = found[3].split_once(": ").unwrap_or((&found[3], ""));
     let operation = instruction.split_once("= ").map_or(instruction, |(_result, rest)| rest);

@@ -277,6 +277,7 @@ impl OldSample {
 
     fn to_details(&self, signature: &Signature, checks: &Checks) -> Details {
         let reduced = self.reduction.as_ref().map(|done| Reduced {
+            source: None,
             instructions: done.case.instructions,
             command: done.case.command.clone(),
             is_complete: done.extent == "complete",
@@ -290,6 +291,7 @@ impl OldSample {
         Details {
             signature_of_pass: None,
             on_base: None,
+            opinion: None,
             signature: signature.clone(),
             shader: self.shader.clone(),
             seed: self.seed,

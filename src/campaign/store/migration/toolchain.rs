@@ -17,12 +17,15 @@ const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// Format 2 had a list of stages or else routes, and the validator was a stage.
 pub(super) fn of_format_2(mut old: Value) -> Result<Toolchain> {
     let mut routes = Vec::new();
-    for mut route in from_value::<Vec<Value>>(old["routes"].clone())? {
+    for route in from_value::<Vec<Value>>(old["routes"].clone())? {
         let stages = stages(&route["stages"])?;
-        let later = [("stages", json!([])), ("accepts", json!([])), ("sits_out", json!(0))];
-        let fields = route.as_object_mut().context("a route is no table")?;
-        fields.extend(later.map(|(key, value)| (key.to_owned(), value)));
-        routes.push(Route { stages, ..from_value(route)? });
+        let old_fields = route.as_object().context("a route is no table")?;
+        // Whatever a route has gained since then has its default.
+        let mut whole = serde_json::to_value(Route::default())?;
+        for (key, value) in old_fields.iter().filter(|(key, _)| *key != "stages") {
+            whole[key] = value.clone();
+        }
+        routes.push(Route { stages, ..from_value(whole)? });
     }
     if routes.is_empty() {
         routes.push(Route { stages: stages(&old["stages"])?, ..Route::default() });

@@ -1,0 +1,10 @@
+[numthreads(1, 1, 1)]
+void main()
+{
+    [flatten]
+    switch (0)
+    {
+    default:
+        break;
+    }
+}
