@@ -142,7 +142,7 @@ impl RetestArgs {
                     "give a command, --target or --vulkan on which to run '{}'",
                     self.folder.display()
                 );
-                campaign::read_targets(&Vec::from_iter(names.into_iter().map(PathBuf::from)))?
+                target::read_targets(&Vec::from_iter(names.into_iter().map(PathBuf::from)))?
             }
             command => vec![target::bare_route(command, self.vulkan.then(Driver::default))?],
         };

@@ -41,14 +41,19 @@ impl TargetArgs {
     }
 
     pub(super) fn routes(&self) -> Result<Vec<Route>> {
-        let mut routes = campaign::read_targets(&self.target)?;
-        for name in
-            BTreeSet::from_iter(routes.iter_mut().flat_map(Route::drop_missing_second_compilers))
-        {
-            console::warning(format_args!("cannot run '{name}', so there is no second opinion"));
-        }
-        Ok(routes)
+        read_targets(&self.target)
     }
+}
+
+/// The routes of these presets and files, without the second compilers that are not installed.
+pub(super) fn read_targets(names: &[PathBuf]) -> Result<Vec<Route>> {
+    let mut routes = campaign::read_targets(names)?;
+    for name in
+        BTreeSet::from_iter(routes.iter_mut().flat_map(Route::drop_missing_second_compilers))
+    {
+        console::warning(format_args!("cannot run '{name}', so there is no second opinion"));
+    }
+    Ok(routes)
 }
 
 /// Keeps the commands from filling the disk, and from outliving us.
