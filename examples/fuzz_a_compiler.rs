@@ -1,80 +1,100 @@
-//! Fuzzes a compiler in process, as its own test suite would, and prints a shrunk report of the
-//! first failure: `cargo run --example fuzz_a_compiler --no-default-features`
+//! Fuzzes a compiler in process, as its own test suite would, and prints a small report of each of
+//! its two bugs: `cargo run --example fuzz_a_compiler --no-default-features`
 
 use std::collections::HashSet;
-use std::panic::catch_unwind;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
+use rspirv::binary::{Assemble as _, Disassemble as _};
 use spirv::Op;
 use spirv_fuzz::{
-    CorpusShader, Explanation, FuzzOptions, Fuzzer, ShrinkOptions, corpus, explain, shrink,
+    Explanation, FuzzOptions, Fuzzer, GenerateOptions, Program, ReduceOptions, Shader,
+    ShrinkOptions, Verdict, check, corpus, explain, reduce, shrink,
 };
 
 const VARIANTS_PER_SHADER: u32 = 100;
+const PROGRAMS: u64 = 2000;
 
-/// Stands for your compiler. Its bug is to take every branch to an earlier block for a loop's back
-/// edge. That holds for what front ends emit, but SPIR-V allows other orders of blocks.
-fn compile(module: &[u8]) -> Result<(), String> {
-    let module = rspirv::dr::load_bytes(module).map_err(|error| error.to_string())?;
+/// Stands for your compiler.
+fn compile(module: &[u8]) -> Result<Vec<u8>> {
+    let mut module = rspirv::dr::load_bytes(module)?;
     let mut earlier_plain_blocks = HashSet::new();
-    for block in module.functions.iter().flat_map(|function| &function.blocks) {
+    for block in module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
+        // The first bug is to take every branch to an earlier block for a loop's back edge. That holds
+        // for what front ends emit, but SPIR-V allows other orders of blocks.
         let find = |op| block.instructions.iter().find(|inst| inst.class.opcode == op);
         if let Some(branch) = find(Op::Branch)
             && earlier_plain_blocks.contains(&branch.operands[0].unwrap_id_ref())
         {
-            return Err("a back edge does not lead to a loop header".into());
+            bail!("a back edge does not lead to a loop header");
         }
         if find(Op::LoopMerge).is_none() {
             earlier_plain_blocks.extend(block.label_id());
         }
+        // The second is to take subtraction for commutative.
+        for inst in block.instructions.iter_mut().filter(|inst| inst.class.opcode == Op::ISub) {
+            inst.operands.sort_by_key(|operand| operand.unwrap_id_ref());
+        }
     }
-    Ok(())
+    Ok(module.assemble().into_iter().flat_map(u32::to_le_bytes).collect())
 }
 
-/// Why the compiler fails on a module, if it does.
-fn failure(module: &[u8]) -> Option<String> {
-    catch_unwind(|| compile(module)).unwrap_or_else(|_| Err("it panics".into())).err()
-}
-
-struct Bug {
-    shader: &'static str,
-    failure: String,
-    explanation: Explanation,
-}
-
-fn find_a_bug() -> Result<Option<Bug>> {
-    // An original that fails as it is needs no fuzzing.
-    let is_taken = |original: &CorpusShader| failure(&original.shader.to_bytes()).is_none();
-    for original in corpus().into_iter().filter(is_taken) {
+/// Every variant of a valid shader is valid, so to refuse one is a bug.
+fn find_a_rejection() -> Result<(String, Explanation)> {
+    let rejection = |module: &[u8]| compile(module).err().map(|error| error.to_string());
+    for original in corpus().iter().filter(|it| rejection(&it.shader.to_bytes()).is_none()) {
         let shader = &original.shader;
         let fuzzer = Fuzzer::new(shader, FuzzOptions::default())?;
         for seed in 0..VARIANTS_PER_SHADER {
-            // Every variant is valid, so any failure is the compiler's.
             let variant = fuzzer.fuzz(seed)?;
-            let Some(first) = failure(&variant.module) else { continue };
+            let Some(first) = rejection(&variant.module) else { continue };
 
-            // Asking for the same failure keeps the shrinker from drifting to another bug.
-            let fails_alike = |module: &[u8]| Ok(failure(module).as_ref() == Some(&first));
+            // Asking for the same message keeps the shrinker from drifting to another bug.
+            let fails_alike = |module: &[u8]| Ok(rejection(module).as_ref() == Some(&first));
             let steps = &variant.sequence.transformation;
             let shrunk = shrink(shader, steps, &ShrinkOptions::default(), fails_alike)?;
-            let explanation = explain(shader, &shrunk.variant.sequence.transformation)?;
-            return Ok(Some(Bug { shader: original.name, failure: first, explanation }));
+            return Ok((first, explain(shader, &shrunk.variant.sequence.transformation)?));
         }
     }
-    Ok(None)
+    bail!("no variant is rejected")
+}
+
+/// The interpreter knows what a generated program must compute, and what the compiler's output does.
+fn find_wrong_code() -> Result<(Verdict, Vec<u8>)> {
+    let verdict = |module: &[u8]| compile(module).map(|output| check(module, &output));
+    let is_wrong = |module: &[u8]| matches!(verdict(module), Ok(Verdict::Wrong(_)));
+    let mut options = GenerateOptions::default();
+    options.size = 30;
+    for seed in 0..PROGRAMS {
+        let program = Program::from_bytes(&seed.to_le_bytes(), &options)?;
+        if is_wrong(&program.module) {
+            // Without this, the wrong result would soon slide into one that is nobody's bug.
+            let mut options = ReduceOptions::default();
+            options.keep_defined = true;
+            let reduced =
+                reduce(&Shader::load(&program.module)?, &options, None, |it| Ok(is_wrong(it)))?;
+            return Ok((verdict(&reduced.module)?, reduced.module));
+        }
+    }
+    bail!("no program is miscompiled")
 }
 
 fn main() -> Result<()> {
-    let bug = find_a_bug()?.context("no variant shows the bug")?;
-    println!("On a variant of {}: {}\n", bug.shader, bug.failure);
-    print!("{}\n{}", bug.explanation, bug.explanation.diff()?);
+    let (message, explanation) = find_a_rejection()?;
+    println!("After these steps, {message}:\n{explanation}\n{}", explanation.diff()?);
+    let (verdict, module) = find_wrong_code()?;
+    let module = rspirv::dr::load_bytes(module).context("the module cannot be shown")?;
+    println!("{verdict}\n{}", module.disassemble());
     Ok(())
 }
 
-/// Your own test would assert that there is no bug.
+/// Your own tests would assert that there is no bug.
 #[test]
-fn the_planted_bug_is_found_in_a_variant() {
-    let bug = find_a_bug().unwrap().expect("no variant shows the bug");
-    assert_eq!(bug.failure, "a back edge does not lead to a loop header");
-    assert!(bug.explanation.diff().unwrap().contains("OpLabel"));
+fn both_planted_bugs_are_found_and_cut_down() {
+    let (message, explanation) = find_a_rejection().unwrap();
+    assert_eq!(message, "a back edge does not lead to a loop header");
+    assert!(explanation.diff().unwrap().contains("OpLabel"));
+
+    let (verdict, module) = find_wrong_code().unwrap();
+    let text = rspirv::dr::load_bytes(module).unwrap().disassemble();
+    assert!(verdict.is_bug() && text.contains("OpISub") && text.lines().count() < 120, "{text}");
 }

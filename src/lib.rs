@@ -14,7 +14,8 @@
 //! [`shrink`] cuts a sequence down to the steps that a failure needs, [`explain`] says what they do,
 //! [`reduce`] cuts down the module itself, and [`corpus`] has shaders to start from.
 //! [`interpret`] says what a shader must compute, and [`generate`] makes up programs for it.
-//! `examples/fuzz_a_compiler.rs` puts them together.
+//! Inside libFuzzer or cargo-fuzz, [`Program`] and [`Mutator`] make the tests and [`check`] judges what
+//! a compiler makes of them. `examples/fuzz_a_compiler.rs` and `fuzz/` put all this together.
 //! None of this needs the default feature, `cli`, which builds the program.
 
 #![warn(missing_docs)]
@@ -49,12 +50,15 @@ mod transformations;
 mod vulkan;
 
 pub use corpus::{CorpusShader, corpus};
+pub use engines::check::{Verdict, check};
 pub use engines::explain::{ExplainedStep, Explanation, explain};
 pub use engines::fuzz::{FuzzOptions, Fuzzer, Length, Strategy};
-pub use engines::generate::{GenerateOptions, OptionalCapability, Stage, generate};
+pub use engines::generate::{GenerateOptions, OptionalCapability, Program, Stage, generate};
 pub use engines::interpret::{Interpretation, interpret};
+pub use engines::mutate::Mutator;
 pub use engines::reduce::{ReduceOptions, Reduced, reduce};
 pub use engines::replay::{Replay, ReplayOptions, replay};
 pub use engines::shrink::{ShrinkOptions, Shrunk, shrink};
+pub use scene::{Binding, Image, Resource};
 pub use shader::{Shader, Variant};
 pub use transformations::{Hazard, Outcome};

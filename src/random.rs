@@ -2,19 +2,48 @@
 //! change between versions and differ between platforms.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
-pub(crate) struct Random(ChaCha8Rng);
+pub(crate) struct Random {
+    stream: ChaCha8Rng,
+    seed: u64,
+    /// Each of these changes one draw, and leaves the earlier ones as they were.
+    changes: Arc<[u8]>,
+    draws: usize,
+}
 
 impl Random {
     pub(crate) fn new(seed: u32) -> Self {
-        Self(ChaCha8Rng::seed_from_u64(seed.into()))
+        Self::from_parts(seed.into(), Arc::default())
+    }
+
+    /// The first eight bytes are a little-endian seed. A fuzzing engine that edits a later one keeps
+    /// the choices before it, and so gets a related result.
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Self {
+        let (seed, changes) = bytes.split_at(bytes.len().min(8));
+        let seed = seed.iter().rev().fold(0, |high, &byte| high << 8 | u64::from(byte));
+        Self::from_parts(seed, changes.into())
+    }
+
+    fn from_parts(seed: u64, changes: Arc<[u8]>) -> Self {
+        Self { stream: ChaCha8Rng::seed_from_u64(seed), seed, changes, draws: 0 }
+    }
+
+    /// A stream for one attempt, whose number of draws then leaves the next attempt as it is.
+    pub(crate) fn fork(&mut self) -> Self {
+        Self::from_parts(
+            self.seed >> 32 << 32 | u64::from(self.stream.next_u32()),
+            self.changes.clone(),
+        )
     }
 
     pub(crate) fn word(&mut self) -> u32 {
-        self.0.next_u32()
+        let change = self.changes.get(self.draws).map_or(0, |&byte| u32::from_le_bytes([byte; 4]));
+        self.draws += 1;
+        self.stream.next_u32() ^ change
     }
 
     pub(crate) fn bits(&mut self) -> u64 {

@@ -2,8 +2,9 @@
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::trigger::{self, Traits};
-use crate::invent::{FEATURES, Program, Recipe, STAGES, program};
+use super::interpret::Interpretation;
+use super::trigger;
+use crate::invent::{self, FEATURES, Recipe, STAGES, program};
 use crate::ir::{Capability, Version};
 use crate::random::Random;
 use crate::semantics::features::{Features, is_known, operation_named};
@@ -34,14 +35,15 @@ pub struct GenerateOptions {
     pub with: Vec<String>,
     /// Features, stages, capabilities and operations that no program has, by their names in target files.
     pub without: Vec<String>,
-    /// The traits of triggers to do without, where there is another way.
-    pub(crate) avoided: Traits,
+    /// Operations, such as `OpSMod`, that a program has only where there is no other way to write it.
+    /// This is cheaper than [`Self::without`], which drops each draft that has one.
+    pub avoided: Vec<String>,
 }
 
 /// The stage of a generated program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum, serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "cli", serde(rename_all = "kebab-case"))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 #[allow(missing_docs)]
 // They are in the order of the generator's table.
@@ -63,9 +65,9 @@ pub enum Stage {
 }
 
 /// What not every compiler or device supports.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum, serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "cli", serde(rename_all = "kebab-case"))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub enum OptionalCapability {
@@ -95,6 +97,17 @@ const CAPABILITIES: [(OptionalCapability, Capability); 7] = [
 impl GenerateOptions {
     /// The largest [`Self::size`].
     pub const MAX_SIZE: u32 = 5000;
+
+    /// A misspelt name would leave out nothing, and nobody would notice.
+    pub(super) fn check_names(&self) -> Result<()> {
+        if let Some(name) = self.without.iter().find(|name| !is_known(name)) {
+            bail!("{name:?} is no feature, such as storage-image, Int8, OpDot or SMin:vector");
+        }
+        if let Some(name) = self.avoided.iter().find(|name| operation_named(name).is_none()) {
+            bail!("{name:?} is no operation, such as OpDot or SMin");
+        }
+        Ok(())
+    }
 }
 
 impl Default for GenerateOptions {
@@ -108,7 +121,7 @@ impl Default for GenerateOptions {
             all_features: false,
             with: Vec::new(),
             without: Vec::new(),
-            avoided: Traits::new(),
+            avoided: Vec::new(),
         }
     }
 }
@@ -128,13 +141,51 @@ impl Default for GenerateOptions {
 /// # Errors
 /// Fails if an option is out of range, or if no program fits all the options.
 pub fn generate(seed: u32, options: &GenerateOptions) -> Result<Vec<u8>> {
-    if let Some(name) = options.without.iter().find(|name| !is_known(name)) {
-        bail!("{name:?} is no feature, such as storage-image, Int8, OpDot or SMin:vector");
-    }
-    Ok(generate_program(seed, options)?.module.to_bytes())
+    options.check_names()?;
+    Ok(generate_program(Random::new(seed), options)?.module.to_bytes())
 }
 
-pub(crate) fn generate_program(seed: u32, options: &GenerateOptions) -> Result<Program> {
+/// A generated shader, with what it must compute.
+#[non_exhaustive]
+pub struct Program {
+    /// The little-endian binary.
+    pub module: Vec<u8>,
+    /// Its inputs and its results, all of which are exact. This is `None` only for a stage or a
+    /// feature that was asked for, and whose results are not known.
+    pub expected: Option<Interpretation>,
+}
+
+impl Program {
+    /// Makes a program as [`generate`] does, from any bytes at all.
+    ///
+    /// The first eight are a little-endian seed, which zeros complete. Each later one changes a single
+    /// choice and leaves the choices before it, so that a fuzzing engine's edits give related programs.
+    ///
+    /// ```
+    /// use spirv_fuzz::{GenerateOptions, Program};
+    ///
+    /// let mut options = GenerateOptions::default();
+    /// options.without = vec!["Float16".into(), "storage-image".into()];
+    /// let program = Program::from_bytes(b"any bytes", &options)?;
+    /// assert!(!program.expected.unwrap().results().is_empty());
+    /// # anyhow::Ok(())
+    /// ```
+    ///
+    /// # Errors
+    /// Fails if an option is out of range, or if no program fits all the options.
+    pub fn from_bytes(bytes: &[u8], options: &GenerateOptions) -> Result<Self> {
+        options.check_names()?;
+        let program = generate_program(Random::from_bytes(bytes), options)?;
+        let expected = program.results.map(|(inputs, output)| Interpretation::of(inputs, output));
+        Ok(Self { module: program.module.to_bytes(), expected })
+    }
+}
+
+/// Here `avoided` may name any trait of a trigger.
+pub(crate) fn generate_program(
+    mut random: Random,
+    options: &GenerateOptions,
+) -> Result<invent::Program> {
     let most = GenerateOptions::MAX_SIZE;
     ensure!((1..=most).contains(&options.size), "the size must be from 1 to {most}");
     ensure!(options.minor_version.is_none_or(|it| it <= 6), "the version must be from 1.0 to 1.6");
@@ -148,7 +199,6 @@ pub(crate) fn generate_program(seed: u32, options: &GenerateOptions) -> Result<P
         options.capabilities.contains(optional) && !lacking.contains(&format!("{capability:?}"))
     });
     let names = || lacking.iter().chain(&options.avoided);
-    let mut random = Random::new(seed);
     let recipe = Recipe {
         version: options.minor_version.map(Version::with_minor),
         stage: options.stage.map(|stage| &STAGES[stage as usize]),
@@ -162,6 +212,6 @@ pub(crate) fn generate_program(seed: u32, options: &GenerateOptions) -> Result<P
         avoided: &Vec::from_iter(names().filter_map(|name| operation_named(name))),
         avoided_habits: &Vec::from_iter(names().filter_map(|name| trigger::habit_behind(name))),
     };
-    let program = (0..MAX_DRAFTS).find_map(|_| program(random.word(), &recipe));
-    program.with_context(|| format!("seed {seed} gives no program that fits all the options"))
+    let program = (0..MAX_DRAFTS).find_map(|_| program(random.fork(), &recipe));
+    program.context("the seed gives no program that fits all the options")
 }

@@ -1,9 +1,10 @@
 //! The interpreter, as the library offers it.
 
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, bail};
 
 use crate::interpreter::{self, Judgement};
-use crate::scene::{Inputs, Outcome, Settings};
+use crate::scene::setup::Work;
+use crate::scene::{Inputs, Outcome, Output, Resource, Settings};
 use crate::shader::Shader;
 
 /// What a shader must compute on the standard inputs, with the uniform values of its facts.
@@ -36,6 +37,48 @@ pub fn interpret(shader: &Shader) -> Result<Interpretation> {
 }
 
 impl Interpretation {
+    pub(super) fn of(inputs: Inputs, output: Output) -> Self {
+        Self { inputs, outcome: Outcome::Finished(output) }
+    }
+
+    /// The name of the entry point that ran.
+    pub fn entry_point(&self) -> &str {
+        &self.inputs.scene.entry_point
+    }
+
+    /// The workgroups to dispatch, if it is a compute shader.
+    pub fn workgroups(&self) -> Option<[u32; 3]> {
+        match self.inputs.scene.work {
+            Work::Dispatch { groups, .. } => Some(groups),
+            _ => None,
+        }
+    }
+
+    /// Every buffer and image, as it is before the run.
+    pub fn inputs(&self) -> Vec<Resource> {
+        self.inputs.resources()
+    }
+
+    /// Those that the shader can write, as they are after the run. Where a number is bounded or open,
+    /// this is one of its right values. There are none after undefined behaviour.
+    pub fn results(&self) -> Vec<Resource> {
+        self.outcome.output().map(|output| self.inputs.resources_in(output)).unwrap_or_default()
+    }
+
+    /// Says how the resources that your own device has left differ from what is allowed, if they do.
+    /// They are matched by their bindings, so they may be all the [inputs](Self::inputs).
+    ///
+    /// # Errors
+    /// Fails if this shader's behaviour is undefined, or a result is missing or has another size.
+    pub fn difference_in(&self, resources: &[Resource]) -> Result<Option<String>> {
+        let difference = self.expected()?.check(&self.inputs.output_from(resources)?);
+        Ok(difference.map(|difference| difference.to_string()))
+    }
+
+    fn expected(&self) -> Result<&Output> {
+        self.outcome.output().with_context(|| format!("the original is {}", self.outcome))
+    }
+
     /// If the shader is undefined: what happened, at which instruction and in which invocation.
     pub fn undefined(&self) -> Option<&str> {
         match &self.outcome {
@@ -65,10 +108,7 @@ impl Interpretation {
     /// # Errors
     /// Fails if this shader's behaviour is undefined, or the other cannot be run.
     pub fn difference(&self, other: &Shader) -> Result<Option<String>> {
-        let Some(expected) = self.outcome.output() else {
-            bail!("the original is {}", self.outcome)
-        };
-        match interpreter::judge(expected, other.module(), &self.inputs) {
+        match interpreter::judge(self.expected()?, other.module(), &self.inputs) {
             Judgement::Unknown(reason) => bail!(reason),
             judgement => Ok(judgement.objection()),
         }

@@ -32,14 +32,13 @@ pub(crate) struct Definedness<'a> {
 pub(crate) fn mutant(
     original: &Module,
     definedness: Option<&Definedness>,
-    seed: u32,
+    mut random: Random,
 ) -> Option<Module> {
-    let mut random = Random::new(seed);
     let code = original.functions().iter().filter(|&&function| !original.is_frozen(function));
     let code = code.flat_map(|&function| original.body(function));
     let sites = Vec::from_iter(code.filter(|&inst| is_site(original, inst)));
     (0..ATTEMPTS).find_map(|attempt| {
-        let mut shop = Workshop::on(original.clone(), Random::new(random.word()));
+        let mut shop = Workshop::on(original.clone(), random.fork());
         let wanted = random.range(1..=MOST_MUTATIONS >> attempt) as usize;
         let mut mutate = || {
             // A mutation may have put another instruction in the place of the original's.

@@ -141,9 +141,8 @@ fn is_for_arithmetic(capability: Capability) -> bool {
         || capability == GroupNonUniformBallot
 }
 
-/// `None` if this seed gives nothing that suits the recipe, or nothing that can be repaired.
-pub(crate) fn program(seed: u32, recipe: &Recipe) -> Option<Program> {
-    let mut random = Random::new(seed);
+/// `None` if these draws give nothing that suits the recipe, or nothing that can be repaired.
+pub(crate) fn program(mut random: Random, recipe: &Recipe) -> Option<Program> {
     let Plan { stage, features, version } = recipe.draw_plan(&mut random)?;
     let is_exact = stage.runs() && features.iter().all(|feature| feature.is_exact);
     // A fragment shader runs for every pixel, and has few results.

@@ -84,7 +84,7 @@ impl Module {
         }
         copy.bound = numbers.len() as u32 + 1;
         // Only the copy's words are right, so its indexes are built anew.
-        Self::from_bytes(&copy.to_bytes()).ok()
+        Self::from_bytes(&copy.to_bytes_in_order_of(self)).ok()
     }
 
     /// What [`Self::for_each_inst`] visits.
@@ -198,6 +198,20 @@ mod tests {
         let shader = module.preamble_insts(Op::Capability).next().unwrap();
         module.erase(shader);
         assert!(!module.has(Capability::Shader) && !module.has(Capability::Matrix));
+    }
+
+    #[test]
+    fn debug_lines_and_scopes_outlast_a_new_numbering() {
+        let shader = crate::Shader::load(&load("stack_machine").to_bytes()).unwrap();
+        let options = crate::FuzzOptions {
+            passes: Some(vec!["add-shader-debug-info".into()]),
+            ..Default::default()
+        };
+        let fuzzer = crate::Fuzzer::new(&shader, options).unwrap();
+        for seed in 0..10 {
+            let module = Module::from_bytes(&fuzzer.fuzz(seed).unwrap().module).unwrap();
+            assert_eq!(module.renumbered().unwrap().all_insts().len(), module.all_insts().len());
+        }
     }
 
     #[test]

@@ -5,15 +5,28 @@ use super::{Handle, Id, Inst, Module, Op, Section};
 impl Module {
     /// The little-endian binary. An unedited module gives the words that it was read from.
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
-        self.to_words().into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened()
+        self.to_bytes_in_order_of(self)
+    }
+
+    /// For a copy of `original` whose words alone were changed, so that its own indexes are stale.
+    pub(super) fn to_bytes_in_order_of(&self, original: &Self) -> Vec<u8> {
+        self.words_in_order_of(original)
+            .into_iter()
+            .map(u32::to_le_bytes)
+            .collect::<Vec<_>>()
+            .into_flattened()
     }
 
     pub(crate) fn to_words(&self) -> Vec<u32> {
+        self.words_in_order_of(self)
+    }
+
+    fn words_in_order_of(&self, original: &Self) -> Vec<u32> {
         let preamble = &self.preamble;
         let mut words = Vec::with_capacity(self.words.len() + 3 * self.insts.len() + 5);
         words.extend([spirv::MAGIC_NUMBER, preamble.version.0, preamble.generator]);
         words.extend([self.bound, preamble.schema]);
-        self.for_each_inst(|inst| {
+        original.for_each_inst(|inst| {
             let data = &self.insts[inst.index()];
             if !data.unknown {
                 let results = u32::from(data.ty != 0) + u32::from(data.id != 0);

@@ -38,10 +38,14 @@ pub(crate) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub(crate) fn new(shader: &Shader, sites: &Sites, donors: &'a [Shader], seed: u32) -> Self {
+    pub(crate) fn new(
+        shader: &Shader,
+        sites: &Sites,
+        donors: &'a [Shader],
+        mut random: Random,
+    ) -> Self {
         let (cx, bound) = (shader.context.clone(), shader.module().bound());
         let next_id = if bound > CROWDED_BOUND { 1 } else { bound };
-        let mut random = Random::new(seed);
         Self {
             cx,
             swarm: Swarm::new(&mut random),

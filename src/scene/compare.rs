@@ -86,7 +86,6 @@ impl Yardstick<'_> {
 pub(crate) struct Difference {
     /// The place, the two values and, if it is known, the right one.
     first: String,
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     plain: String,
     differing: usize,
     total: usize,
@@ -94,7 +93,6 @@ pub(crate) struct Difference {
 
 impl Difference {
     /// For a report, in which the first output is the expected one.
-    #[cfg(feature = "cli")]
     pub(crate) fn in_plain_words(&self) -> String {
         format!("{} ({} of {} values differ)", self.plain, self.differing, self.total)
     }

@@ -14,6 +14,7 @@ mod output;
 #[cfg(feature = "cli")]
 mod picture;
 pub(crate) mod ports;
+mod resources;
 pub(crate) mod setup;
 mod tolerance;
 
@@ -24,4 +25,5 @@ pub(crate) use device::{Device, Outcome, Undefined};
 pub(crate) use inputs::Interface;
 pub(crate) use inputs::{Given, Inputs, MAX_SIZE, Settings, attribute, local_size};
 pub(crate) use output::{Output, Place};
+pub use resources::{Binding, Image, Resource};
 pub(crate) use tolerance::Tolerance;

@@ -133,7 +133,7 @@ pub(crate) enum DescriptorKind {
     AccelerationStructure,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Resource {
     Buffer(usize),
     Image(usize),

@@ -29,10 +29,12 @@ pub(crate) fn is_known(name: &str) -> bool {
     if let Some((operation, form)) = name.split_once(':') {
         return operation_named(operation).is_some() && forms::is_known(form);
     }
-    let mut capabilities = (0..HIGHEST_NUMBER).filter_map(Capability::from_u32);
+    static CAPABILITIES: LazyLock<Features> = LazyLock::new(|| {
+        (0..HIGHEST_NUMBER).filter_map(Capability::from_u32).map(|it| format!("{it:?}")).collect()
+    });
     named_features::all().any(|known| known == name)
         || operation_named(name).is_some()
-        || capabilities.any(|it| format!("{it:?}") == name)
+        || CAPABILITIES.contains(name)
 }
 
 pub(crate) fn features_of(module: &Module) -> Features {

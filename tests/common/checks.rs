@@ -91,6 +91,25 @@ pub fn count(module: &[u8], op: Op) -> usize {
     opcodes(module).into_iter().filter(|&found| found == op).count()
 }
 
+/// Runs `spirv-val` for the oldest Vulkan that takes the module's own version.
+pub fn check_valid(module: &[u8]) -> Result<()> {
+    check_valid_at(module, module[5])
+}
+
+fn check_valid_at(module: &[u8], minor_version: u8) -> Result<()> {
+    let file = tempfile::NamedTempFile::new()?;
+    fs::write(&file, module)?;
+    let environment = environments::VULKAN_ENVIRONMENTS[usize::from(minor_version)];
+    let mut validator = Command::new("spirv-val");
+    let output = validator
+        .args(["--target-env", environment])
+        .arg(file.path())
+        .output()
+        .context("spirv-val")?;
+    ensure!(output.status.success(), "spirv-val: {:.600}", String::from_utf8_lossy(&output.stderr));
+    Ok(())
+}
+
 impl Input {
     fn load(path: &Path) -> Result<Self> {
         let bytes = fs::read(path)?;
@@ -126,20 +145,7 @@ impl Input {
 
     /// Runs `spirv-val` for the oldest Vulkan that takes this module's version.
     pub fn check_valid(&self, module: &[u8]) -> Result<()> {
-        let file = tempfile::NamedTempFile::new()?;
-        fs::write(&file, module)?;
-        let environment = environments::VULKAN_ENVIRONMENTS[usize::from(self.minor_version)];
-        let output = Command::new("spirv-val")
-            .args(["--target-env", environment])
-            .arg(file.path())
-            .output()
-            .context("spirv-val")?;
-        ensure!(
-            output.status.success(),
-            "spirv-val: {:.600}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        Ok(())
+        check_valid_at(module, self.minor_version)
     }
 
     /// The variant is valid, and its sequence gives it again with no skip and no hazard.

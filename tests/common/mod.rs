@@ -5,6 +5,7 @@
 
 pub mod checks;
 mod environments;
+pub mod mutation;
 mod seeds;
 
 pub use environments::VULKAN_ENVIRONMENTS;

@@ -21,7 +21,7 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 pub use spirv_fuzz::Hazard::{self, *};
 use spirv_fuzz::proto::{FactSequence, Transformation};
-use spirv_fuzz::{Outcome, ReplayOptions, Shader, replay};
+use spirv_fuzz::{Mutator, Outcome, ReplayOptions, Shader, replay};
 
 use crate::assembly::{self, Section};
 use crate::environments::VULKAN_ENVIRONMENTS;
@@ -242,6 +242,18 @@ impl Case {
             return;
         }
         Shader::load(&self.assemble("").0).unwrap();
+    }
+
+    /// Whatever the mutator removes to meet a limit on size, `spirv-val` accepts the rest.
+    #[track_caller]
+    pub fn stays_valid_when_cut(&self) {
+        let (binary, mutator) = (self.binary(), Mutator::new(Default::default()).unwrap());
+        let cuts = (0..200).filter_map(|seed| mutator.mutate(&binary, seed, binary.len() - 4));
+        let cuts = BTreeSet::from_iter(cuts);
+        assert!(!cuts.is_empty());
+        for cut in cuts {
+            self.validate(&cut).unwrap();
+        }
     }
 
     /// Both validators reject the module, and ours gives this reason.

@@ -122,6 +122,17 @@ fn an_unknown_instruction_takes_what_is_available() {
 }
 
 #[test]
+fn no_code_uses_a_variable_through_an_unknown_instruction() {
+    let case = with_set("NonSemantic.Fuzz.Notes")
+        .and("%private = OpVariable %Private_int Private")
+        .after(global("%plain", 7, "%text", &[]))
+        .after(global("%pointing", 7, "%private", &[]));
+    case.applies(before_load(7, "%plain"));
+    case.refuses(before_load(7, "%pointing"));
+    case.refuses(global("%new", 7, "%pointing", &[]));
+}
+
+#[test]
 fn a_line_needs_a_file() {
     let line =
         |file: &str| step!(add_line { file_id: file, line: 3, insert_before: at("%y", "OpLoad") });

@@ -10,6 +10,7 @@ mod fixtures;
 mod shapes;
 
 mod control_flow;
+mod cuts;
 mod declarations;
 mod dressing;
 mod expressions;

@@ -217,6 +217,7 @@ fn control_flow_must_be_structured() {
     let illegal = "breaks structured control flow";
     for (case, reason) in [
         (unheaded.clone(), "needs an OpSelectionMerge"),
+        (chain(&IF.replace("OpSelectionMerge %join None;", ""), ""), "needs an OpSelectionMerge"),
         (
             unheaded.replace("OpBranchConditional %c %then", "OpSwitch %n %then 1"),
             "needs an OpSelectionMerge",

@@ -6,6 +6,7 @@ mod common;
 mod api;
 mod extremes;
 mod findings;
+mod in_process;
 mod invented;
 mod layers;
 mod live;

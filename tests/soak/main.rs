@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod driver;
+mod mutator;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -24,6 +25,9 @@ struct Args {
     runs: u32,
     #[arg(long, default_value_t = 0)]
     first_seed: u32,
+    /// Check so many modules from the mutator, and no variants.
+    #[arg(long)]
+    mutator: bool,
     /// Use default options, instead of all strategies and other inputs as donors.
     #[arg(long)]
     defaults: bool,
@@ -39,7 +43,7 @@ struct Args {
     /// Run each variant on Vulkan, and compare it with its original at this tolerance.
     #[arg(long)]
     compare: Option<String>,
-    /// Save the sequence of each failing run in this folder.
+    /// Save the sequence or the module of each failing run in this folder.
     #[arg(long)]
     keep: Option<PathBuf>,
     #[arg(long, default_value_t = std::thread::available_parallelism().map_or(1, usize::from))]
@@ -65,20 +69,17 @@ fn main() -> Result<()> {
         args.inputs.iter().map(|path| checks::inputs(path)).collect::<Result<_>>()?;
     let inputs: Vec<Input> = inputs.into_iter().flatten().collect();
     ensure!(!inputs.is_empty(), "there are no modules");
-    let (next, totals) = (AtomicU32::new(0), Mutex::new(Totals::default()));
-    let work = || {
-        for run in std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
-            .take_while(|&run| run < args.runs)
-        {
-            let seed = args.first_seed + run;
-            let input = &inputs[seed as usize % inputs.len()];
-            if let Err(error) = soak(&args, &inputs, input, seed, &totals) {
-                println!("FAILED {} with seed {seed}: {error:#}", input.path.display());
-                totals.lock().unwrap().failures += 1;
-            }
+    if args.mutator {
+        return mutator::soak(&args, &inputs);
+    }
+    let totals = Mutex::new(Totals::default());
+    for_each_seed(&args, args.runs, |seed| {
+        let input = &inputs[seed as usize % inputs.len()];
+        if let Err(error) = soak(&args, &inputs, input, seed, &totals) {
+            println!("FAILED {} with seed {seed}: {error:#}", input.path.display());
+            totals.lock().unwrap().failures += 1;
         }
-    };
-    std::thread::scope(|scope| (0..args.jobs).for_each(|_| _ = scope.spawn(work)));
+    });
 
     let totals = totals.into_inner()?;
     let steps: usize = totals.kinds.values().sum();
@@ -103,6 +104,16 @@ fn main() -> Result<()> {
     }
     ensure!(totals.failures == 0, "some runs failed");
     Ok(())
+}
+
+fn for_each_seed(args: &Args, count: u32, work: impl Fn(u32) + Sync) {
+    let next = AtomicU32::new(0);
+    let runs = || {
+        std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
+            .take_while(|&run| run < count)
+    };
+    let work_on = || runs().for_each(|run| work(args.first_seed + run));
+    std::thread::scope(|scope| (0..args.jobs).for_each(|_| _ = scope.spawn(work_on)));
 }
 
 fn soak(

@@ -83,7 +83,7 @@ impl Checker<'_> {
             || match op {
                 Op::Switch => false,
                 Op::BranchConditional => {
-                    module.successors(block).any(|to| self.is_known_target(to))
+                    module.successors(block).any(|to| self.is_known_target(block, to))
                 }
                 _ => true,
             };
@@ -128,13 +128,17 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// A conditional branch needs no merge instruction if one of its targets is named elsewhere.
-    fn is_known_target(&self, block: Block) -> bool {
-        self.module
-            .uses(self.module.label(block))
-            .filter(|u| self.module.op(u.inst) != Op::Phi)
-            .nth(1)
-            .is_some()
+    /// A conditional branch needs no merge instruction if it names a target twice, or if a merge
+    /// instruction or another choice that may come before it names one.
+    fn is_known_target(&self, from: Block, to: Block) -> bool {
+        let module = self.module;
+        let may_come_first =
+            |user: Block| user == from || self.is_reached(user) && !self.dominates(from, user);
+        let users = module.uses(module.label(to)).map(|used| used.inst);
+        let choices = users.filter(|&user| !matches!(module.op(user), Op::Phi | Op::Branch));
+        let is_local = |&user: &Block| module.parent(user) == module.parent(from);
+        let places = choices.filter_map(|user| module.block_of(user)).filter(is_local);
+        places.filter(|&user| may_come_first(user)).nth(1).is_some()
     }
 
     fn is_legal_edge(&self, from: Block, to: Block) -> bool {

@@ -10,6 +10,7 @@ use crate::campaign::toolchain::{Checks, Doubt, Lane, Programs, Route, Toolchain
 use crate::engines::generate::generate_program;
 use crate::invent::{self, Audience, FEATURES};
 use crate::ir::{Capability, Module};
+use crate::random::Random;
 use crate::scene::Settings;
 use crate::semantics::features::Features;
 use crate::semantics::named_features::BEFORE_LEGALIZATION;
@@ -57,11 +58,12 @@ impl Input for Program<'_> {
             all_features: true,
             with: Vec::from_iter(is_illegal.then(|| BEFORE_LEGALIZATION.to_owned())),
             without: restraint.unwanted().into_iter().collect(),
-            avoided: restraint.avoided.traits.clone(),
+            avoided: restraint.avoided.traits.iter().cloned().collect(),
             ..defaults
         };
         let invent::Program { module, is_exact, features, results } =
-            super::ours(|| Ok(generate_program(seed, &options)))?.map_err(Verdict::no_answer)?;
+            super::ours(|| Ok(generate_program(Random::new(seed), &options)))?
+                .map_err(Verdict::no_answer)?;
         let shader = super::ours(|| Shader::load(&module.to_bytes()))?;
 
         let baseline = self.toolchain.baseline_of_program(

@@ -11,6 +11,7 @@ use crate::campaign::toolchain::{Lane, Toolchain, Verdict};
 use crate::corpus::Embedded;
 use crate::invent::{Definedness, mutant};
 use crate::ir::Module;
+use crate::random::Random;
 use crate::system::messages;
 
 /// A mutant that takes this many times its original's steps, and a few more, is dropped.
@@ -119,8 +120,10 @@ impl Input for MutantOf<'_> {
             });
         // Legalisation promises nothing for a module that DXC did not write.
         let can_change = !baseline.rules.is_before_legalization;
-        let mutate =
-            || Ok(mutant(shader.module(), definedness.as_ref(), seed).filter(|_| can_change));
+        let mutate = || {
+            let mutant = mutant(shader.module(), definedness.as_ref(), Random::new(seed));
+            Ok(mutant.filter(|_| can_change))
+        };
         let Some(module) = super::ours(mutate)? else {
             return Ok(test);
         };

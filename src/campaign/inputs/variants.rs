@@ -17,26 +17,6 @@ use crate::{FuzzOptions, Fuzzer, Length, Shader, Variant};
 const MOST_LOADED_DONORS: usize = 64;
 const DONORS_OF_A_VARIANT: usize = 8;
 
-const CARRYING: &str = "replace-adds-subs-muls-with-carrying-extended";
-/// The passes that bring a feature into a shader which lacks it.
-const SOURCES: &[(&str, &str)] = &[
-    ("OpIAddCarry", CARRYING),
-    ("OpISubBorrow", CARRYING),
-    ("OpSMulExtended", CARRYING),
-    ("OpUMulExtended", CARRYING),
-    ("OpSpecConstantOp", "invent-functions"),
-    ("shader-debug-info", "add-shader-debug-info"),
-    ("opencl-debug-info", "add-opencl-debug-info"),
-    ("lines", "add-lines"),
-    ("non-semantic", "add-non-semantic-instructions"),
-    ("names", "add-names"),
-    ("harmless-decorations", "add-harmless-decorations"),
-    ("OpVariable:aliased", "add-harmless-decorations"),
-    ("decoration-groups", "group-decorations"),
-    ("twin-pointer-types", "add-twin-types"),
-    ("entry-points", "add-entry-point"),
-];
-
 /// A variant of what another input gives.
 pub(super) struct VariantOf<'a> {
     pub input: Box<dyn Input + 'a>,
@@ -63,13 +43,7 @@ impl Input for VariantOf<'_> {
         // Passes that the user has named stay.
         if options.passes.is_none() {
             options.wgsl |= restraint.is_for_wgsl;
-            let mut unwanted = restraint.unwanted();
-            // Both sets have every part of debug information.
-            if unwanted.iter().any(|name| name.starts_with("debug-")) {
-                unwanted.extend(["shader-debug-info", "opencl-debug-info"].map(str::to_owned));
-            }
-            let sources = SOURCES.iter().filter(|(feature, _)| unwanted.contains(*feature));
-            options.disabled_passes.extend(sources.map(|(_, pass)| (*pass).to_owned()));
+            options.do_without(&restraint.unwanted());
         }
         if let (true, Length::AtMost(most)) = (self.is_longest, options.length) {
             options.length = Length::Exactly(most);
@@ -147,17 +121,4 @@ impl Fuzzing {
 
 fn load<'a>(modules: impl IntoIterator<Item = &'a Vec<u8>>) -> Result<Arc<[Shader]>> {
     modules.into_iter().map(|module| Shader::load(module)).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::semantics::features::is_known;
-
-    #[test]
-    fn the_sources_name_real_features_and_passes() {
-        for &(feature, pass) in super::SOURCES {
-            assert!(is_known(feature));
-            assert!(crate::passes::list().any(|(name, _)| name == pass));
-        }
-    }
 }

@@ -14,6 +14,7 @@ use crate::invent::Host as _;
 use crate::parallel::for_each_in_parallel;
 use crate::passes::{self, DRESSING, FINAL, Pass, Run, Sites};
 use crate::proto::TransformationSequence;
+use crate::random::Random;
 use crate::shader::{Shader, Variant};
 pub use options::{FuzzOptions, Length, Strategy};
 use schedule::Schedule;
@@ -74,7 +75,17 @@ impl Fuzzer {
     ///
     /// Fails only if the built-in verifier rejects the result, which is a fault in this library.
     pub fn fuzz(&self, seed: u32) -> Result<Variant> {
-        let mut run = Run::new(&self.shader, &self.sites, &self.donors, seed);
+        self.fuzz_with(Random::new(seed))
+    }
+
+    /// [`Fuzzer::fuzz`] for any bytes, such as a 64-bit seed or a fuzzing engine's input. They are read
+    /// as in [`Program::from_bytes`](crate::Program::from_bytes).
+    pub fn fuzz_from_bytes(&self, bytes: &[u8]) -> Result<Variant> {
+        self.fuzz_with(Random::from_bytes(bytes))
+    }
+
+    pub(crate) fn fuzz_with(&self, random: Random) -> Result<Variant> {
+        let mut run = Run::new(&self.shader, &self.sites, &self.donors, random);
         let mut schedule = Schedule::new(&self.options, &mut run.random);
         let (Length::AtMost(most) | Length::Exactly(most)) = self.options.length;
         let dressing = self.dressing_passes();

@@ -1,6 +1,27 @@
 //! The choices that shape variants.
 
+use crate::semantics::features::Features;
 use crate::shader::Shader;
+
+const CARRYING: &str = "replace-adds-subs-muls-with-carrying-extended";
+/// The passes that bring a feature into a shader which lacks it.
+const SOURCES: &[(&str, &str)] = &[
+    ("OpIAddCarry", CARRYING),
+    ("OpISubBorrow", CARRYING),
+    ("OpSMulExtended", CARRYING),
+    ("OpUMulExtended", CARRYING),
+    ("OpSpecConstantOp", "invent-functions"),
+    ("shader-debug-info", "add-shader-debug-info"),
+    ("opencl-debug-info", "add-opencl-debug-info"),
+    ("lines", "add-lines"),
+    ("non-semantic", "add-non-semantic-instructions"),
+    ("names", "add-names"),
+    ("harmless-decorations", "add-harmless-decorations"),
+    ("OpVariable:aliased", "add-harmless-decorations"),
+    ("decoration-groups", "group-decorations"),
+    ("twin-pointer-types", "add-twin-types"),
+    ("entry-points", "add-entry-point"),
+];
 
 /// How the next repeated pass is chosen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,4 +77,30 @@ pub struct FuzzOptions {
     pub length: Length,
     /// Verify the module after every pass, not only at the end.
     pub verify_each_pass: bool,
+}
+
+impl FuzzOptions {
+    /// Disables the passes that would bring in one of these features.
+    pub(crate) fn do_without(&mut self, unwanted: &Features) {
+        // Both sets have every part of debug information.
+        let lacks_a_part = unwanted.iter().any(|name| name.starts_with("debug-"));
+        let is_unwanted = |feature: &str| {
+            unwanted.contains(feature) || lacks_a_part && feature.ends_with("-debug-info")
+        };
+        let sources = SOURCES.iter().filter(|(feature, _)| is_unwanted(feature));
+        self.disabled_passes.extend(sources.map(|(_, pass)| (*pass).to_owned()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::semantics::features::is_known;
+
+    #[test]
+    fn the_sources_name_real_features_and_passes() {
+        for &(feature, pass) in super::SOURCES {
+            assert!(is_known(feature));
+            assert!(crate::passes::list().any(|(name, _)| name == pass));
+        }
+    }
 }

@@ -7,6 +7,7 @@ use super::draft::{Draft, StandIns};
 use crate::ir::opcodes::is_terminator;
 use crate::ir::{Block, DominatorTree, Edges, ExtSet, Function, Graph, Id, Ids, Inst, Module, Op};
 use crate::ir::{Owner, Use};
+use crate::transformations::conditions::is_function_definition;
 
 pub(super) fn mend(draft: &mut Draft) {
     for function in draft.module.functions().to_vec() {
@@ -14,6 +15,7 @@ pub(super) fn mend(draft: &mut Draft) {
             drop_cut_off_blocks(draft, function);
             mend_layout(&mut draft.module, function);
             mend_phis(draft, function);
+            drop_strayed_definition(draft, function);
         }
     }
     // A phi can use a value from further down, so one round is not always enough.
@@ -87,6 +89,16 @@ fn mend_layout(module: &mut Module, function: Function) {
     }
 }
 
+/// A DebugFunctionDefinition must be in the first block, which inlining may have split before it.
+fn drop_strayed_definition(draft: &mut Draft, function: Function) {
+    let module = &draft.module;
+    let later = || module.blocks(function).skip(1).flat_map(|block| module.insts(block));
+    let strayed = later().find(|&inst| is_function_definition(module, inst));
+    if let Some(definition) = strayed {
+        draft.erase(definition);
+    }
+}
+
 fn mend_phis(draft: &mut Draft, function: Function) {
     let module = &draft.module;
     let blocks: Vec<Block> = module.blocks(function).collect();
@@ -145,6 +157,10 @@ fn mend_uses(draft: &mut Draft) -> bool {
         }
         if is_terminator(draft.module.op(inst)) {
             draft.module.replace(inst, Op::Unreachable, &[]);
+        } else if let Owner::Header(function) = draft.module.owner(inst) {
+            // An edit may remove a type and leave the unused function that has it.
+            has_removed = true;
+            draft.module.erase_functions(&[function]);
         } else {
             has_removed |= draft.module.id(inst) != 0;
             draft.erase(inst);

@@ -6,6 +6,7 @@
 
 mod calls;
 mod candidate;
+mod cut;
 mod declarations;
 mod defined;
 mod draft;
@@ -32,6 +33,7 @@ use crate::ir::Module;
 use crate::proto::FactSequence;
 use crate::scene::Settings;
 use crate::shader::Shader;
+pub(crate) use cut::cut_at_random;
 use defined::Definedness;
 use draft::{Base, StandIns};
 pub(crate) use function::{Sketch, reduce_function};

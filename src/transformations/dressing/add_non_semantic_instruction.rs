@@ -142,7 +142,9 @@ impl AddNonSemanticInstruction {
             let Some(inst) = m.def(id) else { return false };
             let is_global = m.owner(inst) == Owner::Section(Section::Globals);
             let is_value = m.is_plain(m.ty(inst)) && !m.is_for_some_stages(inst);
-            let is_unknown = m.ext_inst(inst).is_some_and(|(set, _)| set == ExtSet::NonSemantic);
+            // A function would use a variable through it, which its entry point may not list.
+            let is_unknown = m.ext_inst(inst).is_some_and(|(set, _)| set == ExtSet::NonSemantic)
+                && m.id_args(inst).all(|(_, operand)| m.op_of(operand) != Op::Variable);
             m.op(inst) == Op::String
                 || is_global
                     && (is_value
