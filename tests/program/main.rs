@@ -6,6 +6,7 @@ mod fakes;
 mod sandbox;
 
 mod behaviour;
+mod c_harness;
 mod campaign;
 mod campaign_base;
 mod campaign_causes;
