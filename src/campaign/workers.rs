@@ -16,6 +16,7 @@ use super::steering::Steering;
 use super::store::{Event, News, Store, Topic};
 use super::triage::{Budget, Knowledge};
 use crate::parallel::STACK_BYTES;
+use crate::system::clock;
 
 const TICK: Duration = Duration::from_millis(250);
 const SAVE_EVERY: Duration = Duration::from_secs(1);
@@ -88,7 +89,7 @@ impl<'a> Loop<'a> {
             context,
             schedule,
             notify,
-            start: Instant::now(),
+            start: clock::now(),
             earlier,
             survey,
             knowledge,
@@ -97,6 +98,10 @@ impl<'a> Loop<'a> {
             held: Vec::new(),
             steering: Steering::default(),
         }
+    }
+
+    fn elapsed(&self) -> Duration {
+        clock::now() - self.start
     }
 
     /// An error means that the campaign has not done what it was asked to.
@@ -111,7 +116,7 @@ impl<'a> Loop<'a> {
                     &self.store.runs[0],
                     &self.survey,
                     self.held.len(),
-                    self.start.elapsed(),
+                    clock::now() - self.start,
                 )
             {
                 running += 1;
@@ -119,11 +124,11 @@ impl<'a> Loop<'a> {
                 let work = self.work_for(&job)?;
                 workers.send((job, work)).map_err(|_| anyhow!("the workers have gone"))?;
             }
-            if running == 0 || self.schedule.is_overdue(self.start.elapsed()) {
+            if running == 0 || self.schedule.is_overdue(self.elapsed()) {
                 break;
             }
             let answer = answers.recv_timeout(TICK);
-            let now = self.start.elapsed();
+            let now = self.elapsed();
             self.store.runs[0].seconds = self.earlier + now.as_secs_f64();
             if let Ok((job, done)) = answer {
                 running -= 1;
@@ -151,7 +156,7 @@ impl<'a> Loop<'a> {
                 } else {
                     self.store.save()?;
                 }
-                next_save = now + SAVE_EVERY.max((self.start.elapsed() - now) * PARTS_OF_THE_TIME);
+                next_save = now + SAVE_EVERY.max((self.elapsed() - now) * PARTS_OF_THE_TIME);
             }
         }
         if self.survey.open_findings >= MOST_OPEN_FINDINGS {
@@ -272,7 +277,7 @@ impl<'a> Loop<'a> {
     fn show_progress(&self) {
         let runs = &self.store.runs;
         (self.notify)(Notice::Progress {
-            elapsed: self.start.elapsed(),
+            elapsed: self.elapsed(),
             tests: runs[0].tested.count(),
             findings: self.survey.open_findings,
             reducing: self.schedule.busy.len(),

@@ -110,6 +110,7 @@ impl Cli {
 
 /// Runs the program with the process's arguments. Every failure, usage included, is status 1.
 pub fn main() -> ExitCode {
+    crate::system::os::keep_freed_memory();
     match Cli::try_parse().map(Cli::run) {
         Ok(Ok(status)) => status,
         Ok(Err(error)) => {

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 
 use super::console;
 use super::running::{DriverArgs, InputArgs};
 use crate::campaign::{self, Checks, Command, Driver, Route, Toolchain};
 use crate::scene::Tolerance;
 use crate::system::validator::Validator;
-use crate::system::{janitor, process};
+use crate::system::{janitor, os};
 
 #[derive(clap::Args)]
 pub(super) struct TargetArgs {
@@ -58,7 +58,7 @@ pub(super) fn read_targets(names: &[PathBuf]) -> Result<Vec<Route>> {
 
 /// Keeps the commands from filling the disk, and from outliving us.
 pub(super) fn confine_commands() -> Result<()> {
-    process::turn_off_core_files()?;
+    os::turn_off_crash_dumps().context("cannot turn off core files")?;
     janitor::start()
 }
 

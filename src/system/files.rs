@@ -1,9 +1,8 @@
 //! Reading with a size limit, writing atomically, and the names of side files.
 
 use std::ffi::OsString;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Read, Write as _};
-use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
@@ -112,8 +111,8 @@ pub(super) fn fill_atomically(
 fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
     let mut temporary = tempfile::Builder::new()
         .prefix(".spirv-fuzz-")
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(path.parent().unwrap_or(path))
+        // The library's own files are private, but this one is to get the usual permissions.
+        .make_in(path.parent().unwrap_or(path), |path| File::create_new(path))
         // The name of the temporary file would only confuse.
         .map_err(|error| io::Error::from(error.kind()))?;
     fill(temporary.as_file_mut())?;

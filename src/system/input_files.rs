@@ -2,21 +2,22 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::os::unix::fs::MetadataExt as _;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
+use file_id::{FileId, get_file_id};
 
 use super::files;
 
 /// It is the same under every name of a file. The time tells the file from a later one that was
 /// given its inode.
-pub(super) type Identity = (u64, u64, i64, i64);
+pub(super) type Identity = (FileId, Option<SystemTime>);
 
 pub(super) fn identity(path: &Path) -> Option<Identity> {
     let data = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
-    Some((data.dev(), data.ino(), data.mtime(), data.mtime_nsec()))
+    Some((get_file_id(path).ok()?, data.modified().ok()))
 }
 
 fn inputs() -> MutexGuard<'static, BTreeSet<Identity>> {

@@ -1,30 +1,30 @@
 //! Cleaning up after Ctrl-C and other requests to stop.
 //!
-//! Children have process groups of their own, which the terminal's signal does not reach.
+//! Children have groups of their own, which the terminal's signal does not reach.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
+use std::process::{Child, Command};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError, RwLock};
 
-use rustix::process::{Pid, Signal, kill_process_group};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use signal_hook::iterator::Signals;
+use serde::{Deserialize, Serialize};
 
-use super::janitor;
+use super::{janitor, os};
 
-/// Something that must not outlast this process.
-#[derive(Clone, PartialEq)]
+/// Something that must not outlast this process. Processes sort before the folders that they write in.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Leftover {
-    ProcessGroup(Pid),
-    File(PathBuf),
-    Folder(PathBuf),
+    Group(u32),
+    File(OsString),
+    Folder(OsString),
 }
 
 impl Leftover {
     /// Failure means that it is gone already.
     pub(super) fn remove(&self) {
         match self {
-            Self::ProcessGroup(group) => _ = kill_process_group(*group, Signal::KILL),
+            Self::Group(group) => os::kill_group(*group),
             Self::File(path) => _ = std::fs::remove_file(path),
             Self::Folder(path) => _ = std::fs::remove_dir_all(path),
         }
@@ -65,11 +65,20 @@ pub(crate) fn guard<T>(
     })
 }
 
+/// Starts a child in a group of its own, which lasts as long as the guard.
+pub(crate) fn spawn(command: &mut Command) -> io::Result<(Child, Guard)> {
+    guard(|| {
+        let child = os::spawn_group(command)?;
+        let group = Leftover::Group(child.id());
+        Ok((child, group))
+    })
+}
+
 /// A new folder in the system's temporary one, which lasts as long as the guard.
 pub(crate) fn temporary_folder() -> anyhow::Result<(PathBuf, Guard)> {
     let made = guard(|| {
         let folder = tempfile::Builder::new().prefix("spirv-fuzz-").tempdir()?.keep();
-        Ok((folder.clone(), Leftover::Folder(folder)))
+        Ok((folder.clone(), Leftover::Folder(folder.into())))
     });
     anyhow::Context::context(made, "cannot make a temporary folder")
 }
@@ -77,7 +86,7 @@ pub(crate) fn temporary_folder() -> anyhow::Result<(PathBuf, Guard)> {
 /// Makes a signal wait until `work` is done. It must be short, and calls must not nest.
 pub(crate) fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
     static WATCHER: Once = Once::new();
-    WATCHER.call_once(watch_signals);
+    WATCHER.call_once(|| os::on_interrupt(|end| end_with(end)));
     let _open = GATE.read();
     work()
 }
@@ -91,25 +100,4 @@ pub(crate) fn end_with(end: impl FnOnce()) {
         janitor::tell(leftover, false);
     }
     end();
-}
-
-fn watch_signals() {
-    let wanted = [SIGINT, SIGTERM, SIGHUP, SIGQUIT].into_iter().filter(|&s| !is_ignored(s));
-    // Without handlers a signal still ends us, only less tidily.
-    let Ok(mut signals) = Signals::new(wanted) else { return };
-    std::thread::spawn(move || {
-        if let Some(signal) = signals.forever().next() {
-            end_with(|| _ = signal_hook::low_level::emulate_default_handler(signal));
-        }
-    });
-}
-
-/// `nohup` and a shell's `&` ask us to ignore some signals.
-fn is_ignored(signal: i32) -> bool {
-    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
-            && action.sa_sigaction == libc::SIG_IGN
-    }
 }

@@ -1,12 +1,17 @@
 //! Sequences and facts as files, in the binary and the JSON form.
 
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use prost::Message as _;
-use serde::{Deserialize as _, Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::ser::PrettyFormatter;
+use serde_path_to_error::Segment;
 
-use super::{files, input_files, json_layout};
+use super::text::shortened;
+use super::{files, input_files};
 use crate::proto::{FactSequence, Transformation, TransformationSequence};
 
 /// A module's `.facts` file.
@@ -36,17 +41,30 @@ pub(crate) fn parse_facts(bytes: &[u8]) -> Result<FactSequence> {
     let json = files::without_comment_lines(&files::text(bytes));
     // More likely the remains of a failed export than a way to say nothing.
     ensure!(!json.trim().is_empty(), "the file is empty; delete it, or write {{}} for no facts");
-    serde_json::from_str(&json).map_err(brief)
+    parse_json(&json, "fact")
 }
 
-/// Rewords what serde says of its own workings, and drops its list of up to 88 other fields.
-fn brief(error: serde_json::Error) -> anyhow::Error {
-    let not_a_number = "data did not match any variant of untagged enum Content";
-    let text = error.to_string().replace(not_a_number, "expected a whole number");
-    match text.split_once(", expected one of").filter(|_| text.len() > 300) {
-        Some((cause, _)) => anyhow!("{cause} at line {} column {}", error.line(), error.column()),
-        None => anyhow!(text),
-    }
+/// Reads a message that is a list of `item`s. The error names the item and the field, as serde's own
+/// would list a hundred other fields, or speak of the generated code.
+fn parse_json<T: DeserializeOwned>(json: &str, item: &str) -> Result<T> {
+    let mut reader = serde_json::Deserializer::from_str(json);
+    let message = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
+        if !error.inner().is_data() {
+            return anyhow!(error.into_inner());
+        }
+        let index = error.path().iter().find_map(|segment| match segment {
+            Segment::Seq { index } => Some(format!("{item} {index}: ")),
+            _ => None,
+        });
+        let (line, column) = (error.inner().line(), error.inner().column());
+        anyhow!(
+            "{}unknown or repeated field, or a value of the wrong type, at {:?} (line {line} column {column})",
+            index.unwrap_or_default(),
+            shortened(&error.path().to_string()),
+        )
+    })?;
+    reader.end()?;
+    Ok(message)
 }
 
 /// Reads a sequence in either form, whatever the file is called.
@@ -60,7 +78,11 @@ pub(crate) fn parse_sequence(bytes: &[u8]) -> Result<TransformationSequence> {
     decode_steps(bytes).or_else(|error| {
         let json = files::without_comment_lines(&files::text(bytes));
         let is_text = !json.contains(|c: char| c.is_control() && !c.is_whitespace());
-        if is_text && json.trim_start().starts_with('{') { parse_steps(&json) } else { Err(error) }
+        if is_text && json.trim_start().starts_with('{') {
+            parse_json(&json, "step")
+        } else {
+            Err(error)
+        }
     })
 }
 
@@ -79,22 +101,17 @@ fn decode_steps(mut bytes: &[u8]) -> Result<TransformationSequence> {
     Ok(TransformationSequence { transformation: steps })
 }
 
-fn parse_steps(json: &str) -> Result<TransformationSequence> {
-    serde_json::from_str(json).map_err(|error| match first_bad_step(json) {
-        Some(index) => brief(error).context(format!("step {index}")),
-        None => brief(error),
-    })
+/// The reference's layout has a line for each field and element, and one space for each level.
+pub(super) fn write_json(out: impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(64 << 10, out);
+    let layout = PrettyFormatter::with_indent(b" ");
+    message.serialize(&mut serde_json::Serializer::with_formatter(&mut out, layout))?;
+    out.write_all(b"\n")?;
+    out.flush()
 }
 
-fn first_bad_step(json: &str) -> Option<usize> {
-    let document: serde_json::Value = serde_json::from_str(json).ok()?;
-    let steps = document.get("transformation")?.as_array()?;
-    steps.iter().position(|step| Transformation::deserialize(step).is_err())
-}
-
-/// In the reference's layout.
 pub(crate) fn to_json(message: &impl Serialize) -> Result<Vec<u8>> {
     let mut json = Vec::new();
-    json_layout::write(&mut json, message)?;
+    write_json(&mut json, message)?;
     Ok(json)
 }

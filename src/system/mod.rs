@@ -1,5 +1,6 @@
 //! Files and child processes. Nothing here prints.
 
+pub(crate) mod clock;
 pub(crate) mod companions;
 pub(crate) mod donor_list;
 pub(crate) mod files;
@@ -8,10 +9,9 @@ pub(crate) mod input_files;
 pub(crate) mod interrupt;
 pub(crate) mod janitor;
 mod job_file;
-mod json_layout;
-pub(crate) mod memory;
 pub(crate) mod messages;
 pub(crate) mod module_file;
+pub(crate) mod os;
 pub(crate) mod process;
 pub(crate) mod scene_file;
 pub(crate) mod shader_search;

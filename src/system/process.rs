@@ -4,22 +4,16 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read as _, Write as _};
-use std::os::fd::{AsFd as _, OwnedFd};
-use std::os::unix::process::{CommandExt as _, ExitStatusExt as _};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::{Errno, retry_on_intr};
-use rustix::process::{
-    Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, getrlimit, kill_process, setrlimit,
-    waitid,
-};
 
-use super::interrupt::{self, Leftover};
-use super::memory;
+use super::{interrupt, os};
 
+/// The limit is on resident memory, as sanitizers and drivers reserve far more than they use. Most
+/// commands have ended before the first look at it.
+const LOOK_AT_MEMORY_EVERY: Duration = Duration::from_millis(200);
 /// How much of the start of a stream is kept, and how much of its end.
 const KEPT_BYTES: usize = 32 << 10;
 
@@ -31,11 +25,17 @@ pub(crate) enum Ending {
     OutOfMemory,
 }
 
+impl From<ExitStatus> for Ending {
+    fn from(status: ExitStatus) -> Self {
+        os::fatal_signal(status).map_or(Self::Exited(status.code().unwrap_or(-1)), Self::Signalled)
+    }
+}
+
 impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match *self {
             Self::Exited(status) => write!(f, "exit status {status}"),
-            Self::Signalled(signal) => match signal_hook::low_level::signal_name(signal) {
+            Self::Signalled(signal) => match os::signal_name(signal) {
                 Some(name) => write!(f, "signal {name}"),
                 None => write!(f, "signal {signal}"),
             },
@@ -83,12 +83,6 @@ pub(crate) fn run_within(
         .with_context(|| format!("cannot run '{}'", command.get_program().display()))
 }
 
-/// Thousands of crashes must not leave thousands of core files.
-pub(crate) fn turn_off_core_files() -> Result<()> {
-    let none = Rlimit { current: Some(0), ..getrlimit(Resource::Core) };
-    setrlimit(Resource::Core, none).context("cannot turn off core files")
-}
-
 /// [`run`], with `input` on standard input if there is any.
 pub(super) fn supervise(
     command: &mut Command,
@@ -105,40 +99,31 @@ fn supervise_within(
     memory_limit_mib: Option<u64>,
 ) -> io::Result<Finished> {
     let stdin = if input.is_some() { Stdio::piped() } else { Stdio::null() };
-    command.process_group(0).stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
     let (exited, while_running) = io::pipe()?;
-    let (mut child, group) = interrupt::guard(|| {
-        let child = command.spawn()?;
-        let group = Leftover::ProcessGroup(Pid::from_child(&child));
-        Ok((child, group))
-    })?;
+    let (mut child, group) = interrupt::spawn(command)?;
     let deadline = time_limit.and_then(|limit| Instant::now().checked_add(limit));
-    let pid = Pid::from_child(&child);
-    let mut streams = [Capture::new(child.stdout.take()), Capture::new(child.stderr.take())];
+    let streams = [child.stdout.take().map(os::file_of), child.stderr.take().map(os::file_of)];
+    let mut streams = streams.map(Capture::new);
     let feeding = child.stdin.take().zip(input);
 
     let overrun = std::thread::scope(|scope| {
+        let child = &child;
         // The streams cannot tell us: the child may close them early, or hand them on.
-        // Leaving it unreaped keeps its id from being reused before we kill the group.
         scope.spawn(move || {
             // If it stops reading early, its status says why.
             _ = feeding.map(|(mut stdin, input)| stdin.write_all(input));
-            let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-            _ = retry_on_intr(|| waitid(WaitId::Pid(pid), options));
+            os::wait_for_end(child);
             drop(while_running);
         });
-        let overrun = capture_until_exit(&mut streams, &exited, (deadline, memory_limit_mib), pid);
+        let limits = (deadline, memory_limit_mib);
+        let overrun = capture_until_exit(&mut streams, &os::file_of(exited), limits, child.id());
         drop(group);
-        // It may have moved itself to another group.
-        _ = kill_process(pid, Signal::KILL);
+        os::kill_stray(child);
         overrun
     });
     let status = child.wait()?;
-    let ending = match (overrun?, status.code()) {
-        (Some(overrun), _) => overrun,
-        (None, Some(code)) => Ending::Exited(code),
-        (None, None) => Ending::Signalled(status.signal().unwrap_or_default()),
-    };
+    let ending = overrun?.unwrap_or(status.into());
     let [stdout, stderr] = streams.map(|mut stream| stream.take());
     Ok(Finished { ending, stdout: stdout?, stderr: stderr? })
 }
@@ -146,31 +131,25 @@ fn supervise_within(
 /// Returns the limit that it met first, if any.
 fn capture_until_exit(
     streams: &mut [Capture; 2],
-    exited: &io::PipeReader,
+    exited: &File,
     (deadline, memory_limit_mib): (Option<Instant>, Option<u64>),
-    group: Pid,
+    group: u32,
 ) -> io::Result<Option<Ending>> {
     let mut looked = Instant::now();
     loop {
-        if looked.elapsed() >= memory::LOOK_EVERY {
-            if memory_limit_mib.is_some_and(|limit| memory::is_exceeded_by(group, limit)) {
+        if looked.elapsed() >= LOOK_AT_MEMORY_EVERY {
+            if memory_limit_mib
+                .is_some_and(|limit| os::resident_bytes(group) > limit.saturating_mul(1 << 20))
+            {
                 return Ok(Some(Ending::OutOfMemory));
             }
             looked = Instant::now();
         }
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        let timeout =
-            Timespec::try_from(left.unwrap_or(Duration::MAX).min(memory::LOOK_EVERY)).ok();
-        let open = streams.iter().filter_map(|stream| Some(stream.pipe.as_ref()?.as_fd()));
-        let mut watched: Vec<PollFd> = std::iter::once(exited.as_fd())
-            .chain(open)
-            .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
-            .collect();
-        match poll(&mut watched, timeout.as_ref()) {
-            Err(Errno::INTR) => continue,
-            outcome => outcome?,
-        };
-        let ready: Vec<bool> = watched.iter().map(|fd| !fd.revents().is_empty()).collect();
+        let open = streams.iter().filter_map(|stream| stream.pipe.as_ref());
+        let watched = Vec::from_iter(std::iter::once(exited).chain(open));
+        let ready =
+            os::readable(&watched, Some(left.unwrap_or(Duration::MAX).min(LOOK_AT_MEMORY_EVERY)))?;
         if ready[0] || left == Some(Duration::ZERO) {
             return Ok((!ready[0]).then_some(Ending::TimedOut));
         }
@@ -191,8 +170,7 @@ pub(crate) struct Capture {
 }
 
 impl Capture {
-    pub fn new(pipe: Option<impl Into<OwnedFd>>) -> Self {
-        let pipe = pipe.map(|pipe| File::from(pipe.into()));
+    pub fn new(pipe: Option<File>) -> Self {
         Self { pipe, head: Vec::new(), tail: VecDeque::new(), total: 0 }
     }
 
@@ -213,7 +191,7 @@ impl Capture {
 
     /// Empties it. Takes only what the pipe holds now, as a live process may keep it open.
     pub fn take(&mut self) -> io::Result<String> {
-        let waiting = self.pipe.as_ref().map_or(Ok(0), rustix::io::ioctl_fionread)?;
+        let waiting = self.pipe.as_ref().map_or(Ok(0), os::waiting_bytes)?;
         let end = self.total + waiting;
         while self.pipe.is_some() && self.total < end {
             self.read_some()?;

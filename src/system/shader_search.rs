@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt::Write as _;
-use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -60,9 +59,8 @@ pub(crate) fn search(root: &Path) -> Result<Found> {
 }
 
 /// Empty for a folder that was listed before.
-fn list_once(folder: &Path, visited: &mut BTreeSet<(u64, u64)>) -> io::Result<Vec<PathBuf>> {
-    let data = fs::metadata(folder)?;
-    if !visited.insert((data.dev(), data.ino())) {
+fn list_once(folder: &Path, visited: &mut BTreeSet<file_id::FileId>) -> io::Result<Vec<PathBuf>> {
+    if !visited.insert(file_id::get_file_id(folder)?) {
         return Ok(Vec::new());
     }
     let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));

@@ -58,7 +58,8 @@ fn passes(validator: Option<&Validator>, module: &[u8]) -> bool {
     validator.is_none_or(|it| matches!(it.under(rules, module).objection(module), Ok(None)))
 }
 
-/// For the oldest Vulkan that has the features which the shader uses.
+/// For the oldest Vulkan that has the features which the shader uses. Only glslang knows which that is,
+/// and another choice would give a stored sequence another module to replay on.
 pub(super) fn compile(text: &str, stage: &str, path: &Path) -> Result<Vec<u8>> {
     let program = find(&["glslang", "glslangValidator"], "glslang-tools")?;
     let path = std::path::absolute(path)?;

@@ -11,9 +11,9 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 
 use super::companions::SideFiles;
-use super::input_files;
 use super::interrupt::{self, Guard, Leftover};
 use super::process::{self, Finished};
+use super::{input_files, os};
 
 pub(crate) struct TestCommand {
     program: OsString,
@@ -36,7 +36,7 @@ impl TestCommand {
         let mut script = program.to_owned();
         script.push(" \"$@\"");
         let args = [&["-c".into(), script, "sh".into()], args].concat();
-        Self { program: "/bin/sh".into(), args, time_limit: None }
+        Self { program: os::SHELL.into(), args, time_limit: None }
     }
 
     pub(crate) fn run(&self, module: &Path) -> Result<Finished> {
@@ -87,7 +87,7 @@ impl CandidateFiles {
             return File::create_new(path)?.write_all(bytes).map(|()| None);
         }
         let (mut file, guard) =
-            interrupt::guard(|| Ok((File::create_new(path)?, Leftover::File(path.to_owned()))))?;
+            interrupt::guard(|| Ok((File::create_new(path)?, Leftover::File(path.into()))))?;
         file.write_all(bytes).map(|()| Some(guard))
     }
 }

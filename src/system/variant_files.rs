@@ -11,7 +11,7 @@ use prost::Message as _;
 
 use super::companions::{self, SideFiles};
 use super::input_files::{self, Identity, identity};
-use super::{files, json_layout, module_file};
+use super::{files, messages, module_file};
 use crate::proto::TransformationSequence;
 
 /// A file that was in an output's way, and where its content is now.
@@ -105,9 +105,7 @@ impl Writer {
     ) -> Result<Vec<Kept>> {
         let mut kept = Vec::from_iter(self.write(&sequence_path(path), &sequence.encode_to_vec())?);
         kept.extend(
-            self.stream(&json_sequence_path(path), |mut out| {
-                json_layout::write(&mut out, sequence)
-            })?,
+            self.stream(&json_sequence_path(path), |out| messages::write_json(out, sequence))?,
         );
         kept.extend(self.write_companions(path, side_files)?);
         Ok(kept)

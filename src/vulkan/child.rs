@@ -1,20 +1,15 @@
 //! One process that has a driver loaded, as its parent sees it.
 
-use std::io::{self, Read as _};
-use std::os::fd::{AsFd as _, OwnedFd};
-use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt as _, ExitStatusExt as _};
+use std::io;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::Errno;
-use rustix::process::Pid;
 
 use super::job::{self, Job, Phase, Reply};
 use super::{CHILD_COMMAND, Driver};
-use crate::system::interrupt::{self, Guard, Leftover};
+use crate::system::interrupt::{self, Guard};
+use crate::system::os::{self, Link};
 use crate::system::process::{Capture, Ending};
 
 /// For loading the driver and making a device, which a test's own time limit leaves out.
@@ -24,8 +19,8 @@ pub(super) struct Child {
     process: std::process::Child,
     /// Kills its process group when dropped.
     group: Option<Guard>,
-    /// Its standard input. A driver may print anything on the other two.
-    socket: UnixStream,
+    /// It is apart from the log, in which a driver may print anything.
+    link: Link,
     log: Capture,
     /// Whether it has been given a module.
     pub is_used: bool,
@@ -57,31 +52,18 @@ impl Child {
     }
 
     fn spawn(mut command: Command) -> io::Result<Self> {
-        let (socket, theirs) = UnixStream::pair()?;
-        socket.set_write_timeout(Some(STARTING_TIME))?;
-        socket.set_read_timeout(Some(STARTING_TIME))?;
         let (log, printed) = io::pipe()?;
-        command.process_group(0).stdin(OwnedFd::from(theirs));
-        command.stdout(printed.try_clone()?).stderr(printed);
-        let (process, group) = interrupt::guard(|| {
-            let process = command.spawn()?;
-            let group = Leftover::ProcessGroup(Pid::from_child(&process));
-            Ok((process, group))
-        })?;
-        Ok(Self {
-            process,
-            group: Some(group),
-            socket,
-            log: Capture::new(Some(log)),
-            is_used: false,
-        })
+        let link = os::link_to_child(&mut command, printed, STARTING_TIME)?;
+        let (process, group) = interrupt::spawn(&mut command)?;
+        let log = Capture::new(Some(os::file_of(log)));
+        Ok(Self { process, group: Some(group), link, log, is_used: false })
     }
 
     /// The time limit counts from when the device is ready.
     pub fn ask(&mut self, job: &Job, time_limit: Duration) -> Result<Answer> {
         self.is_used |= matches!(job, Job::Run { .. } | Job::Compile { .. });
         // If it has ended, the wait below finds out how.
-        _ = job::send(&mut self.socket, job);
+        _ = job::send(&self.link.writer, job);
         let (mut phase, mut since) = (Phase::Starting, Instant::now());
         let mut deadline = since.checked_add(STARTING_TIME);
         let reply = loop {
@@ -89,7 +71,7 @@ impl Child {
                 self.end()?;
                 break Err(Ending::TimedOut);
             }
-            match job::receive(self.socket.by_ref()) {
+            match job::receive(&self.link.reader) {
                 Ok(Reply::Entered(next)) => {
                     since = Instant::now();
                     if std::mem::replace(&mut phase, next) == Phase::Starting {
@@ -110,18 +92,9 @@ impl Child {
     fn wait_for_message(&mut self, deadline: Option<Instant>) -> io::Result<bool> {
         loop {
             let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-            let timeout = left.and_then(|left| Timespec::try_from(left).ok());
-            let log = self.log.pipe.as_ref().map(|pipe| pipe.as_fd());
-            let open = std::iter::once(self.socket.as_fd()).chain(log);
-            let mut watched =
-                Vec::from_iter(open.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)));
-            match poll(&mut watched, timeout.as_ref()) {
-                Err(Errno::INTR) => continue,
-                outcome => outcome?,
-            };
-            let is_ready =
-                |index: usize| watched.get(index).is_some_and(|fd| !fd.revents().is_empty());
-            let (has_message, has_printed) = (is_ready(0), is_ready(1));
+            let watched = Vec::from_iter(std::iter::once(&self.link.reader).chain(&self.log.pipe));
+            let ready = os::readable(&watched, left)?;
+            let (has_message, has_printed) = (ready[0], ready.get(1) == Some(&true));
             if has_message || left == Some(Duration::ZERO) {
                 return Ok(has_message);
             }
@@ -131,13 +104,12 @@ impl Child {
         }
     }
 
-    /// A process closes its socket only as it ends, when a signal no longer changes its status.
+    /// A process closes its link only as it ends, when a signal no longer changes its status.
     fn end(&mut self) -> io::Result<Ending> {
-        self.group = None;
-        self.process.kill()?;
-        let status = self.process.wait()?;
-        let signalled = Ending::Signalled(status.signal().unwrap_or_default());
-        Ok(status.code().map_or(signalled, Ending::Exited))
+        if self.group.take().is_some() {
+            os::kill_stray(&self.process);
+        }
+        Ok(self.process.wait()?.into())
     }
 }
 

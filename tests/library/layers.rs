@@ -187,6 +187,16 @@ fn only_the_outer_layers_touch_files_processes_or_the_terminal() {
 }
 
 #[test]
+fn only_one_folder_knows_of_operating_systems() {
+    let particular = r"\bstd::os::|\b(rustix|signal_hook|win32job|windows_sys)\b|cfg.*\b(unix|windows|target_os)\b";
+    let particular = Regex::new(particular).unwrap();
+    for source in sources().into_iter().filter(|source| !source.path.starts_with("system/os")) {
+        let found = particular.find(&source.code).map(|found| found.as_str());
+        assert_eq!(found, None, "in {}", source.path.display());
+    }
+}
+
+#[test]
 fn every_way_to_name_another_module_is_seen() {
     let text = "use crate::{a::{no, no}, b,\n};\nuse super::no;\nuse super::super::c::no;\n\
                 mod inline {\n use super::super::no;\n}\n\

@@ -5,7 +5,10 @@ use std::os::unix::process::ExitStatusExt as _;
 use serde_json::Value;
 
 use crate::common::seed;
-use crate::fakes::{Campaigns as _, HAS_HINT, HAS_INLINE, IS_ORIGINAL, hinting, with_compiler};
+use crate::fakes::{
+    Campaigns as _, HAS_HINT, HAS_INLINE, IS_ORIGINAL, hinting, on_stopped_clock, passing,
+    with_compiler,
+};
 use crate::sandbox::{PROGRAM, Run, Sandbox};
 
 const TITLES: [&str; 2] = ["rejection: bad hint", "rejection: bad inlining"];
@@ -149,10 +152,11 @@ fn findings_are_reduced_even_when_the_time_is_up() {
     // Every variant fails, and the first outlasts the campaign's time.
     let sandbox = with_compiler(&format!(
         "{IS_ORIGINAL} && exit
-        mkdir slow 2>&- && sleep 6
-        echo error: no variants >&2; exit 1"
+        mkdir slow 2>&- && {}
+        echo error: no variants >&2; exit 1",
+        passing(6)
     ));
-    campaign(&sandbox, "-o bugs --time 5s -j 1 --passes split-blocks").status(2);
+    on_stopped_clock(&sandbox, "--time 5s -j 1 --passes split-blocks").status(2);
     assert!(sandbox.only_finding().0["reduced"].is_object());
 }
 

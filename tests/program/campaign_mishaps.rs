@@ -2,7 +2,9 @@
 
 use std::process::Stdio;
 
-use crate::fakes::{Campaigns as _, HAS_HINT, IS_ORIGINAL, hinting, with_compiler};
+use crate::fakes::{
+    Campaigns as _, HAS_HINT, IS_ORIGINAL, hinting, on_stopped_clock, passing, with_compiler,
+};
 use crate::sandbox::{Run, Sandbox, wait_until};
 
 const RANDOM_WORD: &str = "$(tr -dc a-z </dev/urandom | head -c 12)";
@@ -147,9 +149,12 @@ fn after_sigkill_no_target_or_temporary_folder_stays() {
 
 #[test]
 fn a_test_that_outlasts_the_campaign_is_no_success_and_is_run_again() {
-    let sandbox = with_compiler(&format!("{IS_ORIGINAL} || [ -e awake ] || sleep 1000"));
+    let sandbox = with_compiler(&format!(
+        "{IS_ORIGINAL} || [ -e awake ] || {{ {}; sleep 1000; }}",
+        passing(100)
+    ));
     // Were the campaign to wait for the test, it would end with a hang as its finding.
-    campaign(&sandbox, "--time 1s -j 1 --passes split-blocks").fails_with("may be a hang");
+    on_stopped_clock(&sandbox, "--time 1s -j 1 --passes split-blocks").fails_with("may be a hang");
     assert_eq!(sandbox.report("bugs")["variants"], 0);
     sandbox.write("awake", "");
     campaign(&sandbox, "--count 2 --passes split-blocks").success();
@@ -159,11 +164,14 @@ fn a_test_that_outlasts_the_campaign_is_no_success_and_is_run_again() {
 fn a_reduction_that_was_cut_short_goes_on_at_the_next_start() {
     let sandbox = with_compiler(&format!(
         "{IS_ORIGINAL} && exit
-        [ -e quick ] || sleep 1
-        {HAS_HINT} && echo error: hint >&2 && exit 1"
+        {HAS_HINT} || exit 0
+        # Only the reducer makes a module that is smaller than the originals.
+        [ -e quick ] || [ $(wc -c <\"$1\") -gt 1000 ] || {{ {}; sleep 1000; }}
+        echo error: hint >&2; exit 1",
+        passing(100)
     ));
     let sample = |field: &str| sandbox.only_finding().0["reduced"][field].clone();
-    campaign(&sandbox, "--time 2s --count 8 -j 8").status(2);
+    on_stopped_clock(&sandbox, "--time 2s --count 8 -j 1").status(2);
     assert_ne!(sample("is_complete"), true);
     sandbox.write("quick", "");
     campaign(&sandbox, "--count 8").status(2);

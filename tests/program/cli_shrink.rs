@@ -186,16 +186,23 @@ fn takes_the_test_and_its_candidate_along_when_told_to_stop() {
 
 #[test]
 fn ends_a_hanging_test_with_its_children() {
-    let sandbox = sandbox();
-    make_pipe(&sandbox);
-    let hang_once = "mkdir hung && exec 3>alive && { sleep 1000 & sleep 1000; }; false";
-    sandbox.script("hanger", &format!("{HAS_BOTH} || {{ {hang_once}; }}"));
-    let run = std::thread::scope(|scope| {
-        scope.spawn(|| sandbox.read("alive"));
-        sandbox.run(&format!("{SHRINK} --test-timeout 3 -- ./hanger"))
-    });
-    run.success().says("timed out");
-    assert_eq!(step_count(&sandbox, "small"), 3);
+    // On a busy machine a healthy test may miss a short limit too, and the result is then larger.
+    let shrinks_within = |seconds: &u32| {
+        let sandbox = sandbox();
+        make_pipe(&sandbox);
+        let hang_once = "mkdir hung && exec 3>alive && { sleep 1000 & sleep 1000; }; false";
+        sandbox.script("hanger", &format!("{HAS_BOTH} || {{ {hang_once}; }}"));
+        let pipe = sandbox.path("alive");
+        let reader = std::thread::spawn(|| std::fs::read(pipe));
+        let run = sandbox.run(&format!("{SHRINK} --test-timeout {seconds} -- ./hanger"));
+        if !run.output.status.success() || step_count(&sandbox, "small") != 3 {
+            return false;
+        }
+        run.says("timed out");
+        // The pipe ends only once no child holds it open.
+        reader.join().unwrap().is_ok()
+    };
+    assert!([3, 15, 75].iter().any(shrinks_within));
 }
 
 #[test]

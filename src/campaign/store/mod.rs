@@ -18,8 +18,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use rustix::fs::{FlockOperation, flock};
-use rustix::io::Errno;
+use fs4::{FileExt, TryLockError};
 use serde::{Deserialize, Serialize};
 
 pub(super) use events::{Event, News, Scored};
@@ -83,10 +82,10 @@ impl Store {
             }
         }
         create_folder(&path.join(SAMPLES))?;
-        let lock = File::options().create(true).append(true).open(path.join(LOCK));
+        let lock = File::options().create(true).truncate(false).write(true).open(path.join(LOCK));
         let lock = lock.with_context(|| format!("cannot write in '{}'", path.display()))?;
         // Any other error is a file system without locks, as some clusters have.
-        let is_busy = flock(&lock, FlockOperation::NonBlockingLockExclusive) == Err(Errno::AGAIN);
+        let is_busy = matches!(FileExt::try_lock(&lock), Err(TryLockError::WouldBlock));
         ensure!(!is_busy, "another campaign is running in '{}'", path.display());
 
         let start = digest(format!("{:?} {}", std::time::SystemTime::now(), std::process::id()));

@@ -2,8 +2,7 @@
 //! written there, and neither delete nor overwrite anything else.
 
 use std::collections::BTreeMap;
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt as _;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
@@ -15,6 +14,7 @@ use crate::campaign::findings::{
 };
 use crate::system::files::{read, with_suffix, write_atomically};
 use crate::system::interrupt::uninterrupted;
+use crate::system::os;
 use crate::system::text::{digest, regex};
 
 const LIST: &str = "state/published.json";
@@ -128,8 +128,7 @@ impl Published {
         uninterrupted(|| {
             write_atomically(&path, bytes)?;
             if path.ends_with(TEST) {
-                fs::set_permissions(&path, Permissions::from_mode(0o755))
-                    .with_context(cannot_write)?;
+                os::make_executable(&path).with_context(cannot_write)?;
             }
             Ok(())
         })

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf, is_separator};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
@@ -160,7 +160,8 @@ impl Command {
         command.args(&programs[1..]).args(args).envs(&self.env);
         let mut finished =
             process::run_within(&mut command, Some(time_limit), Some(memory_limit_mib))?;
-        let (prefix, secrets) = (format!("{}/", folder.display()), Secrets::among(&self.env));
+        let (prefix, secrets) =
+            (format!("{}{MAIN_SEPARATOR}", folder.display()), Secrets::among(&self.env));
         for stream in [&mut finished.stdout, &mut finished.stderr] {
             *stream = secrets.hide(&stream.replace(&prefix, ""));
         }
@@ -178,7 +179,8 @@ impl Command {
     /// The words to run in another folder, from where relative paths would lead nowhere.
     pub(super) fn anchored_words(&self) -> Vec<String> {
         let anchored = |(position, word): (usize, String)| {
-            let is_path = Path::new(&word).is_file() && (position > 0 || word.contains('/'));
+            let is_path =
+                Path::new(&word).is_file() && (position > 0 || word.contains(is_separator));
             match std::path::absolute(&word) {
                 Ok(path) if is_path => path.display().to_string(),
                 _ => word,

@@ -291,7 +291,11 @@ impl Reader<'_> {
                 ensure!(command.has_output() || table.output.is_none(), "`output` needs {OUTPUT}");
                 let output = table.output.as_deref().map(|it| it.trim_start_matches('.'));
                 let writes = output.map(checked_name).transpose()?.filter(|it| *it != "spv");
-                let program = if has_many_commands { words[0].rsplit('/').next() } else { None };
+                let program = if has_many_commands {
+                    words[0].rsplit(std::path::is_separator).next()
+                } else {
+                    None
+                };
                 let name = table.name.as_deref().map(checked_name).transpose()?.or(program);
                 let mut command = Command {
                     name: name.map(str::to_owned),

@@ -292,8 +292,12 @@ impl<'a> Reproduction<'a> {
 
 /// One word with its folders left out.
 fn bare(word: &str) -> String {
-    if word.starts_with('/') && !word.starts_with("/dev/") {
-        return word.rsplit('/').find(|name| !name.is_empty()).unwrap_or(word).to_owned();
+    if std::path::Path::new(word).has_root() && !word.starts_with("/dev/") {
+        return word
+            .rsplit(std::path::is_separator)
+            .find(|name| !name.is_empty())
+            .unwrap_or(word)
+            .to_owned();
     }
     without_local_paths(&format!(" {word}"))[1..].to_owned()
 }

@@ -80,6 +80,11 @@ fn messages_lose_ids_names_numbers_paths_and_instructions() {
 #[test]
 fn a_bare_ending_is_vague() {
     for (ending, stderr, expected) in [
+        (
+            Ending::Exited(3),
+            r#"Assertion failed: def && "no def", file C:\src\opt\fold.cpp, line 12"#,
+            r#"crash: assertion `def && "no def"` (fold.cpp)"#,
+        ),
         (FAULT, "error: unrelated", "crash: signal SIGSEGV"),
         (Ending::Exited(139), "Segmentation fault", "crash: signal SIGSEGV"),
         (Ending::Exited(3), "warning: unrelated", "rejection: exit status 3"),

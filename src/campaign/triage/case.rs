@@ -58,7 +58,7 @@ impl Budget {
     }
 
     pub(crate) fn is_overdue(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        self.deadline.is_some_and(|deadline| crate::system::clock::now() >= deadline)
     }
 }
 

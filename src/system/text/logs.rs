@@ -57,6 +57,10 @@ pub(crate) fn crash_report(log: &str) -> Option<String> {
     if let Some(found) = apple.captures(log) {
         return Some(format!("assertion `{}` in {} ({})", &found[1], &found[2], &found[3]));
     }
+    let microsoft = regex!(r"Assertion failed: (.*), file .*?([\w.+-]+), line \d");
+    if let Some(found) = microsoft.captures(log) {
+        return Some(format!("assertion `{}` ({})", &found[1], &found[2]));
+    }
     // The line number stays: nothing else tells one `unwrap` from the next.
     let panic = regex!(r"panicked at (?:'(.*)', )?\S*?((?:\w+/)?[\w-]+\.rs:\d+):\d+(?::\n(.*))?");
     if let Some(found) = panic.captures(log) {

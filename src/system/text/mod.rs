@@ -23,9 +23,9 @@ pub(crate) use regex;
 
 /// Removes every escape and control character that a terminal would act on.
 pub(crate) fn without_colours(text: &str) -> String {
-    // This matches a control sequence, a string such as a link, or a short escape.
-    let escape = regex!(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*|[ -/]*[0-~])");
-    escape.replace_all(text, "").replace(|c: char| c.is_control() && !"\n\t".contains(c), "")
+    // Line by line, so that an escape which is never closed cannot hide the rest of a log.
+    let lines = text.split('\n').map(|line| anstream::adapter::strip_str(line).to_string());
+    Vec::from_iter(lines).join("\n").replace(|c: char| c.is_control() && !"\n\t".contains(c), "")
 }
 
 /// The result is safe to show on a terminal, and to keep as a line of a file.

@@ -18,14 +18,10 @@ mod pipeline;
 mod resources;
 mod server;
 
-use std::fs::File;
-use std::os::fd::AsFd as _;
-use std::time::Duration;
-
 use ash::vk;
-use rustix::process::{Resource, Rlimit, getppid, setrlimit};
 
 use super::job::{self, Reply};
+use crate::system::os::{self, Link};
 use server::Server;
 
 /// A step of a job, which may end it early with a reply.
@@ -51,37 +47,22 @@ fn unsupported(error: anyhow::Error) -> Reply {
     Reply::Unsupported(format!("{error:#}"))
 }
 
-/// Does the jobs that come over the socket on standard input, until it closes.
+/// Does the jobs that come from the parent, until it closes the link.
 pub(crate) fn serve() -> ! {
     // A campaign may crash the driver thousands of times.
-    _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
-    end_when_orphaned();
-    let Ok(socket) = std::io::stdin().as_fd().try_clone_to_owned() else { exit_at_once(1) };
-    let socket = File::from(socket);
-    let mut server = Server::new(&socket);
-    while let Ok(job) = job::receive(&socket) {
+    _ = os::turn_off_crash_dumps();
+    // The parent keeps the time limit, so a hang must not outlive it.
+    os::end_when_orphaned();
+    let Ok(Link { reader, writer }) = os::link_to_parent() else { os::exit_at_once(1) };
+    let mut server = Server::new(&writer);
+    while let Ok(job) = job::receive(&reader) {
         // A fault of ours must not pass for a crash of the driver.
         let reply = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| server.perform(job)));
         let reply = reply.unwrap_or_else(|_| Err(Reply::Failed("spirv-fuzz has a bug".to_owned())));
         // SAFETY: a null stream means all of them. C buffers what a driver prints to a pipe.
         unsafe { libc::fflush(std::ptr::null_mut()) };
-        _ = job::send(&socket, &reply.unwrap_or_else(|early| early));
+        _ = job::send(&writer, &reply.unwrap_or_else(|early| early));
     }
-    exit_at_once(0)
-}
-
-/// Skips the driver's exit handlers, which would race with its threads.
-fn exit_at_once(status: u8) -> ! {
-    signal_hook::low_level::exit(status.into())
-}
-
-/// The parent keeps the time limit, so a hang must not outlive it.
-fn end_when_orphaned() {
-    let parent = getppid();
-    std::thread::spawn(move || {
-        while getppid() == parent {
-            std::thread::sleep(Duration::from_secs(1));
-        }
-        exit_at_once(1)
-    });
+    // The driver's exit handlers would race with its threads.
+    os::exit_at_once(0)
 }

@@ -27,6 +27,17 @@ pub const HAS_INLINE: &str = "has 'OpFunction .*Inline'";
 /// Hints alone may leave a shader as it was, so add `--passes split-blocks` if no variant must be.
 pub const IS_ORIGINAL: &str = r#"{ cmp -s "$1" shaders/a.spv || cmp -s "$1" shaders/b.spv; }"#;
 
+/// In a fake compiler, this moves the clock of [`on_stopped_clock`] by so many seconds.
+pub fn passing(seconds: u32) -> String {
+    format!("head -c {seconds} /dev/zero >>clock")
+}
+
+/// A campaign for which time passes only when its compiler says so.
+pub fn on_stopped_clock(sandbox: &Sandbox, flags: &str) -> Run {
+    let args = format!("{} -o bugs {flags} -- ./cc {{}}", hinting());
+    Run::of(sandbox.command().env("SPIRV_FUZZ_TEST_CLOCK", "clock").args(args.split_whitespace()))
+}
+
 /// A sandbox with two originals in `shaders/`, and `body` as the compiler `./cc`.
 pub fn with_compiler(body: &str) -> Sandbox {
     let sandbox = Sandbox::empty();
