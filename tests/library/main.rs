@@ -10,6 +10,7 @@ mod in_process;
 mod invented;
 mod layers;
 mod live;
+mod manual;
 mod meaning;
 mod properties;
 mod recordings;

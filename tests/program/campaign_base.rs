@@ -273,7 +273,8 @@ fn the_manuals_commands_bisect_with_a_finding_that_was_copied_away() {
         .status(2);
     let (_, folder) = sandbox.only_finding();
     std::fs::rename(sandbox.path(&folder), sandbox.path("copy")).unwrap();
-    let recipe = PAGE.split("```sh\n").find(|it| it.starts_with("git bisect")).unwrap();
+    let page = include_str!("../../docs/bisecting.md");
+    let recipe = page.split("```sh\n").find(|it| it.starts_with("git bisect")).unwrap();
     let env = [("BAD", "HEAD"), ("GOOD", "HEAD~6"), ("FINDING", "../copy")];
     shell(&sandbox, "repo", recipe.split("```").next().unwrap(), &env).success();
     let first_bad = shell(&sandbox, "repo", "git log -1 --format=%s refs/bisect/bad", &[]).stdout();

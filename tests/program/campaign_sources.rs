@@ -220,12 +220,12 @@ fn a_campaign_and_a_target_file_shape_the_programs_and_a_slow_target_starts_with
     assert!(2 * median(sizes_of_programs("slow = true", flags)) < large);
 }
 
-/// `.ci/presets` runs those whose tools Debian lacks.
+/// `.ci/presets` runs those of Slang too.
 #[test]
-fn the_presets_of_debians_tools_pass_a_plain_shader() {
+fn the_presets_pass_a_plain_shader() {
     let sandbox = Sandbox::empty();
     sandbox.write("plain.comp", "#version 450\nlayout(binding = 0) buffer B { uint x; };\nvoid main() { if (gl_GlobalInvocationID.x == 0) x = x * 3u + 1u; }");
-    for preset in ["spirv-cross", "glslang", "glslang-hlsl"] {
+    for preset in ["spirv-cross", "glslang", "glslang-hlsl", "naga", "naga-wgsl"] {
         sandbox
             .run(&format!(
                 "campaign plain.comp -o {preset} --count 0 --timeout 5m --target {preset}"

@@ -35,6 +35,11 @@ fn crash_reports_keep_their_place_and_lose_the_rest() {
             "panic at src/main.rs:3: no entry N",
         ),
         (
+            Ending::Exited(3),
+            r#"Assertion failed: def && "no def", file C:\src\opt\fold.cpp, line 12"#,
+            r#"assertion `def && "no def"` (fold.cpp)"#,
+        ),
+        (
             FAILURE,
             "==12==ERROR: AddressSanitizer: heap-use-after-free on address 0x60\n\
              #0 0x4f in __asan_memcpy\n#1 0x5e in opt::Fold(int) /src/fold.cpp:3",
@@ -80,11 +85,6 @@ fn messages_lose_ids_names_numbers_paths_and_instructions() {
 #[test]
 fn a_bare_ending_is_vague() {
     for (ending, stderr, expected) in [
-        (
-            Ending::Exited(3),
-            r#"Assertion failed: def && "no def", file C:\src\opt\fold.cpp, line 12"#,
-            r#"crash: assertion `def && "no def"` (fold.cpp)"#,
-        ),
         (FAULT, "error: unrelated", "crash: signal SIGSEGV"),
         (Ending::Exited(139), "Segmentation fault", "crash: signal SIGSEGV"),
         (Ending::Exited(3), "warning: unrelated", "rejection: exit status 3"),
