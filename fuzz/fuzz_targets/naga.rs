@@ -15,6 +15,7 @@ use spirv_fuzz::{GenerateOptions, Mutator, Shader, check};
 /// Each has a file of naga, and a part of the message.
 const KNOWN_PANICS: &[(&str, &str)] = &[
     ("front/spv/image.rs", "Required coordinate type should have been set up"),
+    ("front/spv/next_block.rs", "assertion failed: prev.is_none()"),
     ("back/spv/", "is not cached"),
 ];
 
@@ -46,7 +47,7 @@ fuzz_target!(init: go_on_past_known_panics(), |input: &[u8]| -> Corpus {
     if !verdict.is_bug() {
         return Corpus::Keep;
     }
-    assert!(env::var_os("KEEP_GOING").is_some(), "{verdict}");
+    assert!(keeps_going(), "{verdict}");
     eprintln!("{verdict}");
     Corpus::Reject
 });
@@ -72,9 +73,15 @@ fn go_on_past_known_panics() {
     let abort = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
         let text = panic.to_string().replace('\\', "/");
-        if !KNOWN_PANICS.iter().any(|(file, message)| text.contains(file) && text.contains(message))
+        if KNOWN_PANICS.iter().any(|(file, message)| text.contains(file) && text.contains(message))
         {
-            abort(panic);
+            return;
         }
+        if keeps_going() { eprintln!("{text}") } else { abort(panic) }
     }));
+}
+
+/// Then each failure is printed, and none ends the run.
+fn keeps_going() -> bool {
+    env::var_os("KEEP_GOING").is_some()
 }

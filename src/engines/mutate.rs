@@ -1,6 +1,6 @@
 //! A mutator for coverage-guided fuzzers, whose corpus then holds ordinary modules.
 
-use std::cell::LazyCell;
+use std::cell::OnceCell;
 
 use anyhow::{Context as _, Result};
 
@@ -46,8 +46,8 @@ const CHANGES: [Change; 4] = [
 /// `LLVMFuzzerCustomMutator`; `docs/in-process.md` has whole harnesses.
 ///
 /// It changes operations and operands, applies meaning-preserving steps, adds names and debug
-/// information, or removes code. A module that is defined stays so, and [`check`](crate::check) can
-/// then judge what a compiler makes of it.
+/// information, or removes code. A module stays defined if it was, and if it runs in about two million
+/// steps. [`check`](crate::check) can then judge what a compiler makes of it.
 ///
 /// ```
 /// use spirv_fuzz::{GenerateOptions, Mutator, Shader};
@@ -66,12 +66,33 @@ pub struct Mutator {
 }
 
 /// The module that is being changed. What takes time to find out is found when a change needs it.
-struct Subject<'a> {
-    shader: &'a Shader,
+struct Subject {
+    shader: Shader,
     /// The bytes that it may grow by.
     room: usize,
-    inputs: &'a dyn Fn() -> Option<&'a Inputs>,
-    is_defined: &'a dyn Fn() -> bool,
+    inputs: OnceCell<Option<Inputs>>,
+    is_defined: OnceCell<bool>,
+    features: OnceCell<Features>,
+}
+
+impl Subject {
+    fn new(shader: Shader, room: usize) -> Self {
+        let (inputs, is_defined, features) = Default::default();
+        Self { shader, room, inputs, is_defined, features }
+    }
+
+    fn inputs(&self) -> Option<&Inputs> {
+        self.inputs.get_or_init(|| standard_inputs(self.shader.module())).as_ref()
+    }
+
+    fn is_defined(&self) -> bool {
+        *self.is_defined.get_or_init(|| is_defined(self.shader.module()))
+    }
+
+    fn gains_none_of(&self, unwanted: &Features, changed: &Module) -> bool {
+        let own = || self.features.get_or_init(|| features_of(self.shader.module()));
+        features_of(changed).intersection(unwanted).all(|feature| own().contains(feature))
+    }
 }
 
 impl Mutator {
@@ -100,11 +121,14 @@ impl Mutator {
     /// is `None` if even the smallest is too large, as it may be under about 2,000 bytes.
     pub fn mutate(&self, input: &[u8], seed: u64, max_size: usize) -> Option<Vec<u8>> {
         let random = &mut Random::from_bytes(&seed.to_le_bytes());
-        let nearby =
-            Shader::load(input).ok().and_then(|shader| match max_size.checked_sub(input.len()) {
-                Some(room) => Some(self.change(&shader, room, random)),
-                None => self.cut_to_fit(shader.module(), max_size, random),
-            });
+        let nearby = Shader::load(input).ok().and_then(|shader| {
+            let subject = Subject::new(shader, max_size.saturating_sub(input.len()));
+            if input.len() <= max_size {
+                Some(self.change(&subject, max_size, random))
+            } else {
+                self.cut_to_fit(&subject, max_size, random)
+            }
+        });
         nearby.or_else(|| self.program(max_size, random))
     }
 
@@ -123,22 +147,15 @@ impl Mutator {
         module.len()
     }
 
-    fn change(&self, shader: &Shader, room: usize, random: &mut Random) -> Vec<u8> {
-        let (module, original) = (shader.module(), shader.to_bytes());
-        let inputs = LazyCell::new(|| standard_inputs(module));
-        let is_defined = LazyCell::new(|| is_defined(module));
-        let subject =
-            Subject { shader, room, inputs: &|| inputs.as_ref(), is_defined: &|| *is_defined };
-        let own_features = LazyCell::new(|| features_of(module));
+    fn change(&self, subject: &Subject, max_size: usize, random: &mut Random) -> Vec<u8> {
+        let original = subject.shader.to_bytes();
         for _ in 0..ATTEMPTS {
             let change = random.pick_weighted(&CHANGES, |change| change.weight);
-            if let Some(changed) = change.and_then(|change| (change.make)(self, &subject, random))
+            if let Some(changed) = change.and_then(|change| (change.make)(self, subject, random))
                 && changed != original
-                && changed.len() <= original.len().saturating_add(room)
+                && changed.len() <= max_size
                 && let Ok(module) = Module::from_bytes(&changed)
-                && features_of(&module)
-                    .intersection(&self.lacking)
-                    .all(|it| own_features.contains(it))
+                && subject.gains_none_of(&self.lacking, &module)
             {
                 return changed;
             }
@@ -148,14 +165,13 @@ impl Mutator {
 
     fn change_operations(&self, subject: &Subject, random: &mut Random) -> Option<Vec<u8>> {
         let module = subject.shader.module();
-        let defined = (subject.inputs)().and_then(|inputs| {
+        let mut changed = subject.inputs().and_then(|inputs| {
             mutant(module, Some(&Definedness { inputs, step_limit: STEP_LIMIT }), random.fork())
         });
-        match defined {
-            None if !(subject.is_defined)() => mutant(module, None, random.fork()),
-            defined => defined,
+        if changed.is_none() && !subject.is_defined() {
+            changed = mutant(module, None, random.fork());
         }
-        .map(|module| module.to_bytes())
+        Some(changed?.to_bytes())
     }
 
     fn transform(&self, subject: &Subject, random: &mut Random) -> Option<Vec<u8>> {
@@ -164,33 +180,27 @@ impl Mutator {
     }
 
     fn dress(&self, subject: &Subject, random: &mut Random) -> Option<Vec<u8>> {
-        fuzz(
-            subject,
-            FuzzOptions { passes: Some(Vec::new()), dressing: true, ..self.steps.clone() },
-            random,
-        )
+        let options =
+            FuzzOptions { passes: Some(Vec::new()), dressing: true, ..self.steps.clone() };
+        fuzz(subject, options, random)
     }
 
     fn cut(&self, subject: &Subject, random: &mut Random) -> Option<Vec<u8>> {
         let cut = cut_at_random(subject.shader.module(), random.range(0..=10), random)?;
-        (is_defined(&cut) || !(subject.is_defined)()).then(|| cut.to_bytes())
+        (is_defined(&cut) || !subject.is_defined()).then(|| cut.to_bytes())
     }
 
     fn cut_to_fit(
         &self,
-        original: &Module,
+        subject: &Subject,
         max_size: usize,
         random: &mut Random,
     ) -> Option<Vec<u8>> {
-        let (must_be_defined, own_features) = (is_defined(original), features_of(original));
-        let is_acceptable = |cut: &Module| {
-            features_of(cut).intersection(&self.lacking).all(|it| own_features.contains(it))
-                && (!must_be_defined || is_defined(cut))
-        };
-        let mut module = original.clone();
+        let mut module = subject.shader.module().clone();
         for _ in 0..CUTS_TO_FIT {
-            if let Some(cut) =
-                cut_at_random(&module, random.range(0..=DEEP_CUT), random).filter(is_acceptable)
+            if let Some(cut) = cut_at_random(&module, random.range(0..=DEEP_CUT), random)
+                && subject.gains_none_of(&self.lacking, &cut)
+                && (!subject.is_defined() || is_defined(&cut))
             {
                 let bytes = cut.to_bytes();
                 if bytes.len() <= max_size {
@@ -219,7 +229,7 @@ impl Mutator {
 
 /// Steps keep a module as defined as it was.
 fn fuzz(subject: &Subject, options: FuzzOptions, random: &mut Random) -> Option<Vec<u8>> {
-    Some(Fuzzer::new(subject.shader, options).ok()?.fuzz_with(random.fork()).ok()?.module)
+    Some(Fuzzer::new(&subject.shader, options).ok()?.fuzz_with(random.fork()).ok()?.module)
 }
 
 fn standard_inputs(module: &Module) -> Option<Inputs> {

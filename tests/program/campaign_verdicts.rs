@@ -206,3 +206,19 @@ fn muted_signatures_leave_room_for_a_new_one() {
     sandbox.write("late", "");
     campaign(&sandbox, &format!("{flags} 401 -- ./cc {{}}")).status(2);
 }
+
+#[test]
+fn a_sanitizers_report_is_a_finding_even_if_the_compiler_would_go_on() {
+    let sandbox = with_compiler(&format!(r#"{HAS_HINT} && exec "$(dirname "$0")/overflow""#));
+    sandbox.write(
+        "overflow.c",
+        "int main(int count, char **words) { return 2147483647 + count == 0; }",
+    );
+    sandbox.tool("clang", ["-fsanitize=undefined", "overflow.c", "-o", "overflow"]).success();
+    sandbox.tool("sh", ["-c", "./overflow"]).success().says("runtime error");
+
+    sandbox.run(&format!("{} -o bugs --count 30 -- ./cc {{}}", hinting())).status(2);
+    let (finding, folder) = sandbox.only_finding();
+    assert!(finding["signature"].as_str().unwrap().contains("undefined behaviour at overflow.c:1"));
+    sandbox.test_script(&folder).success();
+}

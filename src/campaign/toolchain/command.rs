@@ -23,6 +23,7 @@ pub(super) const FLAGS: &str = "{flags}";
 /// These stand for the module's stage as glslang, Slang and DXC name it, and the next for its version.
 const STAGES: [&str; 3] = ["{stage}", "{long-stage}", "{profile}"];
 const VERSION: &str = "{spirv}";
+const UBSAN_OPTIONS: &str = "UBSAN_OPTIONS";
 pub(crate) const INPUT_FILE: &str = "variant.spv";
 pub(super) const OUTPUT_FILE: &str = "out.spv";
 
@@ -158,6 +159,7 @@ impl Command {
         let mut command = std::process::Command::new(programs[0]);
         let args = self.args.iter().map(|arg| fill_in(arg, &input, &output));
         command.args(&programs[1..]).args(args).envs(&self.env);
+        command.env(UBSAN_OPTIONS, self.ubsan_options());
         let mut finished =
             process::run_within(&mut command, Some(time_limit), Some(memory_limit_mib))?;
         let (prefix, secrets) =
@@ -170,6 +172,14 @@ impl Command {
         // To read a named pipe or a device would never end.
         let output = if output.is_file() { files::read(&output).ok() } else { None };
         Ok(Compiled { finished, output })
+    }
+
+    /// UndefinedBehaviorSanitizer goes on after a report by default, and the command would then pass.
+    /// The user's own options come later, and so overrule this one.
+    fn ubsan_options(&self) -> String {
+        let own =
+            self.env.get(UBSAN_OPTIONS).cloned().or_else(|| std::env::var(UBSAN_OPTIONS).ok());
+        format!("halt_on_error=1:{}", own.unwrap_or_default())
     }
 
     pub(super) fn words(&self) -> Vec<String> {

@@ -50,6 +50,7 @@ paths="$here/../../state/paths/$(basename "$here").sh"
 [ -f "$paths" ] && . "$paths"
 work=$(mktemp -d) || exit 125
 trap 'rm -rf "$work"' EXIT
+export UBSAN_OPTIONS="halt_on_error=1:$UBSAN_OPTIONS"
 "#;
 
 /// The names of files in a finding's folder.

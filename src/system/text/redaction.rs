@@ -58,7 +58,8 @@ pub(crate) fn with_folders_as(text: &str, mark: &str) -> String {
         return text.to_owned();
     }
     let text = regex!(r"\bfile://[\w.-]*/").replace_all(text, "/");
-    let on_windows = regex!(r#"\b[A-Za-z]:\\(?:[^\\\n:*?"<>|]+\\)*"#);
+    // A shell's quoting doubles each backslash.
+    let on_windows = regex!(r#"\b[A-Za-z]:\\+(?:[^\\\n:*?"<>|]+\\+)*"#);
     let text = on_windows.replace_all(&text, mark);
     // A folder's name goes on after a space only if a slash follows within a few words.
     let folders = regex!(
@@ -110,6 +111,7 @@ mod tests {
             ("/home/me/cc --lib=/opt/x/y.so -I/src/include a/b", "cc --lib=y.so -Iinclude a/b"),
             ("../build/cc @/srv/flags.rsp -o /dev/null", "cc @flags.rsp -o /dev/null"),
             ("'/home/my files/cc' x", "'cc' x"),
+            (r#""C:\\Users\\My Name\\cc.exe" x"#, r#""cc.exe" x"#),
         ] {
             assert_eq!(with_bare_names(command), expected);
         }

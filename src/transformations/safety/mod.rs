@@ -1,5 +1,5 @@
 //! The reasoning that hazards share. Each test errs on the side of finding a risk.
-//! `docs/soundness.md` has the invariants that they keep together.
+//! `docs/architecture.md` has the invariants that they keep together.
 
 mod definedness;
 mod execution;
