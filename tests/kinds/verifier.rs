@@ -222,6 +222,14 @@ fn control_flow_must_be_structured() {
             unheaded.replace("OpBranchConditional %c %then", "OpSwitch %n %then 1"),
             "needs an OpSelectionMerge",
         ),
+        (
+            simple_loop(
+                "",
+                "OpSelectionMerge %end None; OpSwitch %n %end 1 %latch; %end = OpLabel",
+                "",
+            ),
+            "does not dominate its case %latch",
+        ),
         (chain("", "OpBranch %first"), illegal),
         (diamond(&leaving("%merge"), "", ""), illegal),
         (diamond(IF, "OpBranch %arm; %lost = OpLabel", ""), "does not dominate %join"),

@@ -95,6 +95,12 @@ impl Checker<'_> {
                 "the branch from %{label} to %{} breaks structured control flow",
                 module.label(to)
             );
+            // A case may leave the switch at once, but only through a block of its own.
+            ensure!(
+                op != Op::Switch || self.dominates(block, to),
+                "switch %{label} does not dominate its case %{}",
+                module.label(to)
+            );
         }
         Ok(())
     }
